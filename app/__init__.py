@@ -1,0 +1,3 @@
+"""Slopewise: regression models as a REST service."""
+
+__version__ = "0.1.0"

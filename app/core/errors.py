@@ -1,0 +1,88 @@
+"""The one tree of errors, and the warnings that go with an answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+class SlopewiseError(Exception):
+    """A failure, with a sentence for people and a code for programs."""
+
+    code = "internal_error"
+
+    def __init__(self, detail: str, code: str | None = None) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.code = code or self.code
+
+
+class InvalidInputError(SlopewiseError, ValueError):
+    code = "invalid_input"
+
+
+class FitError(InvalidInputError):
+    """Well-formed data that has no fit under these options."""
+
+
+class TooHeavyError(SlopewiseError):
+    """Not a failure: the fit belongs in a process of its own."""
+
+
+class NotFoundError(SlopewiseError):
+    code = "not_found"
+
+
+class ConflictError(SlopewiseError):
+    code = "conflict"
+
+
+class TooLargeError(SlopewiseError):
+    code = "too_large"
+
+
+class UnsupportedError(SlopewiseError):
+    code = "unsupported_media_type"
+
+
+class UnauthorizedError(SlopewiseError):
+    code = "unauthorized"
+
+
+class ForbiddenError(SlopewiseError):
+    code = "forbidden"
+
+
+class UnavailableError(SlopewiseError):
+    code = "unavailable"
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning: one per cause, with the feature and the first rows where they apply."""
+
+    code: str
+    message: str
+    feature: str | None = None
+    rows: tuple[int, ...] | None = None
+
+
+def bad_option(detail: str) -> InvalidInputError:
+    return InvalidInputError(detail, "invalid_option")
+
+
+def overflow(what: str) -> FitError:
+    return FitError(f"{what} would overflow 64-bit numbers. Use smaller values.", "overflow")
+
+
+def quote(value: object) -> str:
+    """Show users' text in a message, cut short."""
+    text = str(value).encode(errors="replace").decode()
+    return f"'{text}'" if len(text) <= 40 else f"'{text[:37]}...'"
+
+
+def listing(values: Sequence[object], most: int = 6) -> str:
+    shown = ", ".join(map(quote, values[:most]))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,295 @@
+"""The options of fitting and predicting, declared once for JSON, forms, flags and `fit`."""
+
+import math
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from numbers import Integral, Real
+from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_origin
+
+from app.core.blocks import Label
+from app.core.errors import InvalidInputError, bad_option, listing, quote
+
+T = TypeVar("T")
+
+Auto: TypeAlias = Literal["auto"]
+SolverName: TypeAlias = Literal["closed_form", "gradient_descent", "coordinate_descent", "newton"]
+LossName: TypeAlias = Literal["squared", "huber", "quantile", "logistic"]
+PenaltyName: TypeAlias = Literal["none", "ridge", "lasso", "elastic_net"]
+Transform: TypeAlias = Literal["none", "log"]
+Season: TypeAlias = Literal["weekday", "month"]
+IntervalMethod: TypeAlias = Literal["conformal", "prediction", "confidence"]
+Range: TypeAlias = tuple[float, float, str]
+"""The least, the most, and the same in words."""
+
+MAX_DEGREE = 20
+_ABOVE_ZERO, _BELOW_ONE = math.ulp(0.0), 1 - math.ulp(0.5)
+_FRACTION = (_ABOVE_ZERO, _BELOW_ONE, "between 0 and 1, such as 0.9")
+_NOT_NEGATIVE = (0, 1e100, "a number, 0 or more")
+
+
+def option(default: T, description: str, within: Range | None = None) -> T:
+    return field(default=default, metadata={"description": description, "within": within})
+
+
+@dataclass(frozen=True)
+class Limits:
+    terms: int = 2_000
+    iterations: int = 1_000_000
+    quantile_bytes: int = 2**30
+    effort: float = math.inf
+    """Rows times terms squared, for a caller that would move a heavy fit elsewhere."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions:
+    """How to fit. None leaves the choice to Slopewise."""
+
+    solver: Auto | SolverName = option("auto", "How the loss is minimised.")
+    degree: int | Auto = option(
+        1,
+        "Powers of each number or date; auto tries 1 to 6.",
+        (1, MAX_DEGREE, f"a whole number from 1 to {MAX_DEGREE}, or auto"),
+    )
+    extrapolate: Literal["polynomial", "tangent"] | None = option(
+        None, "tangent continues curves straight beyond the data; the default with degree auto."
+    )
+    interactions: bool = option(False, "Also products of numbers, up to that total degree.")
+    fit_intercept: bool = option(True, "Fit a constant term.")
+    loss: LossName = option("squared", "huber resists outliers; logistic answers yes or no.")
+    quantile: float | None = option(None, "For the quantile loss; 0.5 by default.", _FRACTION)
+    positive_label: Label | None = option(
+        None, "For the logistic loss: the outcome whose probability is predicted."
+    )
+    penalty: PenaltyName = option("none", "Shrinks the coefficients, but never the intercept.")
+    alpha: float | Auto | None = option(
+        None, "The penalty's strength; auto, the default, validates it.", _NOT_NEGATIVE
+    )
+    l1_ratio: float | None = option(
+        None, "The lasso's share of an elastic net; 0.5 by default.", (0, 1, "from 0 to 1")
+    )
+    target_transform: Transform | Auto = option(
+        "none", "log fits ln y; predictions come back in y's units."
+    )
+    folds: int = option(5, "Cross-validation folds; 0 for none.", (0, 1000, "0, or 2 to 1,000"))
+    order_by: str | None = option(
+        None, "The feature that gives time order, or none; by default, the only date feature."
+    )
+    seasonality: tuple[Season, ...] = option((), "Categories to derive from each date.")
+    std_errors: Literal["classical", "hc3"] = option(
+        "classical", "hc3 holds when the errors' spread varies."
+    )
+    learning_rate: float | None = option(
+        None,
+        "Take plain textbook gradient steps of this size.",
+        (_ABOVE_ZERO, 1e100, "a number above 0"),
+    )
+    max_iterations: int | None = option(
+        None,
+        "Stop here, and keep the model even if unconverged.",
+        (1, math.inf, "a whole number, 1 or more"),
+    )
+    tolerance: float | None = option(
+        None, "How near the optimum counts as converged; 0 never stops early.", _NOT_NEGATIVE
+    )
+    standardize: bool = option(True, "false descends, and penalises, on the raw columns.")
+    max_levels: int = option(
+        200, "Levels kept in a category; the rest share (other).", (1, 10_000, "from 1 to 10,000")
+    )
+    missing: Literal["impute", "drop", "error"] = option("impute", "What a gap in a feature does.")
+
+    def __post_init__(self) -> None:
+        check_values(self)
+        for broken, detail in self._conflicts():
+            if broken:
+                raise bad_option(detail)
+        solver, allowed = self.chosen_solver, self._allowed_solvers()
+        if solver not in allowed:
+            raise bad_option(
+                f"The solver {solver} cannot fit the {self.loss} loss with penalty "
+                f"{self.penalty}. Use {' or '.join(allowed)}."
+            )
+        if self._needs_descent and solver != "gradient_descent":
+            name = "standardize: false" if self.learning_rate is None else "learning_rate"
+            raise bad_option(f"{name} needs the solver gradient_descent. Use it, or leave it out.")
+        if self._tunes_iterations and solver == "closed_form":
+            raise bad_option(
+                "closed_form takes no steps, so max_iterations and tolerance cannot apply. "
+                "Leave them out, or use the solver gradient_descent."
+            )
+
+    def _conflicts(self) -> list[tuple[bool, str]]:
+        logistic = self.loss == "logistic"
+        return [
+            (self.folds == 1, "folds must be 0 for no validation, or 2 or more."),
+            (
+                self.folds == 0 and (self.chooses_shape or self.chooses_alpha),
+                "An automatic degree, alpha or target_transform needs validation. "
+                "Set folds to 2 or more, or give each a value.",
+            ),
+            (
+                self.folds == 0 and self.order_by not in (None, "none"),
+                "order_by only orders the folds, so it needs folds of 2 or more.",
+            ),
+            (
+                self.interactions and self.degree == 1,
+                "interactions adds products up to the total degree, so it needs degree 2 or more.",
+            ),
+            (
+                self.quantile is not None and self.loss != "quantile",
+                "The option quantile needs loss: quantile.",
+            ),
+            (
+                self.positive_label is not None and not logistic,
+                "positive_label needs loss: logistic.",
+            ),
+            (
+                self.alpha is not None and self.penalty == "none",
+                "alpha needs a penalty: ridge, lasso or elastic_net.",
+            ),
+            (
+                self.l1_ratio is not None and self.penalty != "elastic_net",
+                "l1_ratio needs penalty: elastic_net.",
+            ),
+            (
+                self.loss == "quantile" and self.penalty != "none",
+                "The quantile loss takes no penalty. Use penalty: none, or loss: huber.",
+            ),
+            (
+                logistic and self.target_transform != "none",
+                "A yes-or-no target has no logarithm. Use target_transform: none.",
+            ),
+            (
+                self.std_errors == "hc3" and not self.has_inference,
+                "std_errors: hc3 needs the squared or logistic loss, with penalty: none.",
+            ),
+        ]
+
+    def _allowed_solvers(self) -> list[SolverName]:
+        """The fastest comes first."""
+        if self.loss == "quantile":
+            return ["newton"]
+        if self.loss != "squared":
+            return ["newton", "gradient_descent"]
+        iterative: list[SolverName] = ["coordinate_descent", "gradient_descent"]
+        return ["closed_form", *iterative] if self.penalty in ("none", "ridge") else iterative
+
+    @property
+    def _needs_descent(self) -> bool:
+        return self.learning_rate is not None or not (self.standardize or self.penalised)
+
+    @property
+    def _tunes_iterations(self) -> bool:
+        return self.max_iterations is not None or self.tolerance is not None
+
+    @property
+    def chosen_solver(self) -> SolverName:
+        if self.solver != "auto":
+            return self.solver
+        fastest = self._allowed_solvers()[0]
+        if self._needs_descent or (self._tunes_iterations and fastest == "closed_form"):
+            return "gradient_descent"
+        return fastest
+
+    @property
+    def penalised(self) -> bool:
+        return self.penalty != "none" and self.alpha != 0
+
+    @property
+    def strength(self) -> float:
+        """Alpha, once it is a number."""
+        return 0.0 if self.alpha is None or self.alpha == "auto" else self.alpha
+
+    @property
+    def l1_share(self) -> float:
+        if self.penalty == "elastic_net":
+            return 0.5 if self.l1_ratio is None else self.l1_ratio
+        return float(self.penalty == "lasso")
+
+    @property
+    def has_inference(self) -> bool:
+        return self.loss in ("squared", "logistic") and not self.penalised
+
+    @property
+    def chooses_shape(self) -> bool:
+        return "auto" in (self.degree, self.target_transform)
+
+    @property
+    def chooses_alpha(self) -> bool:
+        return self.penalty != "none" and self.alpha in (None, "auto")
+
+    def for_refits(self) -> "FitOptions":
+        """Solvers that run to convergence agree, so folds are fitted by the fastest."""
+        fastest = self._allowed_solvers()[0]
+        if self._needs_descent or self._tunes_iterations or self.solver == fastest:
+            return self
+        return replace(self, solver=fastest)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictOptions:
+    interval: float | None = option(None, "Adds lower and upper, at this coverage.", _FRACTION)
+    interval_method: Auto | IntervalMethod = option("auto", "How the interval is made.")
+    explain: bool = option(False, "Adds each feature's contribution to each prediction.")
+    estimate: Literal["median", "mean"] | None = option(
+        None, "For a log target: median (the default), or mean."
+    )
+    unknown: Literal["error", "average"] = option(
+        "error", "What an unseen level, or a gap where training had none, does."
+    )
+
+    def __post_init__(self) -> None:
+        check_values(self)
+        if self.interval is None and self.interval_method != "auto":
+            raise bad_option("interval_method needs an interval, such as 0.9.")
+
+
+def check_values(options: Any) -> None:
+    """Hold each option to its declared type and range."""
+    for name, default, kind, within in _declarations(options.__class__):
+        value = getattr(options, name)
+        if value is default:
+            continue
+        if isinstance(value, list):
+            object.__setattr__(options, name, value := tuple(value))
+        number = isinstance(value, Real)
+        if not _is_a(value, kind) or (within and number and not within[0] <= value <= within[1]):
+            raise wrong_value(name, kind, within, value)
+
+
+def wrong_value(name: str, kind: Any, within: Range | None, value: object) -> InvalidInputError:
+    wanted = within[2] if within else _describe(kind)
+    return bad_option(f"{name} must be {wanted}, not {quote(value)}.")
+
+
+@cache
+def _declarations(options: Any) -> list[tuple[str, object, Any, Any]]:
+    return [(f.name, f.default, f.type, f.metadata["within"]) for f in fields(options)]
+
+
+def _is_a(value: object, kind: Any) -> bool:
+    origin, members = get_origin(kind), get_args(kind)
+    if origin is Literal:
+        return isinstance(value, str) and value in members
+    if origin is tuple:
+        return isinstance(value, tuple) and all(_is_a(item, members[0]) for item in value)
+    if members:
+        return any(_is_a(value, member) for member in members)
+    if kind in (int, float):
+        return isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
+    return isinstance(value, kind)
+
+
+def choices(kind: Any) -> list[str]:
+    """The words that an option of this type takes."""
+    if get_origin(kind) is Literal:
+        return list(get_args(kind))
+    return [word for member in get_args(kind) for word in choices(member)]
+
+
+def _describe(kind: Any) -> str:
+    words = choices(kind)
+    if get_origin(kind) is tuple:
+        return f"a list of {listing(words) if words else 'names'}"
+    if words:
+        return f"one of {listing(words)}"
+    return "true or false" if bool in (kind, *get_args(kind)) else "text"

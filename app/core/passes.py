@@ -1,0 +1,152 @@
+"""A pass maps a pure function over the parts of a table and adds up the small results."""
+
+import operator
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from app.core import progress
+from app.core.blocks import Block, Part, Schema
+
+P = TypeVar("P")
+R = TypeVar("R")
+
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+THREADS = min(_CORES or 1, 8)
+
+
+class Runner(Protocol):
+    def reduce(
+        self, task: Callable[[P], R], parts: Sequence[P], merge: Callable[[R, R], R], work: float
+    ) -> R:
+        """Merge `task(part)` over the parts, in their order, and report `work` as progress."""
+
+
+def quietly(task: Callable[[P], R], part: P) -> R:
+    """Overflow is found in the results, where it can be named, so NumPy need not warn of it."""
+    with np.errstate(all="ignore"):
+        return task(part)
+
+
+class Threads:
+    """Runs passes in this process."""
+
+    def reduce(
+        self, task: Callable[[P], R], parts: Sequence[P], merge: Callable[[R, R], R], work: float
+    ) -> R:
+        results = _in_order(task, parts)
+        total = next(results)
+        progress.advance(work / len(parts))
+        for result in results:
+            total = merge(total, result)
+            progress.advance(work / len(parts))
+        return total
+
+
+def _in_order(task: Callable[[P], R], parts: Sequence[P]) -> Iterator[R]:
+    if len(parts) == 1:
+        yield quietly(task, parts[0])
+        return
+    # A short queue bounds memory, and ends soon after an error.
+    queue: deque[Future[R]] = deque()
+    for part in parts:
+        queue.append(_pool(os.getpid()).submit(quietly, task, part))
+        if len(queue) > 2 * THREADS:
+            yield queue.popleft().result()
+    while queue:
+        yield queue.popleft().result()
+
+
+@cache
+def _pool(_process: int) -> ThreadPoolExecutor:
+    """One for each process, since a fork inherits the pool without its threads."""
+    return ThreadPoolExecutor(THREADS, thread_name_prefix="pass")
+
+
+class _BlasLimit:
+    """Holds BLAS to one thread while any training runs: the passes use the cores themselves."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._controller: ThreadpoolController | None = None
+        self._limit: Any = None
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if self._controller is None:
+                import scipy.linalg  # noqa: F401  # It loads a second BLAS, to be limited too.
+
+                self._controller = ThreadpoolController().select(user_api="blas")
+            if not self._holders:
+                self._limit = self._controller.limit(limits=1)
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limit.restore_original_limits()
+
+
+one_blas_thread = _BlasLimit()
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table as it was given."""
+
+    schema: Schema
+    parts: Sequence[Part]
+    runner: Runner
+    in_memory: bool = False
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The rows that a training uses."""
+
+    loaders: Sequence[Callable[[], Block]]
+    runner: Runner
+    rows: int
+    work: float = 1.0
+    """What one pass over these rows counts as, in the progress of the training."""
+
+    @staticmethod
+    def of(blocks: Sequence[Block], work: float) -> "Dataset":
+        loaders = [partial(_itself, block) for block in blocks]
+        return Dataset(loaders, Threads(), sum(map(len, blocks)), work)
+
+    def reduce(self, task: Callable[[Block], R], merge: Callable[[R, R], R] = operator.add) -> R:
+        return self.runner.reduce(partial(_on_loaded, task), self.loaders, merge, self.work)
+
+    def map(self, change: Callable[[Block], Block]) -> "Dataset":
+        return replace(self, loaders=[partial(_on_loaded, change, load) for load in self.loaders])
+
+
+def _itself(block: Block) -> Block:
+    return block
+
+
+def _on_loaded(task: Callable[[Block], R], load: Callable[[], Block]) -> R:
+    return task(load())
+
+
+def rows_per_part(rows: int, columns: int) -> int:
+    """Enough rows to outweigh a part's overhead, and equal shares for the threads."""
+    wanted = max(1_000_000 // (columns + 4), 8_192)
+    if rows <= wanted // 3:
+        return max(rows, 1)
+    parts = THREADS * -(-rows // (wanted * THREADS))
+    return -(-rows // parts)

@@ -1,0 +1,170 @@
+"""One fit to make: the rows, their summary, and the terms that take part."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from app.core.blocks import Floats, Ints
+from app.core.coordinates import Coordinates
+from app.core.design import Design
+from app.core.errors import FitError, counted
+from app.core.factor import Factor, factorise
+from app.core.options import FitOptions
+from app.core.passes import Dataset
+from app.core.penalties import Penalty
+from app.core.summary import Summary
+
+# Past this variance inflation, cross-products keep fewer than about eleven digits.
+ILL_CONDITIONED = 1e5
+
+
+@dataclass(frozen=True)
+class Solution:
+    weights: Floats
+    """One for each of the design's terms, for the shifted y."""
+    iterations: int = 0
+    converged: bool = True
+    losses: list[float] = field(default_factory=list)
+    """Before the first iteration, and after each."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    data: Dataset
+    """Its y is on the scale of the fit, less `shift`."""
+    design: Design
+    summary: Summary
+    options: FitOptions
+    shift: float
+    rounding: Floats
+
+    @cached_property
+    def references(self) -> list[int]:
+        """The first level of each group that is present, where the group needs a reference."""
+        if self.options.penalised:
+            return []
+        present = self.summary.products[0] > 0
+        groups = self.design.groups[0 if self.options.fit_intercept else 1 :]
+        return [group.start + int(present[group].argmax()) for group in groups]
+
+    @cached_property
+    def listed(self) -> Ints:
+        """The terms that get a coefficient, in order."""
+        wanted = np.ones(self.design.width, bool)
+        wanted[0] = self.options.fit_intercept
+        wanted[self.references] = False
+        for group in self.design.groups:
+            wanted[group] &= self.summary.products[0, group] > 0
+        return self.design.order[wanted[self.design.order]]
+
+    @cached_property
+    def constant(self) -> Ints:
+        # With no intercept, a constant other than zero is a term like any other.
+        size = self.summary.variances if self.options.fit_intercept else self.summary.mean_squares
+        return self.listed.compress((size[self.listed] == 0) & (self.listed != 0))
+
+    @cached_property
+    def one_sided(self) -> list[int]:
+        """Indicators of a few rows with one outcome: their log odds have no finite estimate."""
+        if self.options.loss != "logistic" or self.options.penalised:
+            return []
+        summary = self.summary
+        weight, positive = summary.products[0, :-1], summary.products[-1, :-1]
+        few = max(min(20, summary.rows / 5), summary.rows / 100) + 0.5
+        pure = (weight > 0) & (np.minimum(positive, weight - positive) <= 1e-12 * weight)
+        pure &= weight / summary.weight * summary.rows <= few
+        pure[: 1 + len(self.design.monomials)] = False
+        dropped = np.flatnonzero(pure).tolist()
+        for group in self.design.groups:
+            # A reference has no term to drop. Dropping the commonest level's pools the two.
+            if any(pure[term] for term in self.references if group.start <= term < group.stop):
+                dropped.append(group.start + int((weight[group] * ~pure[group]).argmax()))
+        return sorted(set(dropped).difference(self.references))
+
+    @cached_property
+    def _varying(self) -> Ints:
+        left_out = np.zeros(self.design.width, bool)
+        left_out[self.constant] = left_out[self.one_sided] = True
+        terms = self.listed[~left_out[self.listed]]
+        if not terms.any():
+            raise FitError(
+                "No feature is usable: each is the same in every row. Add one that varies.",
+                "no_usable_feature",
+            )
+        if len(terms) > self.summary.rows and not self.options.penalised:
+            raise FitError(
+                f"{counted(self.summary.rows, 'row')} cannot determine {len(terms):,} parameters. "
+                "Add rows, lower the degree, use fewer features, or set penalty: ridge.",
+                "too_few_rows",
+            )
+        return terms
+
+    @cached_property
+    def factor(self) -> Factor:
+        return factorise(self.summary, self._varying, self.rounding)
+
+    @property
+    def terms(self) -> Ints:
+        """The terms that are fitted."""
+        return self._varying if self.options.penalised else self.factor.terms
+
+    @property
+    def needs_qr(self) -> bool:
+        """Cross-products cannot tell a combination of terms from a near miss."""
+        if self.options.penalised or self.summary.root is not None:
+            return False
+        return len(self.factor.dependent) > 0 or self.factor.inflation > ILL_CONDITIONED
+
+    @cached_property
+    def coordinates(self) -> Coordinates:
+        options = self.options
+        as_given = options.penalised or options.learning_rate or not options.standardize
+        if not as_given and self.factor.inflation > 1e3:
+            return Coordinates.whitened(self.summary, self.factor)
+        # Centring moves only the intercept, so only raw textbook steps must do without it.
+        centre = options.standardize or options.learning_rate is None
+        return Coordinates.standardised(
+            self.summary, self.terms, centre=centre, scale=options.standardize
+        )
+
+    @property
+    def spread(self) -> float:
+        """The size of y, against which tolerances are measured."""
+        summary = self.summary
+        return float(np.sqrt(summary.variances[-1] or summary.mean_squares[-1] or 1.0))
+
+    def unshifted(self, solution: Solution) -> Floats:
+        weights = solution.weights.copy()
+        weights[0] += self.shift
+        return weights
+
+    def with_averages(self, weights: Floats) -> Floats:
+        """A level that has no rows here gets its group's average effect."""
+        weights = weights.copy()
+        for group in self.design.groups:
+            shares = self.summary.means[group]
+            weights[group] = np.where(shares > 0, weights[group], shares @ weights[group])
+        return weights
+
+    def penalty(self, alpha: float) -> Penalty:
+        return Penalty.of(alpha, self.options.l1_share, self.coordinates.penalised)
+
+    def stopping(self, iterations: int, tolerance: float) -> "Stopping":
+        """The caller's rule for stopping, or else the solver's own."""
+        options = self.options
+        return Stopping(
+            options.max_iterations or iterations,
+            options.tolerance or tolerance,
+            early=options.tolerance != 0,
+        )
+
+
+@dataclass(frozen=True)
+class Stopping:
+    iterations: int
+    tolerance: float
+    early: bool
+
+    def now(self, iterations: int, *, converged: bool) -> bool:
+        return iterations >= self.iterations or (converged and self.early)

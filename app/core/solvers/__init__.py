@@ -1,0 +1,35 @@
+"""Each solver turns a problem and a run of alphas into one solution for each."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from app.core.errors import FitError, counted
+from app.core.options import SolverName
+from app.core.problem import Problem, Solution
+from app.core.solvers.closed_form import closed_form
+from app.core.solvers.coordinate_descent import coordinate_descent
+from app.core.solvers.gradient_descent import gradient_descent
+from app.core.solvers.interior_point import interior_point
+from app.core.solvers.newton import newton
+
+_SOLVERS: dict[SolverName, Callable[[Problem, Sequence[float]], Iterator[Solution]]] = {
+    "closed_form": closed_form,
+    "coordinate_descent": coordinate_descent,
+    "gradient_descent": gradient_descent,
+    "newton": newton,
+}
+
+
+def solve(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]:
+    """Give the alphas strongest first: each solution is where the next one starts."""
+    options = problem.options
+    solver = interior_point if options.loss == "quantile" else _SOLVERS[options.chosen_solver]
+    for solution in solver(problem, alphas):
+        if not solution.converged and options.max_iterations is None:
+            raise FitError(
+                f"{options.chosen_solver} had not converged after "
+                f"{counted(solution.iterations, 'iteration')}. Leave the solver and its settings "
+                "to be chosen, lower the degree, add a ridge penalty, or set max_iterations to "
+                "keep the model as far as it gets.",
+                "not_converged",
+            )
+        yield solution

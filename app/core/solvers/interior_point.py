@@ -1,0 +1,108 @@
+"""Quantile regression by Frisch-Newton (Portnoy and Koenker 1997), with Mehrotra's corrector.
+
+It solves the dual programme: maximise y'a where X'a = (1 - quantile) X'1 and 0 <= a <= 1.
+The coefficients are the multipliers of that equality.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core import progress
+from app.core.blocks import Block, Floats
+from app.core.coordinates import Coordinates
+from app.core.design import Design
+from app.core.linalg import solve_with, steady_cholesky
+from app.core.losses import pinball
+from app.core.problem import Problem, Solution
+
+
+class _State(NamedTuple):
+    share: Floats
+    """a."""
+    room: Floats
+    """1 - a."""
+    below: Floats
+    """The residual is above - below, and each is positive."""
+    above: Floats
+    position: Floats
+
+    def moved(self, step: "_State") -> "_State":
+        """As far along the step as keeps each pair strictly positive."""
+        primal, dual = _reach(self[:2], step[:2]), _reach(self[2:4], step[2:4])
+        lengths = (primal, primal, dual, dual, dual)
+        return _State(*(v + t * d for v, t, d in zip(self, lengths, step, strict=True)))
+
+    @property
+    def gap(self) -> float:
+        return float(self.share @ self.below + self.room @ self.above)
+
+
+def interior_point(problem: Problem, _alphas: Sequence[float]) -> Iterator[Solution]:
+    quantile, summary = problem.options.quantile or 0.5, problem.summary
+    stopping = problem.stopping(iterations=300, tolerance=1e-11)
+    coordinates = Coordinates.whitened(summary, problem.factor)
+    mean_weight = summary.weight / summary.rows
+    task = partial(_weighted_rows, problem.design, coordinates.to_terms, mean_weight)
+    table = np.concatenate(problem.data.reduce(task))
+    x, y = table[:, :-1], table[:, -1] / problem.spread
+
+    position = coordinates.moment / problem.spread
+    residuals = y - x @ position
+    margin = np.abs(residuals).mean() + 1e-8
+    below, above = np.maximum(-residuals, 0) + margin, np.maximum(residuals, 0) + margin
+    state = _State(np.full(len(y), 1 - quantile), np.full(len(y), quantile), below, above, position)
+    balance = state.share @ x
+    losses: list[float] = []
+    while True:
+        progress.advance(problem.data.work)
+        residuals = y - x @ state.position
+        loss = float(pinball(residuals, quantile).mean())
+        losses.append(loss * problem.spread)
+        converged = state.gap / len(y) <= stopping.tolerance * max(loss, 1e-4)
+        # The matrix turns singular at the optimum, so there is no stepping on from there.
+        if converged or len(losses) > stopping.iterations:
+            break
+        state = _iterate(x, residuals, balance, state)
+    weights = coordinates.to_terms @ state.position * problem.spread
+    yield Solution(weights, len(losses) - 1, converged, losses)
+
+
+def _iterate(x: Floats, residuals: Floats, balance: Floats, state: _State) -> _State:
+    share, room, below, above, _ = state
+    ease = 1 / (below / share + above / room)
+    normal = np.zeros((x.shape[1], x.shape[1]))
+    for start in range(0, len(x), 8_192):
+        scaled = x[start : start + 8_192] * np.sqrt(ease[start : start + 8_192, None])
+        normal += scaled.T @ scaled
+    upper, imbalance = steady_cholesky(normal), balance - share @ x
+
+    def direction(lower_aim: Floats | float, upper_aim: Floats | float) -> _State:
+        """Newton's step towards share * below = lower_aim and room * above = upper_aim."""
+        pull = residuals + lower_aim / share - upper_aim / room
+        position = solve_with(upper, (ease * pull) @ x - imbalance)
+        change = ease * (pull - x @ position)
+        below_change = (lower_aim - below * change) / share - below
+        above_change = (upper_aim + above * change) / room - above
+        return _State(change, -change, below_change, above_change, position)
+
+    affine = direction(0.0, 0.0)
+    aim = (state.moved(affine).gap / state.gap) ** 3 * state.gap / (2 * len(x))
+    return state.moved(
+        direction(aim - affine.share * affine.below, aim - affine.room * affine.above)
+    )
+
+
+def _reach(values: Sequence[Floats], steps: Sequence[Floats]) -> float:
+    fastest = max(float((-step / value).max()) for value, step in zip(values, steps, strict=True))
+    return 0.9995 / max(fastest, 0.9995)
+
+
+def _weighted_rows(
+    design: Design, to_terms: Floats, mean_weight: float, block: Block
+) -> list[Floats]:
+    """The pinball loss scales with its row, so a weight can multiply x and y."""
+    rows = np.column_stack([design.terms(block).times(to_terms), block.y])
+    return [rows if block.weights is None else rows * (block.weights / mean_weight)[:, None]]
