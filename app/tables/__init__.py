@@ -1,0 +1,1 @@
+"""From JSON and files to typed columns, by one set of rules."""

@@ -1,0 +1,76 @@
+"""Parquet and Arrow, whose columns come typed."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from app.core.blocks import EPSILON
+from app.core.errors import TooLargeError, quote
+from app.tables.table import Header, Table, Values, cell_at, unreadable
+
+_PIECE_CELLS = 3_000_000
+
+
+def _scan_parquet(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+
+
+def _scan_arrow(path: Path) -> pl.LazyFrame:
+    return pl.scan_ipc(path, glob=False, hive_partitioning=False)
+
+
+SCANS: dict[str, Callable[[Path], pl.LazyFrame]] = {"Parquet": _scan_parquet, "Arrow": _scan_arrow}
+
+
+@contextmanager
+def reading(form: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        reason = quote(str(error).partition("\n")[0])
+        raise unreadable(f"The {form} file is damaged or cut short: {reason}.") from None
+
+
+@dataclass(frozen=True)
+class _ColumnarPiece:
+    form: str
+    path: Path
+    header: Header
+    start: int
+    rows: int
+    label: str | None
+    rows_before: int
+
+    def read(self, keys: Sequence[str]) -> list[Values]:
+        place = {key: index for index, key in enumerate(self.header.names)}
+        with reading(self.form):
+            rows = SCANS[self.form](self.path).slice(self.start, self.rows)
+            return list(rows.select(pl.nth([place[key] for key in keys])).collect())
+
+    def locate(self, row: int, key: str) -> str:
+        place = f"in row {self.rows_before + self.start + row + 1}"
+        return cell_at(self.header.names[key], place, self.label)
+
+
+def open_columnar(form: str, paths: Sequence[Path], most_bytes: int, label: str | None) -> Table:
+    """The paths are one file, or the consecutive parts of one."""
+    pieces: list[_ColumnarPiece] = []
+    with reading(form):
+        schema = SCANS[form](paths[0]).collect_schema()
+        counts = [SCANS[form](path).select(pl.len()).collect().item() for path in paths]
+    header = Header.of(schema.names(), label or "The table")
+    size = 8 * sum(counts) * len(schema)
+    if size > most_bytes:
+        raise TooLargeError(f"Unpacked, the table passes the limit of {most_bytes:,} bytes.")
+    step, before = max(_PIECE_CELLS // max(len(schema), 8), 1_000), 0
+    for path, count in zip(paths, counts, strict=True):
+        starts = range(0, max(count, 1), step)
+        pieces += [_ColumnarPiece(form, path, header, s, step, label, before) for s in starts]
+        before += count
+    single = pl.Float32 in schema.dtypes()
+    precision = float(np.finfo(np.float32).eps) if single else EPSILON
+    return Table(header, pieces, size, precision=precision)

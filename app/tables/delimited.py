@@ -1,0 +1,132 @@
+"""CSV and its kin: finds the delimiter and the header, and reads the rest as text."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from app.tables.table import Header, Table, Values, cell_at, header_row, unreadable
+from app.tables.text_files import BOM, Span, split
+
+_DELIMITERS = ",;\t|"
+_HEAD_BYTES = 2**20
+_HEAD_ROWS = 100
+csv.field_size_limit(2**24)
+
+
+@dataclass(frozen=True)
+class _CsvPiece:
+    span: Span
+    header: Header
+    delimiter: str
+    least_cells: int
+    """Up to the last named column: a row may leave off the empty ones after it."""
+
+    def read(self, keys: Sequence[str]) -> list[Values]:
+        frame = self._read_fast()
+        if frame is None:
+            frame = self._read_carefully()
+        columns = dict(zip(self.header.names, frame.get_columns(), strict=True))
+        return [columns[key] for key in keys]
+
+    def _read_fast(self) -> pl.DataFrame | None:
+        """None if the text is irregular, which polars would refuse or silently pad."""
+        data, width = self.span.read(), len(self.header.names)
+        if b'"' in data and f'{self.delimiter} "'.encode() in data:
+            return None
+        try:
+            frame = pl.read_csv(
+                data,
+                has_header=False,
+                separator=self.delimiter,
+                schema={str(index): pl.String for index in range(width)},
+                missing_columns="insert",
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        ends = frame.to_series(width - 1)
+        if not (ends.null_count() or (ends.str.strip_chars() == "").any()):
+            return frame
+        is_blank = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
+        blanks = frame.select(is_blank).to_series()
+        marks = data.count(self.delimiter.encode())
+        if b'"' in data:
+            inside = pl.all().str.count_matches(self.delimiter, literal=True).sum()
+            marks -= sum(frame.select(inside).row(0))
+        frame = frame.filter(~blanks)
+        return frame if marks == len(frame) * (width - 1) else None
+
+    def _read_carefully(self) -> pl.DataFrame:
+        width, rows = len(self.header.names), []
+        for line, row in self._records():
+            if len(row) < self.least_cells or any(map(str.strip, row[width:])):
+                raise unreadable(
+                    f"{self.span.line(line)} has {len(row)} cell{'s' * (len(row) > 1)}, but the "
+                    f"header has {width}. Remove the line if it is a note, or put quotes around "
+                    "cells that hold the delimiter."
+                )
+            rows.append([cell or None for cell in row[:width]] + [None] * (width - len(row)))
+        return pl.DataFrame(rows, {str(index): pl.String for index in range(width)}, orient="row")
+
+    def _records(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row that is not blank, and how many lines come before it."""
+        text = self.span.text()
+        reader, line = _reader(io.StringIO(text, newline=""), self.delimiter, strict=True), 0
+        try:
+            for row in reader:
+                if any(map(str.strip, row)):
+                    yield line, row
+                line = reader.line_num
+        except csv.Error:
+            raise unreadable(
+                f"{self.span.line(line)} has a quote that is not closed where its cell ends. "
+                'Close it, and write a quote inside a cell as "".'
+            ) from None
+
+    def locate(self, row: int, key: str) -> str:
+        line, _ = next(islice(self._records(), row, None), (row, None))
+        place = f"on line {self.span.first_line() + line}"
+        return cell_at(self.header.names[key], place, self.span.label)
+
+
+def _reader(lines: Iterator[str], delimiter: str, *, strict: bool) -> "csv._csv.Reader":  # type: ignore[name-defined]
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=strict)
+
+
+def open_delimited(path: Path, delimiter: str | None, wanted: set[str], label: str | None) -> Table:
+    """The header is the row that holds the `wanted` names. Whatever is above it is a title."""
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    start = len(BOM) * head.startswith(BOM)
+    lines = head[start:].splitlines(keepends=True)[: 10 * _HEAD_ROWS]
+    texts = [line.decode(errors="replace") for line in lines]
+    guesses = {each: _head_rows(texts, each) for each in delimiter or _DELIMITERS}
+    found = {each: header_row([row for row, _ in rows], wanted) for each, rows in guesses.items()}
+    # A lone column fits any delimiter: then take one that its cells do not hold.
+    delimiter = max(found, key=lambda each: (found[each][1], each.encode() not in head))
+    names, end = guesses[delimiter][found[delimiter][0]] if guesses[delimiter] else ([], 0)
+    if not any(map(str.strip, names)):
+        raise unreadable("The file is empty. It needs a row of column names, and rows below it.")
+
+    above = Span(path, start, start + sum(map(len, lines[:end])), label)
+    above.text()  # Refuses names that are not UTF-8.
+    header = Header.of(names, f"The header on line {end}" + (f" of {label}" * bool(label)))
+    least_cells = max(index for index, name in enumerate(names, 1) if name.strip())
+    spans = split(path, above.stop, label, quoted=True)
+    pieces = [_CsvPiece(span, header, delimiter, least_cells) for span in spans]
+    shown = delimiter if len(names) > 1 else ","
+    return Table(header, pieces, path.stat().st_size, is_text=True, delimiter=shown)
+
+
+def _head_rows(lines: list[str], delimiter: str) -> list[tuple[list[str], int]]:
+    """The first rows, each with the line that it ends on."""
+    reader, rows = _reader(iter(lines), delimiter, strict=False), []
+    with suppress(csv.Error):
+        for row in islice(reader, _HEAD_ROWS):
+            rows.append((row, reader.line_num))  # noqa: PERF401
+    return rows

@@ -1,0 +1,121 @@
+"""Opens files as one table. A file's first bytes tell its format; its name does not matter."""
+
+import gzip
+import re
+import shutil
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from app.core import progress
+from app.core.errors import InvalidInputError, TooLargeError, listing, quote
+from app.core.features import fold_text
+from app.tables.arrow_streams import cut_stream
+from app.tables.columnar import open_columnar
+from app.tables.delimited import open_delimited
+from app.tables.json_lines import open_json_lines
+from app.tables.options import ReadOptions, TableLimits
+from app.tables.table import Table, unreadable
+from app.tables.text_files import BOM, not_utf8
+from app.tables.workbooks import open_workbook
+
+_HEAD_BYTES = 65_536
+
+
+@dataclass(frozen=True)
+class Opener:
+    options: ReadOptions
+    limits: TableLimits
+    folder: Path
+    """For unpacked and re-encoded copies, which must last as long as the table."""
+
+    def open(self, paths: Sequence[Path], wanted: Iterable[str]) -> Table:
+        """`wanted` is names that the header should have, by which it is told from a title."""
+        keys = set(map(fold_text, wanted))
+        labels = [path.name if len(paths) > 1 else None for path in paths]
+        first, *rest = (
+            self._open(path, self.folder / f"file-{number}", keys, label)
+            for number, (path, label) in enumerate(zip(paths, labels, strict=True))
+        )
+        for table, label in zip(rest, labels[1:], strict=True):
+            if differing := sorted(first.header.names.keys() ^ table.header.names.keys()):
+                raise InvalidInputError(
+                    f"{quote(label)} and {quote(labels[0])} differ in the columns "
+                    f"{listing(differing)}. Files that make one table need the same ones."
+                )
+        tables = [first, *rest]
+        return replace(
+            first,
+            pieces=[piece for table in tables for piece in table.pieces],
+            size=sum(table.size for table in tables),
+            is_text=any(table.is_text for table in tables),
+            precision=max(table.precision for table in tables),
+        )
+
+    def _open(self, path: Path, copy: Path, wanted: set[str], label: str | None) -> Table:
+        options, limits = self.options, self.limits
+        if _head(path).startswith(b"\x1f\x8b"):
+            path = self._unpack(path, copy.with_suffix(".unpacked"))
+        head = _head(path)
+        if head.startswith(b"PK\x03\x04"):
+            options.refuse_unless("a workbook", "sheet")
+            return open_workbook(path, options.sheet, wanted, limits.xlsx_bytes, label)
+        if head.startswith(b"\xd0\xcf\x11\xe0"):
+            raise unreadable("This is an old or encrypted Excel file. Save it as xlsx or CSV.")
+        if head.startswith((b"PAR1\x15", b"ARROW1\0", b"\xff\xff\xff\xff")):
+            form = "Parquet" if head.startswith(b"PAR1") else "Arrow"
+            options.refuse_unless(form)
+            paths = cut_stream(path, copy) if head[0] == 0xFF else [path]
+            return open_columnar(form, paths, limits.unpacked_bytes, label)
+
+        if options.encoding or re.search(rb"\r[^\n]", head):
+            path = self._as_utf8(path, copy.with_suffix(".text"))
+            head = _head(path)
+        if head.count(b"\0") > len(head) / 4:
+            raise not_utf8("The file")
+        opening = head.removeprefix(BOM).lstrip()
+        if re.match(rb"\[\s*[\[{]", opening):
+            raise unreadable("This is a JSON list. Post it to /models as x, or use JSON Lines.")
+        if re.match(rb'\{\s*["}]', opening):
+            options.refuse_unless("JSON Lines", "encoding")
+            return open_json_lines(path, label)
+        options.refuse_unless("a CSV file", "delimiter", "encoding")
+        return open_delimited(path, options.delimiter, wanted, label)
+
+    def _unpack(self, path: Path, copy: Path) -> Path:
+        most = self.limits.unpacked_bytes
+        try:
+            with gzip.open(path) as packed, copy.open("wb") as unpacked:
+                while chunk := packed.read(2**22):
+                    if unpacked.tell() + len(chunk) > most:
+                        raise TooLargeError(
+                            f"Unpacked, the file passes the limit of {most:,} bytes."
+                        )
+                    unpacked.write(chunk)
+                    progress.advance()
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise unreadable("The gzip file is damaged or cut short.") from None
+        return copy
+
+    def _as_utf8(self, path: Path, copy: Path) -> Path:
+        """Also turns the lone carriage returns of old Macs into line ends."""
+        encoding = self.options.encoding
+        try:
+            with (
+                path.open(encoding=encoding or "utf-8") as text,
+                copy.open("w", encoding="utf-8") as out,
+            ):
+                shutil.copyfileobj(text, out)
+        except UnicodeError:
+            if encoding is None:
+                raise not_utf8("The file") from None
+            raise InvalidInputError(
+                f"The file is not in the encoding {quote(encoding)}.", "bad_encoding"
+            ) from None
+        return copy
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_HEAD_BYTES)

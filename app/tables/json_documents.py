@@ -1,0 +1,116 @@
+"""Parses JSON, taking arrays of numbers straight to NumPy and never through Python floats."""
+
+import re
+from typing import Any
+
+import msgspec
+import numpy as np
+import simdjson
+
+from app.core.blocks import Floats
+from app.core.errors import InvalidInputError, quote
+
+_BULK_KEYS = {"x", "y", "weights", "inputs", "data"}
+_BOM = b"\xef\xbb\xbf"
+_BRACKET = ord("[")
+
+
+def parse_object(body: bytes) -> dict[str, Any]:
+    body = body.removeprefix(_BOM)
+    try:
+        document = _Lifter().parse(body)
+    except InvalidInputError:
+        raise
+    except (ValueError, RuntimeError):
+        document = None  # simdjson cannot say where it failed, nor read very long integers.
+    if document is None:
+        document = decode(body, "The body")
+    if not isinstance(document, dict):
+        raise InvalidInputError('The body must be a JSON object, such as {"x": [90]}.')
+    return document
+
+
+def decode(text: bytes, subject: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except RecursionError:
+        reason = "it nests too deeply"
+    except UnicodeDecodeError:
+        reason = "it is not UTF-8"
+    except msgspec.ValidationError as error:
+        path = str(error).partition("`$")[2].strip("`.")[:40]
+        reason = f"a number{f' at {path}' if path else ''} is too large to be finite"
+    except msgspec.DecodeError as error:
+        reason = str(error).removeprefix("JSON is malformed: ").lower() if text else "it is empty"
+        if offset := re.search(r"byte (\d+)", reason):
+            near = text[max(int(offset[1]) - 12, 0) : int(offset[1]) + 12]
+            reason += f", near {quote(near.decode(errors='replace'))}"
+            if b"NaN" in near or b"Infinity" in near:
+                reason += ". Numbers must be finite, and a missing value is null"
+    raise InvalidInputError(f"{subject} is not valid JSON: {reason}.", "malformed_json")
+
+
+class _Lifter:
+    """simdjson flattens whatever it is given, so each array's shape is checked here."""
+
+    __slots__ = ("_brackets",)
+
+    def parse(self, body: bytes) -> Any:
+        """None if some array hides another."""
+        self._brackets = 0
+        root = simdjson.Parser().parse(body)
+        if not isinstance(root, simdjson.Object):
+            return None
+        document = self._object(root, _BULK_KEYS)
+        if self._brackets and self._brackets != (found := _count_brackets(body)):
+            rest = msgspec.json.encode(document, enc_hook=lambda _array: None)
+            if self._brackets + rest.count(b"[") != found:
+                return None
+        return document
+
+    def _object(self, source: Any, bulk: set[str] | None) -> dict[str, Any]:
+        document = {}
+        for key in source:
+            if key in document:
+                raise InvalidInputError(
+                    f"The key {quote(key)} is given twice. Remove one.", "malformed_json"
+                )
+            value = source[key]
+            lifts = bulk is None or key in bulk
+            if type(value) is simdjson.Array:
+                value = self._array(value, key) if lifts else value.as_list()
+            elif type(value) is simdjson.Object:
+                value = self._object(value, None) if key == "x" and bulk else value.as_dict()
+            document[key] = value
+        return document
+
+    def _array(self, array: Any, key: str) -> Floats | list[Any]:
+        if not (count := len(array)):
+            return []
+        first = array[0]
+        if key == "inputs" and all(type(each) is simdjson.Object for each in array):
+            return [self._object(each, {"data"}) for each in array]
+        try:
+            numbers = np.frombuffer(array.as_buffer(of_type="d"))
+            if type(first) is not simdjson.Array:
+                if numbers.size == count:
+                    self._brackets += 1
+                    return numbers
+            elif numbers.size == count * (width := len(first)) > 0 and (
+                count == 1 or set(map(len, array)) == {width}
+            ):
+                self._brackets += 1 + count
+                return numbers.reshape(count, width)
+        except TypeError:
+            pass  # It holds more than numbers.
+        return array.as_list()  # type: ignore[no-any-return]
+
+
+def _count_brackets(body: bytes) -> int:
+    if len(body) < 8_192:
+        return body.count(b"[")
+    codes, step = np.frombuffer(body, np.uint8), 2**18
+    return sum(
+        int(np.count_nonzero(codes[start : start + step] == _BRACKET))
+        for start in range(0, len(codes), step)
+    )

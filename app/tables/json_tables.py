@@ -1,0 +1,214 @@
+"""The shapes that `x` takes in JSON, each as a table."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from app.core.blocks import default_names
+from app.core.errors import InvalidInputError, counted, listing, quote
+from app.core.features import fold_text
+from app.core.passes import rows_per_part
+from app.tables.source import WEIGHTS, Y
+from app.tables.table import Header, Table, Values
+
+_LISTS = (list, np.ndarray)
+_MOST_CELLS = 100_000_000
+
+
+@dataclass
+class _Shape:
+    header: Header
+    rows: int
+    column: Callable[[str, slice], Values]
+    path: Callable[[int, str], str]
+    lists: dict[str, Any] = field(default_factory=dict)
+    """y and the weights, which stand beside x."""
+
+
+@dataclass(frozen=True)
+class _JsonPiece:
+    shape: _Shape
+    span: slice
+
+    def read(self, keys: Sequence[str]) -> list[Values]:
+        lists, column = self.shape.lists, self.shape.column
+        return [lists[k][self.span] if k in lists else column(k, self.span) for k in keys]
+
+    def locate(self, row: int, key: str) -> str:
+        row += self.span.start
+        return f"{key.lower()}[{row}]" if key in self.shape.lists else self.shape.path(row, key)
+
+
+def is_positional(x: Any) -> bool:
+    return not isinstance(x, dict) and not (isinstance(x, list) and x and isinstance(x[0], dict))
+
+
+def training_table(x: Any, names: Sequence[str], y: Any, weights: Any, target: str) -> Table:
+    """`names` is for the columns of a flat list or of rows."""
+    if isinstance(x, dict):
+        shape = _columns(x, next((v for v in x.values() if isinstance(v, _LISTS)), None))
+    elif not isinstance(x, _LISTS) or not len(x):
+        raise InvalidInputError("x must be a list with at least one row, or an object of columns.")
+    elif not is_positional(x):
+        shape = _records(list(x), required=False)
+    elif isinstance(x[0], _LISTS):
+        shape = _rows(x, names or default_names(len(x[0]), flat=False))
+    elif len(names) > 1:
+        raise InvalidInputError(f"x is one flat list, but features names {len(names)} columns.")
+    else:
+        shape = _flat(x, names[0] if names else "x")
+    return _table(shape, y, weights, target)
+
+
+def prediction_table(x: Any, names: Sequence[str], y: Any = None, weights: Any = None) -> Table:
+    """`names` is the model's features. One record, one row or one value will also do."""
+    if x is None or (isinstance(x, (*_LISTS, dict)) and not len(x)):
+        raise InvalidInputError("x is required, with at least one row.")
+    if isinstance(x, dict):
+        first = next((v for k, v in x.items() if fold_text(k) == fold_text(names[0])), None)
+        is_record = not isinstance(first, _LISTS)
+        shape = _records([x], required=True) if is_record else _columns(x, first)
+    elif not is_positional(x):
+        shape = _records(x, required=True)
+    else:
+        x = x if isinstance(x, _LISTS) else [x]
+        if isinstance(x[0], _LISTS):
+            shape = _rows(x, names)
+        elif len(names) == 1:
+            shape = _flat(x, names[0])
+        else:
+            shape = _rows([x], names, single=True)
+    return _table(shape, y, weights, "y")
+
+
+def _table(shape: _Shape, y: Any, weights: Any, target: str) -> Table:
+    for key, name, values in ((Y, target, y), (WEIGHTS, "weights", weights)):
+        if values is None:
+            continue
+        if not isinstance(values, _LISTS) or (isinstance(values, np.ndarray) and values.ndim > 1):
+            raise InvalidInputError(
+                f"{key.lower()} must be a flat list, with a value for each row."
+            )
+        if len(values) != shape.rows:
+            raise InvalidInputError(
+                f"x has {counted(shape.rows, 'row')}, but {key.lower()} has "
+                f"{counted(len(values), 'value')}. Give one for each row."
+            )
+        shape.header.names[key], shape.lists[key] = name, values
+    size = rows_per_part(shape.rows, len(shape.header.names))
+    spans = [slice(start, start + size) for start in range(0, shape.rows, size)]
+    return Table(shape.header, [_JsonPiece(shape, span) for span in spans], is_file=False)
+
+
+def _flat(x: Any, name: str) -> _Shape:
+    return _Shape(Header.of([name], "x"), len(x), lambda _, rows: x[rows], lambda r, _: f"x[{r}]")
+
+
+def _rows(x: Any, names: Sequence[str], *, single: bool = False) -> _Shape:
+    header = Header.of(names, "x")
+    for number, row in enumerate(x[:1] if isinstance(x, np.ndarray) else x):
+        if not isinstance(row, _LISTS) or len(row) != len(names) or not names:
+            found = f"has {counted(len(row), 'value')}" if isinstance(row, _LISTS) else "is no list"
+            raise InvalidInputError(
+                f"{'x' if single else f'x[{number}]'} {found}, but each row needs "
+                f"{counted(max(len(names), 1), 'value')}: {listing(names, 4) or 'a feature'}."
+            )
+    place = {key: index for index, key in enumerate(header.names)}
+
+    def column(key: str, rows: slice) -> Values:
+        index = place[key]
+        if isinstance(x, np.ndarray):
+            return x[rows, index]
+        values = [row[index] for row in x[rows]]
+        return np.array(values) if single and isinstance(x[0], np.ndarray) else values
+
+    def path(row: int, key: str) -> str:
+        return f"x[{place[key]}]" if single else f"x[{row}][{place[key]}]"
+
+    return _Shape(header, len(x), column, path)
+
+
+def _columns(x: dict[str, Any], first: Any) -> _Shape:
+    if first is None or not len(first):
+        raise InvalidInputError("Each column of x must be a list with at least one value.")
+    header = Header.of(list(x), "x")
+    by_key = dict(zip(header.names, x.values(), strict=True))
+
+    def column(key: str, rows: slice) -> Values:
+        values = by_key[key]
+        if not isinstance(values, _LISTS) or len(values) != len(first):
+            raise InvalidInputError(
+                f"x[{quote(header.names[key])}] must be a list of "
+                f"{counted(len(first), 'value')}, like the other columns."
+            )
+        return list(values[rows]) if getattr(values, "ndim", 1) > 1 else values[rows]
+
+    return _Shape(header, len(first), column, lambda r, k: f"x[{quote(header.names[k])}][{r}]")
+
+
+def _records(x: list[Any], *, required: bool) -> _Shape:
+    if set(map(type, x)) != {dict}:
+        row = next(row for row, record in enumerate(x) if not isinstance(record, dict))
+        raise InvalidInputError(f"x[{row}] is not a record, as x[0] is. Use one shape throughout.")
+    header, spellings = record_header(record_names(x), "x")
+    if len(x) * len(spellings) > _MOST_CELLS:
+        raise InvalidInputError("The records of x share too few keys to be a table.")
+
+    def path(row: int, key: str) -> str:
+        return f"x[{row}][{quote(header.names[key])}]"
+
+    def column(key: str, rows: slice) -> Values:
+        def where(row: int) -> str:
+            return path(rows.start + row, key)
+
+        return record_column(x[rows], spellings[key], where, required=required)
+
+    return _Shape(header, len(x), column, path)
+
+
+def record_names(records: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Every key, in order of appearance."""
+    if records and len(set().union(*records)) == len(records[0]):
+        return list(records[0])
+    return list(dict.fromkeys(chain.from_iterable(records)))
+
+
+def record_header(names: Sequence[str], place: str) -> tuple[Header, dict[str, list[str]]]:
+    """The header, and for each of its keys the ways in which records spell it."""
+    spellings: dict[str, list[str]] = {}
+    for name in names:
+        spellings.setdefault(fold_text(name), []).append(name)
+    header = Header.of([each[0] for each in spellings.values()], place)
+    return header, dict(zip(header.names, spellings.values(), strict=True))
+
+
+def record_column(
+    records: Sequence[Mapping[str, Any]],
+    spellings: list[str],
+    where: Callable[[int], str],
+    *,
+    required: bool,
+) -> list[Any]:
+    if len(spellings) == 1:
+        name = spellings[0]
+        try:
+            return [record[name] for record in records]
+        except KeyError:
+            pass
+    values = []
+    for row, record in enumerate(records):
+        given = [record[name] for name in spellings if name in record]
+        if len(given) > 1:
+            raise InvalidInputError(
+                f"{where(row)} is given twice, in different spellings. Remove one.",
+                "repeated_column",
+            )
+        if required and not given:
+            raise InvalidInputError(
+                f"{where(row)} is absent. Give each feature, with null for a gap.", "missing_column"
+            )
+        values.append(given[0] if given else None)
+    return values

@@ -1,0 +1,95 @@
+"""Settles which way a column's numbers and dates read: 1,200, and 01/02/2024."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from app.core.errors import InvalidInputError
+from app.tables.options import ReadOptions, Spelling
+from app.tables.survey import Surveyor, Tally
+
+Reading = Literal["usual", "other"]
+Readable = Literal["number", "date"]
+
+_DECIMALS: dict[str | None, Reading] = {".": "usual", ",": "other"}
+_ORDERS: dict[bool | None, Reading] = {False: "usual", True: "other"}
+_REMEDY = {"number": "set decimal to '.' or ','", "date": "set day_first to true or false"}
+_MEANING = {
+    ("number", "usual"): "a decimal point",
+    ("number", "other"): "a decimal comma",
+    ("date", "usual"): "the month first",
+    ("date", "other"): "the day first",
+}
+
+
+def settle(
+    surveyor: Surveyor, kinds: Mapping[str, Readable], options: ReadOptions, known: Spelling
+) -> dict[str, Reading]:
+    """An option decides; else the model's memory, the column itself, or the rest of the table."""
+    tallies = surveyor.tallies
+    given = {"number": _DECIMALS.get(options.decimal), "date": _ORDERS.get(options.day_first)}
+    own = {key: _evidence(tallies[key], kind) for key, kind in kinds.items()}
+    shown = {kind: {own[k] for k in kinds if kinds[k] == kind} - {None} for kind in given}
+    remembered = _remembered(known)
+    readings: dict[str, Reading] = {}
+    for key, kind in kinds.items():
+        reading = given[kind] or remembered.get(key) or own[key]
+        if reading is None and len(shown[kind]) == 1:
+            (reading,) = shown[kind]
+        if reading is None and tallies[key].counts[f"{kind}:leaning"] and not shown[kind]:
+            reading = None if tallies[key].counts[f"{kind}:either"] else "usual"
+        if reading:
+            readings[key] = reading
+
+    misread = [
+        key
+        for key, reading in readings.items()
+        if any(_DECIMALS[mark] != reading for mark in tallies[key].marks)
+    ]
+    if misread:
+        surveyor.survey(misread, misread, work=1)
+    for key, kind in kinds.items():
+        # A later caller need not know how the training table wrote its decimals.
+        lenient = kind == "number" and key in remembered and not given[kind]
+        if error := _objection(surveyor, key, kind, readings.get(key), lenient=lenient):
+            raise error
+    return readings
+
+
+def spelling_of(kinds: Mapping[str, Readable], readings: Mapping[str, Reading]) -> Spelling:
+    spelling = Spelling()
+    for key, reading in readings.items():
+        if kinds[key] == "number":
+            spelling.decimal[key] = "." if reading == "usual" else ","
+        else:
+            spelling.day_first[key] = reading == "other"
+    return spelling
+
+
+def _remembered(known: Spelling) -> dict[str, Reading]:
+    decimals = {key: _DECIMALS[mark] for key, mark in known.decimal.items()}
+    return decimals | {key: _ORDERS[first] for key, first in known.day_first.items()}
+
+
+def _evidence(tally: Tally, kind: Readable) -> Reading | None:
+    usual, other = tally.counts[f"{kind}:usual"], tally.counts[f"{kind}:other"]
+    return "other" if other > usual else "usual" if usual else None
+
+
+def _objection(
+    surveyor: Surveyor, key: str, kind: Readable, reading: Reading | None, *, lenient: bool
+) -> InvalidInputError | None:
+    tally = surveyor.tallies[key]
+    doubtful = [tag for tag in (f"{kind}:either", f"{kind}:leaning") if tally.counts[tag]]
+    if reading is None:
+        if not doubtful:
+            return None
+        complaint = f"which reads two ways, and nothing settles it. Please {_REMEDY[kind]}."
+        return surveyor.refuse(key, tally.first(doubtful[0]), complaint, f"ambiguous_{kind}")
+    contrary = f"{kind}:{'other' if reading == 'usual' else 'usual'}"
+    if not tally.counts[contrary] or (lenient and not doubtful):
+        return None
+    complaint = (
+        f"but the column is read with {_MEANING[kind, reading]}. Write its cells all one way, "
+        f"or {_REMEDY[kind]}."
+    )
+    return surveyor.refuse(key, tally.first(contrary), complaint, f"ambiguous_{kind}")

@@ -1,0 +1,204 @@
+"""Reads new rows as a model's training table was read."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from app.core.blocks import NO_LEVEL, Floats, Ints, Locate, Rows
+from app.core.errors import InvalidInputError, listing, quote
+from app.core.features import Feature, fold_text, label_text
+from app.core.model import Model
+from app.core.options import PredictOptions
+from app.core.passes import Threads
+from app.core.prediction import MISSING, Doubt, unknown
+from app.tables import column_types
+from app.tables.cells import NUMBER_TYPES, Cells
+from app.tables.conversion import fetch, stack, to_codes, to_numbers
+from app.tables.options import ReadOptions, Spelling
+from app.tables.readings import Readable, settle
+from app.tables.shelf import Shelf
+from app.tables.source import require_outcome_and_weights
+from app.tables.survey import Surveyor
+from app.tables.table import Table, nearest
+from app.tables.words import read_word
+
+_UNSEEN = -2
+
+
+@dataclass(slots=True)
+class Replayed:
+    rows: Rows
+    locate: Locate
+    doubts: list[Doubt]
+    y: Floats | None = None
+    weights: Floats | None = None
+
+
+class Replay:
+    def __init__(self, model: Model, spelling: Spelling) -> None:
+        self._model, self._spelling = model, spelling
+        self.names = model.design.names
+        self._numbers, self._categories = model.design.numbers, model.design.categories
+        self._number_names = [feature.name for feature in self._numbers]
+        self.only_numbers = all(feature.type == "number" for feature in model.features)
+        self._exact = [
+            (feature.name, {level: code for code, level in enumerate(feature.levels)})
+            for feature in self._categories
+        ]
+        self._folded = [
+            {fold_text(level): code for level, code in codes.items()} for _, codes in self._exact
+        ]
+        self._keys = frozenset(self.names)
+
+    def clean_records(self, records: Sequence[Any]) -> Rows | None:
+        """A shortcut for records that leave the rules nothing to decide. Else None."""
+        try:
+            numbers = [record[name] for record in records for name in self._number_names]
+            codes = [levels[record[name]] for record in records for name, levels in self._exact]
+            if not (self.only_numbers or all(f.type == "number" for f in self._numbers)):
+                self._read_dates(numbers)
+            if not NUMBER_TYPES.issuperset(map(type, numbers)) or self._may_repeat(records):
+                return None
+            return Rows(
+                np.array(numbers, float).reshape(len(records), len(self._numbers)),
+                np.array(codes, np.intp).reshape(len(records), len(self._exact)),
+            )
+        except (LookupError, TypeError, AttributeError, OverflowError):
+            return None
+
+    def _read_dates(self, values: list[Any]) -> None:
+        for start, feature in enumerate(self._numbers):
+            if feature.type == "date":
+                words = map(read_word, values[start :: len(self._numbers)])
+                days = [w.usual if w.kind == "date" and w.usual == w.other else None for w in words]
+                values[start :: len(self._numbers)] = days
+
+    def _may_repeat(self, records: Sequence[Any]) -> bool:
+        """Whether a further key is a feature's name, spelt another way."""
+        if sum(map(len, records)) == len(records) * len(self.names):
+            return False
+        further = set().union(*records) - self._keys
+        return not set(map(fold_text, further)).isdisjoint(map(fold_text, self.names))
+
+    def read(
+        self,
+        table: Table,
+        reading: ReadOptions,
+        options: PredictOptions,
+        target: str | None = None,
+        weights: str | None = None,
+    ) -> Replayed:
+        """`target` and `weights` are the keys of further columns to read, for scoring."""
+        features = {table.header.find(f.name, "a feature"): f for f in self._model.features}
+        labels = self._model.target.labels
+        keys = list(dict.fromkeys([*features, *filter(None, [target, weights])]))
+        kinds: dict[str, Readable] = {
+            key: feature.type for key, feature in features.items() if feature.type != "category"
+        }
+        as_text = (features.keys() - kinds.keys()) | ({target} if labels and target else set())
+        surveyor = Surveyor(table, Threads(), Shelf())
+        surveyor.survey(keys, as_text, work=0)
+        if not surveyor.tallies[keys[0]].rows:
+            raise InvalidInputError("There are no rows. Give at least one.")
+        for key, kind in kinds.items():
+            remedy = "Write it as 2024-01-31." if kind == "date" else "Correct or empty it."
+            column_types.require(surveyor, key, kind, remedy)
+        numbers = list(kinds)
+        if target:
+            kinds |= require_outcome_and_weights(surveyor, target, weights, logistic=bool(labels))
+        readings = settle(surveyor, kinds, reading, self._spelling)
+
+        pieces = [
+            fetch(piece, number, surveyor.shelf, keys, surveyor.as_text)
+            for number, piece in enumerate(table.pieces)
+        ]
+        columns = _Columns(table, pieces, list(accumulate(p[keys[0]].rows for p in pieces)))
+        values = {
+            key: np.concatenate([to_numbers(piece[key], readings.get(key)) for piece in pieces])
+            for key in kinds
+        }
+        doubts: list[Doubt] = []
+        codes = [
+            columns.levels(feature, levels, options, doubts)
+            for feature, levels in zip(self._categories, self._folded, strict=True)
+        ]
+        count = columns.ends[-1]
+        rows = Rows(stack([values[k] for k in numbers], count, float), stack(codes, count, np.intp))
+        replayed = Replayed(rows, columns.locate_feature, doubts)
+        if target:
+            replayed.y = columns.outcomes(target, labels) if labels else values[target]
+        if weights:
+            replayed.weights = columns.weights(weights, values[weights])
+        return replayed
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """A table's columns across its pieces."""
+
+    table: Table
+    pieces: list[dict[str, Cells]]
+    ends: list[int]
+
+    def _find(self, row: int) -> tuple[int, int]:
+        piece = bisect_right(self.ends, row)
+        return piece, row - (self.ends[piece - 1] if piece else 0)
+
+    def _locate(self, row: int, key: str) -> str:
+        piece, row = self._find(row)
+        return self.table.pieces[piece].locate(row, key)
+
+    def locate_feature(self, row: int, name: str) -> str:
+        return self._locate(row, fold_text(name))
+
+    def _text(self, row: int, key: str) -> str:
+        piece, row = self._find(row)
+        cells = self.pieces[piece][key]
+        assert cells.index is not None
+        return cells.words[int(cells.index[row])]
+
+    def _codes(self, key: str, levels: dict[str, int]) -> Ints:
+        return np.concatenate([to_codes(piece[key], levels, _UNSEEN) for piece in self.pieces])
+
+    def levels(
+        self, feature: Feature, levels: dict[str, int], options: PredictOptions, doubts: list[Doubt]
+    ) -> Ints:
+        key = fold_text(feature.name)
+        codes = self._codes(key, levels)
+        if feature.has_gaps:
+            codes[codes == NO_LEVEL] = len(feature.levels)
+        if feature.pooled:
+            codes[codes == _UNSEEN] = len(feature.levels) - 1
+        if len(odd := np.flatnonzero(codes < 0)):
+            complaint = MISSING
+            if codes[odd[0]] == _UNSEEN:
+                text = self._text(odd[0], key)
+                close = nearest(text, feature.levels) or nearest(text, feature.levels, cutoff=0)
+                complaint = (
+                    f"is {quote(text)}, a level of {quote(feature.name)} that training never saw. "
+                    f"The nearest known: {listing(close)}. Use a known level"
+                )
+            doubts.append(unknown(options, self.locate_feature, feature.name, odd, complaint))
+            codes[odd] = NO_LEVEL
+        return codes
+
+    def outcomes(self, key: str, labels: Sequence[Any]) -> Floats:
+        known = {fold_text(label_text(label)): code for code, label in enumerate(labels)}
+        codes = self._codes(key, known)
+        for row in np.flatnonzero(codes == _UNSEEN).tolist():
+            if read_word(text := self._text(row, key)).kind != "gap":
+                raise InvalidInputError(
+                    f"{self._locate(row, key)} is {quote(text)}. Use one of {listing(labels)}."
+                )
+        return np.where(codes < 0, math.nan, codes)
+
+    def weights(self, key: str, values: Floats) -> Floats:
+        if (wrong := ~(values >= 0)).any():
+            place = self._locate(int(wrong.argmax()), key)
+            raise InvalidInputError(f"{place} is not a weight. Give a number, 0 or more.")
+        return values

@@ -1,0 +1,72 @@
+"""Stretches of a text file that each hold whole records, and can be read anywhere."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from app.core.errors import InvalidInputError, quote
+
+PIECE_BYTES = 8 * 2**20
+_LONGEST_QUOTED_CELL = 2**20
+BOM = b"\xef\xbb\xbf"
+
+
+@dataclass(frozen=True)
+class Span:
+    path: Path
+    start: int
+    stop: int
+    label: str | None
+    """The file's name, where a message needs it to tell one file from another."""
+
+    def read(self) -> bytes:
+        with self.path.open("rb", buffering=0) as file:
+            return os.pread(file.fileno(), self.stop - self.start, self.start)
+
+    def first_line(self) -> int:
+        """Counted only for a message, since it means reading all that comes before."""
+        starts = range(0, self.start, PIECE_BYTES)
+        before = (Span(self.path, s, min(s + PIECE_BYTES, self.start), None) for s in starts)
+        return 1 + sum(span.read().count(b"\n") for span in before)
+
+    def line(self, offset: int) -> str:
+        """The subject of a sentence about the line that many lines in."""
+        return f"Line {self.first_line() + offset}" + (
+            f" of {quote(self.label)}" * bool(self.label)
+        )
+
+    def text(self) -> str:
+        data = self.read()
+        try:
+            return data.decode()
+        except UnicodeDecodeError as error:
+            raise not_utf8(self.line(data.count(b"\n", 0, error.start))) from None
+
+
+def not_utf8(subject: str) -> InvalidInputError:
+    return InvalidInputError(
+        f"{subject} is not UTF-8 text. Save the file as UTF-8, or set the option encoding, "
+        "such as cp1252 or utf-16.",
+        "bad_encoding",
+    )
+
+
+def split(path: Path, start: int, label: str | None, *, quoted: bool) -> list[Span]:
+    """Cut at line ends; with `quoted`, only at those outside quotes."""
+    size = path.stat().st_size
+    step = PIECE_BYTES if size > 2 * PIECE_BYTES else max(size // 2 + 1, 2**19)
+    spans, buffer = [], bytearray(step if quoted and size > step else 0)
+    with path.open("rb") as file:
+        while start + step < size:
+            file.seek(start if quoted else start + step)
+            file.readinto(buffer)
+            quotes = buffer.count(b'"') if b'"' in buffer else 0
+            quotes += file.readline().count(b'"') * quoted
+            stop = file.tell()
+            while quotes % 2 and file.tell() < min(stop + _LONGEST_QUOTED_CELL, size):
+                quotes += file.readline().count(b'"')
+            # A quote that stays open so long is a stray one, as in 5" pipe.
+            stop = stop if quotes % 2 else file.tell()
+            spans.append(Span(path, start, stop, label))
+            start = stop
+    return [*spans, Span(path, start, size, label)] if start < size or not spans else spans

@@ -1,0 +1,51 @@
+"""Finds a totals row, which would otherwise train as one enormous house."""
+
+import math
+from collections.abc import Mapping
+
+from app.tables.conversion import to_numbers
+from app.tables.readings import Readable, Reading
+from app.tables.survey import Example, Surveyor
+
+_FEWEST_ROWS = 5
+_REMEDY = "Remove that row."
+
+
+def refuse_labelled_total(surveyor: Surveyor) -> None:
+    """A level may be called Total; but not only in a last row, and never Subtotal."""
+    for key, tally in surveyor.tallies.items():
+        counts = tally.counts
+        if counts["total:anywhere"] or counts["total"] == counts["total:last"] > 0:
+            example = tally.first("total", "total:anywhere")
+            complaint = f"which marks a totals row. {_REMEDY}"
+            raise surveyor.refuse(key, example, complaint, "totals_row")
+
+
+def refuse_summing_row(
+    surveyor: Surveyor, target: str, kinds: Mapping[str, Readable], readings: Mapping[str, Reading]
+) -> None:
+    """A last row whose target is the sum above it, and whose other cells only summarise."""
+
+    def last_and_rest(key: str) -> tuple[float, float]:
+        tally, reading = surveyor.tallies[key], readings.get(key)
+        assert tally.last is not None
+        last = float(to_numbers(tally.last, reading)[0])
+        return last, float(tally.sums[int(reading == "other")]) - last
+
+    def is_summary(key: str) -> bool:
+        last, rest = last_and_rest(key)
+        mean = rest / max(surveyor.tallies[key].counts["number"] - 1, 1)
+        return math.isnan(last) or any(math.isclose(last, v, rel_tol=1e-3) for v in (rest, mean))
+
+    if kinds.get(target) != "number" or surveyor.tallies[target].counts["number"] < _FEWEST_ROWS:
+        return
+    last, rest = last_and_rest(target)
+    others = [key for key in kinds if key != target]
+    if last and math.isclose(last, rest, rel_tol=1e-6) and all(map(is_summary, others)):
+        # Small counts can add up by chance, so those need another column's sum or gap to agree.
+        pairs = map(last_and_rest, others)
+        if abs(last) > 100 or any(math.isnan(a) or (a and math.isclose(a, b)) for a, b in pairs):
+            pieces = surveyor.table.pieces
+            cell = Example(len(pieces) - 1, len(pieces[-1].read([target])[0]) - 1, "")
+            complaint = f"is the sum of the cells above it, so this is a totals row. {_REMEDY}"
+            raise surveyor.refuse(target, cell, complaint, "totals_row")
