@@ -1,0 +1,1 @@
+"""Where models are kept: one repository, on SQLite or PostgreSQL."""

@@ -1,0 +1,117 @@
+"""What callers are told of a model. It is stored beside the document, so lists load no models."""
+
+from dataclasses import asdict
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
+
+from app.core.blocks import FeatureType, Label
+from app.core.errors import Notice
+from app.core.features import Feature, iso_date
+from app.core.metrics import Scores
+from app.core.model import Model
+from app.registry.document import Document
+
+
+class WarningView(TypedDict):
+    code: str
+    message: str
+    feature: NotRequired[str]
+    rows: NotRequired[list[int]]
+
+
+class FeatureView(TypedDict):
+    name: str
+    type: FeatureType
+    min: NotRequired[float | str]
+    max: NotRequired[float | str]
+    levels: NotRequired[list[str]]
+    has_gaps: NotRequired[bool]
+
+
+class Description(TypedDict):
+    rows: int
+    target: str
+    labels: NotRequired[list[Label]]
+    positive_label: NotRequired[Label]
+    features: list[FeatureView]
+    options: dict[str, Any]
+    intercept: float
+    coefficients: dict[str, float]
+    equation: str
+    example: dict[str, float | str | None]
+    """A typical row, ready to send as `x`."""
+    validation: Scores | None
+    warnings: list[WarningView]
+
+
+class Identity(TypedDict):
+    id: str
+    name: str
+    version: int
+    live: bool
+    created_at: str
+
+
+class ModelView(Identity, Description):
+    """One version of a model."""
+
+
+def describe(document: Document) -> Description:
+    model = document.model
+    options = {name: value for name, value in asdict(model.options).items() if value is not None}
+    options["seasonality"] = list(model.options.seasonality)
+    description = Description(
+        rows=model.report["train"]["rows"],
+        target=model.target.name,
+        features=[_feature(feature) for feature in model.features],
+        options=options | document.table_options,
+        intercept=model.intercept,
+        coefficients=dict(model.coefficients),
+        equation=model.equation,
+        example=_example(model),
+        validation=model.report["validation"],
+        warnings=[warning_view(notice) for notice in model.warnings],
+    )
+    if labels := model.target.labels:
+        description["labels"], description["positive_label"] = list(labels), labels[1]
+    return description
+
+
+def warning_view(notice: Notice) -> WarningView:
+    view = WarningView(code=notice.code, message=notice.message)
+    if notice.feature is not None:
+        view["feature"] = notice.feature
+    if notice.rows is not None:
+        view["rows"] = list(notice.rows)
+    return view
+
+
+def _example(model: Model) -> dict[str, float | str | None]:
+    groups = iter(model.design.groups)
+    example: dict[str, float | str | None] = {}
+    for feature in model.features:
+        if feature.type == "category":
+            commonest = model.term_means[next(groups)].argmax()
+            example[feature.name] = (*feature.levels, None)[commonest]
+        elif feature.type == "date":
+            example[feature.name] = iso_date(max(feature.mean // 1, feature.min))
+        else:
+            whole = all(float(end).is_integer() for end in (feature.min, feature.max))
+            rounded = round(feature.mean, 0) if whole else float(f"{feature.mean:.4g}")
+            inside = feature.min <= rounded <= feature.max
+            example[feature.name] = rounded if inside else feature.mean
+    return example
+
+
+def _feature(feature: Feature) -> FeatureView:
+    view = FeatureView(name=feature.name, type=feature.type)
+    if feature.type == "category":
+        view["levels"] = list(feature.levels)
+    elif feature.type == "date":
+        view["min"], view["max"] = iso_date(feature.min), iso_date(feature.max)
+    else:
+        view["min"], view["max"] = feature.min, feature.max
+    if feature.has_gaps:
+        view["has_gaps"] = True
+    return view

@@ -1,0 +1,54 @@
+"""Names, ids, and the options that say where a new version goes."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from app.core.errors import InvalidInputError, NotFoundError, quote
+from app.core.options import option
+
+NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
+LAST_VERSION = 999_999_999
+_ID = re.compile(f"({NAME_PATTERN})(?::([0-9]{{1,9}}))?")
+
+
+class ModelId(NamedTuple):
+    name: str
+    version: int | None = None
+    """None stands for the live one."""
+
+    def __str__(self) -> str:
+        return self.name if self.version is None else f"{self.name}:{self.version}"
+
+    def not_found(self) -> NotFoundError:
+        listed = "/models" if self.version is None else f"/models/{self.name}/versions"
+        return NotFoundError(f"There is no model {quote(self)}. GET {listed} lists what there is.")
+
+
+@lru_cache(maxsize=4_096)
+def parse_id(text: str) -> ModelId:
+    if not (match := _ID.fullmatch(text)):
+        raise NotFoundError(f"There is no model {quote(text)}. An id is like house or house:3.")
+    return ModelId(match[1].lower(), None if match[2] is None else int(match[2]))
+
+
+def parse_name(text: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, text):
+        raise InvalidInputError(
+            f"{quote(text)} cannot be a name. Use 1 to 64 letters, digits, '.', '_' or '-', "
+            "beginning with a letter or digit.",
+            "invalid_name",
+        )
+    return text.lower()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReleaseOptions:
+    name: str = option("", "The model's name. Using it again adds a version.")
+    promote: bool | None = option(
+        None, "Whether it goes live; by default, unless that would hurt the live one's callers."
+    )
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", parse_name(self.name))

@@ -1,0 +1,38 @@
+"""Whether a new version would hurt those who call the live one."""
+
+from app.core.errors import listing, quote
+from app.core.features import OTHER, fold_text, label_text
+from app.registry.description import Description
+
+
+def harm(live: Description, new: Description) -> str | None:
+    before, after = ([f["name"] for f in model["features"]] for model in (live, new))
+    if list(map(fold_text, before)) != list(map(fold_text, after)):
+        return f"its features are {listing(after)}, and the live version's are {listing(before)}"
+    for old, feature in zip(live["features"], new["features"], strict=True):
+        name = quote(feature["name"])
+        if old["type"] != feature["type"]:
+            return f"{name} is a {feature['type']}, and in the live version a {old['type']}"
+        known = set(map(fold_text, feature.get("levels", [])))
+        lost = [level for level in old.get("levels", []) if fold_text(level) not in known]
+        if lost and OTHER not in known:
+            return f"{name} has lost the levels {listing(lost)}"
+    if fold_text(live["target"]) != fold_text(new["target"]):
+        return f"it predicts {quote(new['target'])}, and the live version {quote(live['target'])}"
+    if _output(live) != _output(new):
+        return f"it predicts {_output(new)}, and the live version {_output(live)}"
+    if _is_poor(new) and not _is_poor(live):
+        return "it has the warning poor_fit, and the live version does not"
+    return None
+
+
+def _output(model: Description) -> str:
+    if "labels" in model:
+        negative, positive = (quote(fold_text(label_text(label))) for label in model["labels"])
+        return f"the probability of {positive} against {negative}"
+    quantile = model["options"].get("quantile", 0.5)
+    return "a typical value" if quantile == 0.5 else f"the {quantile} quantile"
+
+
+def _is_poor(model: Description) -> bool:
+    return any(warning["code"] == "poor_fit" for warning in model["warnings"])

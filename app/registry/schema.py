@@ -1,0 +1,53 @@
+"""The tables as they are now. A change here needs a migration, and REVISION moved to it."""
+
+from sqlalchemy import BigInteger, Column, Double, Integer, MetaData, String, Table, Text
+
+REVISION = "0001"
+metadata = MetaData()
+
+# One row. Each write to the models begins by raising it, which also puts writers in turn.
+clock = Table("clock", metadata, Column("tick", BigInteger, nullable=False))
+
+# A name outlives its deletion, so that its version numbers are never used again.
+names = Table(
+    "names",
+    metadata,
+    Column("name", String(64), primary_key=True),
+    Column("last_version", Integer, nullable=False),
+    Column("live_version", Integer),
+    Column("live_requested_at", Double, nullable=False),
+    Column("changed_tick", BigInteger, nullable=False, index=True),
+    Column("deleted_tick", BigInteger, nullable=False),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("name", String(64), primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("created_at", String(20), nullable=False),
+    Column("held_back", Text),
+    Column("description", Text, nullable=False),
+    Column("document", Text, nullable=False),
+)
+
+answers = Table(
+    "answers",
+    metadata,
+    Column("key", String(64), primary_key=True),
+    Column("fingerprint", String(64), nullable=False),
+    Column("stored_at", Double, nullable=False, index=True),
+    Column("answer", Text, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("fingerprint", String(64)),
+    Column("state", String(10), nullable=False),
+    Column("progress", Double, nullable=False),
+    Column("model", String(80)),
+    Column("error", Text),
+    Column("seen_at", Double, nullable=False, index=True),
+)
