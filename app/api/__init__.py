@@ -1,0 +1,1 @@
+"""HTTP: routes, schemas, guards, and which status each error has."""

@@ -1,0 +1,79 @@
+"""Errors as RFC 9457 problems. Only this module knows which status an error has."""
+
+from http import HTTPStatus
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+from starlette.routing import Match
+from typing_extensions import TypedDict
+
+from app.core import errors
+from app.core.errors import SlopewiseError, quote
+
+PROBLEM_JSON = "application/problem+json"
+
+
+class Problem(TypedDict):
+    title: str
+    status: int
+    code: str
+    detail: str
+
+
+class MethodNotAllowedError(SlopewiseError):
+    code = "method_not_allowed"
+
+
+_STATUSES = {
+    errors.UnauthorizedError: 401,
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    MethodNotAllowedError: 405,
+    errors.ConflictError: 409,
+    errors.TooLargeError: 413,
+    errors.UnsupportedError: 415,
+    errors.InvalidInputError: 422,
+    errors.UnavailableError: 503,
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+
+
+def problem_of(error: SlopewiseError) -> Problem:
+    status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 500)
+    title = HTTPStatus(status).phrase
+    return Problem(title=title, status=status, code=error.code, detail=error.detail)
+
+
+def error_response(error: SlopewiseError, path: str) -> Response:
+    problem = problem_of(error)
+    status, headers = problem["status"], _HEADERS.get(problem["status"])
+    if path == "/v2" or path.startswith("/v2/"):
+        return JSONResponse({"error": error.detail}, 400 if status == 422 else status, headers)
+    return JSONResponse(problem, status, headers, PROBLEM_JSON)
+
+
+async def on_routing_error(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    path = request.scope["path"].removeprefix(request.scope["root_path"])
+    if error.status_code != 405:
+        raise errors.NotFoundError(f"There is no route {quote(path)}. /docs lists them.")
+    allowed = ", ".join(
+        method
+        for method in ("GET", "POST", "PUT", "DELETE")
+        if any(
+            route.matches({**request.scope, "method": method})[0] == Match.FULL
+            for route in request.app.routes
+        )
+    )
+    detail = f"{quote(path)} does not take {request.method}. Use {allowed}."
+    response = error_response(MethodNotAllowedError(detail), path)
+    response.headers["Allow"] = allowed
+    return response
+
+
+async def on_bad_parameter(_request: Request, error: Exception) -> Response:
+    assert isinstance(error, RequestValidationError)
+    first = error.errors()[0]
+    raise errors.bad_option(f"{quote(first['loc'][-1])} is not valid: {first['msg']}.")

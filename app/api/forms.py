@@ -1,0 +1,78 @@
+"""Streams a multipart form: its file goes straight to disk, where another process can read it."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from fastapi import Request
+from python_multipart.exceptions import FileError, FormParserError
+from python_multipart.multipart import Field, File, FormParser, parse_options_header
+
+from app.api.bodies import chunks
+from app.api.context import header, services_of
+from app.core.errors import InvalidInputError, UnavailableError
+from app.services.scratch import Workspace
+
+_USAGE = "Send a multipart form with one file in the field 'file', as curl -F file=@table.csv does."
+
+
+@dataclass(frozen=True)
+class Upload:
+    path: Path
+    fields: list[tuple[str, str]]
+
+    def digest(self) -> str:
+        """The same for a form that is sent again, although its boundary differs."""
+        with self.path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256")
+        digest.update(repr(sorted(self.fields, key=lambda field: field[0])).encode())
+        return digest.hexdigest()
+
+
+async def read_upload(request: Request, workspace: Workspace) -> Upload:
+    services = services_of(request)
+    kind, parameters = parse_options_header(header(request, b"content-type"))
+    if kind.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
+        raise InvalidInputError(f"The body is not a multipart form. {_USAGE}")
+    fields: list[Field] = []
+    paths: list[Path] = []
+    ended: list[bool] = []
+
+    def on_file(file: File) -> None:
+        if file.field_name != b"file" or paths:
+            raise InvalidInputError(f"The form has a file too many, or in another field. {_USAGE}")
+        if file.in_memory:
+            file.flush_to_disk()
+        paths.append(Path(os.fsdecode(file.actual_file_name or b"")))
+        file.file_object.flush()
+
+    config = {
+        "UPLOAD_DIR": str(workspace.folder),
+        "UPLOAD_DELETE_TMP": False,
+        "MAX_MEMORY_FILE_SIZE": 0,
+        "MAX_FIELDS": 5_000,
+        "MAX_FIELD_SIZE": 4_096,
+    }
+    try:
+        parser = FormParser(
+            "multipart/form-data",
+            fields.append,
+            on_file,
+            lambda: ended.append(True),
+            parameters[b"boundary"],
+            config=config,
+        )
+        most = services.settings.max_upload_bytes
+        async for chunk in chunks(request, most, workspace, services.disk):
+            parser.write(chunk)
+        pairs = [((f.field_name or b"").decode(), (f.value or b"").decode()) for f in fields]
+    except FileError:
+        raise UnavailableError("The server cannot write to its disk.", "disk_full") from None
+    except (FormParserError, UnicodeDecodeError):
+        raise InvalidInputError(
+            f"The form is malformed, or a field is too long. {_USAGE}"
+        ) from None
+    if not (ended and paths):
+        raise InvalidInputError(f"The form has no file, or is cut short. {_USAGE}")
+    return Upload(paths[0], pairs)

@@ -1,0 +1,156 @@
+"""The OpenAPI document. Bodies are read as bytes, so their schemas are stated here."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import TypeAdapter
+
+from app.api import examples
+from app.api.access import OPEN_PATHS
+from app.api.errors import PROBLEM_JSON, Problem
+from app.core.options import choices
+from app.registry.names import NAME_PATTERN
+from app.services.requests import OptionSet
+
+Json = dict[str, Any]
+TABLE_TYPES = (
+    "text/csv",
+    "text/tab-separated-values",
+    "application/x-ndjson",
+    "application/vnd.apache.parquet",
+    "application/vnd.apache.arrow.file",
+    "application/vnd.apache.arrow.stream",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+)
+_BINARY = {"type": "string", "format": "binary"}
+_CELL = {"type": ["number", "string", "boolean", "null"]}
+_CELLS = {"type": "array", "items": _CELL}
+_RECORD = {"type": "object", "additionalProperties": _CELL}
+_SHAPES = [
+    {**_CELLS, "title": "One feature"},
+    {"type": "array", "items": _CELLS, "title": "Rows"},
+    {"type": "array", "items": _RECORD, "title": "Records"},
+    {"type": "object", "additionalProperties": _CELLS, "title": "Columns"},
+]
+X_TO_TRAIN = {"anyOf": _SHAPES, "description": "The features."}
+X_TO_PREDICT = {
+    "anyOf": [*_SHAPES, {**_RECORD, "title": "One record"}, {**_CELL, "title": "One value"}],
+    "description": "The features. With several, a flat list is one row.",
+}
+OUTCOMES = {
+    "y": {**_CELLS, "description": "The target of each row, unless `target` names a column of x."},
+    "weights": {
+        "anyOf": [{"type": "array", "items": {"type": "number"}}, {"type": "string"}],
+        "description": "Inverse variances, each 0 or more; or the name of a column of them.",
+    },
+}
+_MEANINGS = {
+    400: "The input is not valid.",
+    401: "The key is absent or wrong.",
+    403: "The key, the caller or the page may not do this.",
+    404: "There is no such thing.",
+    409: "Its present state forbids this.",
+    413: "The body is too large.",
+    415: "The Content-Encoding is not gzip.",
+    422: "The input is not valid, or has no answer.",
+    503: "The server is busy, or its database is away.",
+}
+
+
+def json_body(schema: Json, samples: Json) -> Json:
+    named = {name: {"value": value} for name, value in samples.items()}
+    content = {"application/json": {"schema": schema, "examples": named}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def options_body(options: OptionSet, data: Json, samples: Json) -> Json:
+    schema = options.schema.model_json_schema()
+    schema["properties"] = data | schema["properties"] | data
+    schema["required"] = [*schema.get("required", []), "x"]
+    if "name" in options.fields:
+        schema["properties"]["name"]["pattern"] = f"^{NAME_PATTERN}$"
+    return json_body(schema, samples)
+
+
+def or_table(body: Json, options: OptionSet) -> Json:
+    """The same route also takes a table, with its options in the query."""
+    body["requestBody"]["content"] |= {kind: {"schema": _BINARY} for kind in TABLE_TYPES}
+    parameters = []
+    for name, schema in options.schema.model_json_schema()["properties"].items():
+        kind = schema.get("anyOf", [schema])[0]  # Without the null, which a query cannot spell.
+        plain = {key: kind[key] for key in ("type", "enum") if key in kind}
+        parameters.append(
+            {"name": name, "in": "query", "description": schema["description"], "schema": plain}
+        )
+    return body | {"parameters": parameters}
+
+
+def form_body(options: OptionSet, required: dict[str, str]) -> Json:
+    """Each field is text, and blank by default: Swagger UI would otherwise invent values."""
+    properties: Json = {
+        "file": {**_BINARY, "description": "The table, such as examples/houses.csv."}
+    }
+    for name, field in options.fields.items():
+        schema: Json = {"type": "string", "default": required.get(name, "")}
+        if name in options.lists:
+            schema = {"type": "array", "items": {"type": "string"}, "default": []}
+        elif len(words := choices(field.type)) > 1:
+            schema["enum"] = ["", *words]
+        properties[name] = {**schema, "description": field.metadata["description"]}
+    schema = {"type": "object", "properties": properties, "required": ["file", *required]}
+    return {
+        "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}
+    }
+
+
+def complete(app: FastAPI) -> None:
+    """Add what holds for all routes alike: the key, and the errors."""
+    generate = app.openapi
+
+    def openapi() -> Json:
+        if app.openapi_schema is None:
+            _complete(generate())
+        return generate()
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
+def _complete(document: Json) -> None:
+    components = document["components"]
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for unused in ("HTTPValidationError", "ValidationError"):
+        components["schemas"].pop(unused, None)
+    components["schemas"]["Problem"] = TypeAdapter(Problem).json_schema()
+    import_body = document["paths"]["/models/import"]["post"]["requestBody"]
+    import_body["content"]["application/json"]["examples"] = {
+        "An export": {"value": examples.export()}
+    }
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            operation["responses"].pop("422", None)
+            if not OPEN_PATHS.fullmatch(path):
+                operation["security"] = [{"key": []}]
+            for status in _errors(path, method, operation):
+                operation["responses"][str(status)] = _error(path, status)
+
+
+def _errors(path: str, method: str, operation: Json) -> list[int]:
+    if OPEN_PATHS.fullmatch(path):
+        return [403]
+    statuses = [401, 403, 503] + [404] * ("{" in path) + [409] * (method == "delete")
+    statuses += [413, 415] * ("requestBody" in operation)
+    if "requestBody" in operation or "parameters" in operation:
+        statuses.append(400 if path.startswith("/v2") else 422)
+    return sorted(statuses)
+
+
+def _error(path: str, status: int) -> Json:
+    content: Json = {PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    if path.startswith("/v2"):
+        schema = {
+            "type": "object",
+            "properties": {"error": {"type": "string"}},
+            "required": ["error"],
+        }
+        content = {"application/json": {"schema": schema}}
+    return {"description": _MEANINGS[status], "content": content}

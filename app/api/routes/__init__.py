@@ -1,0 +1,1 @@
+"""The routes, in the order in which Swagger UI shows them."""

@@ -1,0 +1,23 @@
+"""Following and cancelling long trainings."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path
+
+from app.api.context import Use
+from app.api.schemas import JobView, job_view
+
+router = APIRouter(tags=["Jobs"])
+JobId = Annotated[str, Path(description="From a training sent with Prefer: respond-async.")]
+
+
+@router.get("/jobs/{id}")
+def get_job(id: JobId, services: Use) -> JobView:
+    """A job's state and progress, and in the end its model or its error."""
+    return job_view(services.jobs.store.get(id))
+
+
+@router.delete("/jobs/{id}")
+async def cancel_job(id: JobId, services: Use) -> JobView:
+    """Stop a job. It stores no model."""
+    return job_view(await services.jobs.cancel(id))

@@ -1,0 +1,30 @@
+"""Probes, and metrics for Prometheus."""
+
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from app.api.context import Use
+from app.api.monitoring import exposition
+from app.api.schemas import Health
+
+router = APIRouter(tags=["Operate"])
+
+
+@router.get("/health/live")
+async def live() -> Health:
+    """The process answers."""
+    return Health(status="ok")
+
+
+@router.get("/health/ready")
+async def ready(services: Use) -> Health:
+    """Ready even while the database is away, since loaded models keep predicting."""
+    return Health(status="ok", database="up" if services.catalog.in_step else "away")
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def prometheus_metrics(services: Use) -> PlainTextResponse:
+    """Requests by route and status, and their durations, over all workers."""
+    content = exposition(database_up=services.catalog.in_step)
+    return PlainTextResponse(content, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,110 @@
+"""The routes that use a model."""
+
+import re
+from functools import lru_cache, partial
+from typing import Annotated, get_args
+
+from fastapi import APIRouter, Path, Request, Response
+
+from app.api import examples, openapi
+from app.api.context import Id, Use, header, services_of
+from app.api.dispatch import answer, answer_from_table
+from app.api.schemas import ModelMetrics, NewScores, Predictions
+from app.core.errors import NotFoundError, listing, quote
+from app.registry.names import parse_id
+from app.services import requests
+from app.web import PlotKind, draw
+
+router = APIRouter(tags=["Predict"])
+_TABLE = re.compile(rb"csv|tab-separated|tsv|ndjson|jsonl|parquet|arrow|spreadsheetml|ms-excel")
+_IMAGE_HEADERS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
+
+
+@lru_cache(maxsize=64)
+def _is_table(content_type: bytes) -> bool:
+    return bool(_TABLE.search(content_type.partition(b";")[0].lower()))
+
+
+@lru_cache(maxsize=64)
+def _prefers_csv(accept: bytes) -> bool:
+    ranges = re.findall(
+        rb"(text/csv|application/json)(?:[^,]*?;\s*q=([01](?:\.\d*)?))?", accept.lower()
+    )
+    kind, weight = max(ranges, key=lambda each: float(each[1] or 1), default=(b"", b""))
+    return bool(kind == b"text/csv" and float(weight or 1))
+
+
+@router.post(
+    "/models/{id}/predict",
+    response_model=Predictions,
+    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
+    openapi_extra=openapi.or_table(
+        openapi.options_body(
+            requests.PREDICT_JSON, {"x": openapi.X_TO_PREDICT}, examples.PREDICTION
+        ),
+        requests.PREDICT_FILE,
+    ),
+)
+async def predict(id: Id, request: Request) -> Response:
+    """Predict from JSON or a table. With `Accept: text/csv`, get the table with columns added."""
+    services, model = services_of(request), parse_id(id)
+    served = services.catalog.peek(model) or await services.served(model)
+    as_csv = _prefers_csv(header(request, b"accept"))
+    work = partial(served.predict, request.scope["query_string"], as_csv)
+    if _is_table(header(request, b"content-type")):
+        content = await answer_from_table(request, work)
+    else:
+        content = await answer(request, served, work, may_stall=as_csv)
+    if as_csv:
+        return Response(content, media_type="text/csv", headers={"X-Model-Id": served.id})
+    return Response(content, media_type="application/json")
+
+
+@router.get("/models/{id}/metrics")
+async def get_metrics(id: Id, services: Use) -> ModelMetrics:
+    """How good the fit is, on its own rows and on held-out ones."""
+    served = await services.served(parse_id(id))
+    return ModelMetrics(model=served.id, **served.model.report)
+
+
+@router.post(
+    "/models/{id}/metrics",
+    response_model=NewScores,
+    openapi_extra=openapi.or_table(
+        openapi.options_body(
+            requests.SCORE_JSON, {"x": openapi.X_TO_PREDICT, **openapi.OUTCOMES}, examples.SCORING
+        ),
+        requests.SCORE_FILE,
+    ),
+)
+async def score(id: Id, request: Request, services: Use) -> Response:
+    """Score the model on new rows whose target is known. Nothing is stored."""
+    served = await services.served(parse_id(id))
+    work = partial(served.score, request.scope["query_string"])
+    if _is_table(header(request, b"content-type")):
+        return Response(await answer_from_table(request, work), media_type="application/json")
+    return Response(await answer(request, served, work), media_type="application/json")
+
+
+@router.get(
+    "/models/{id}/plots/{kind}.svg",
+    response_class=Response,
+    responses={200: {"content": {"image/svg+xml": {"schema": {"type": "string"}}}}},
+)
+async def plot(
+    id: Id,
+    kind: Annotated[
+        str,
+        Path(
+            json_schema_extra={"enum": list(get_args(PlotKind))},
+            openapi_examples={"fit": {"value": "fit"}},
+        ),
+    ],
+    services: Use,
+) -> Response:
+    """A plot of the fit, its residuals, its loss or its coefficients."""
+    if kind not in get_args(PlotKind):
+        raise NotFoundError(f"There is no plot {quote(kind)}. Use {listing(get_args(PlotKind))}.")
+    served = await services.served(parse_id(id))
+    image = await services.batches.run(partial(draw, kind, served.model))
+    return Response(image, media_type="image/svg+xml", headers=_IMAGE_HEADERS)

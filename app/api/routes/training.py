@@ -1,0 +1,147 @@
+"""The routes that add a model."""
+
+import hashlib
+import time
+from collections.abc import AsyncIterator, Callable
+from functools import partial
+from typing import Annotated, Any
+
+from anyio import to_thread
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi.responses import JSONResponse
+
+from app.api import examples, openapi
+from app.api.bodies import read_body
+from app.api.context import Use, location, services_of
+from app.api.forms import read_upload
+from app.api.schemas import JobView, job_view
+from app.core.errors import bad_option, quote
+from app.registry.description import ModelView
+from app.registry.idempotency import Repeatable
+from app.services.fitting import Recipe, check_import, fit_files, fit_json
+from app.services.inspection import Columns, inspect
+from app.services.prediction import TableBody
+from app.services.requests import INSPECT_FILE, TRAIN_FILE, TRAIN_JSON, pick
+from app.services.scratch import Workspace, contents
+from app.services.training import Order
+from app.tables.options import ReadOptions
+
+router = APIRouter(tags=["Train"])
+_LIGHT_BYTES = 256 * 2**10
+_ANSWERS: dict[str, Any] = {
+    "status_code": 201,
+    "response_model": ModelView,
+    "responses": {202: {"model": JobView, "description": "With Prefer: respond-async, a job."}},
+}
+
+
+class Ticket:
+    """A training's place in the queue, taken before its body is read."""
+
+    def __init__(
+        self, request: Request, workspace: Workspace, prefer: str, key: str | None
+    ) -> None:
+        self.workspace, self._request, self._key = workspace, request, key
+        self._requested_at, self._later = time.time(), "respond-async" in prefer.lower()
+
+    async def train(
+        self, fit: Callable[..., Any], digest: Callable[[], str], *, light: bool
+    ) -> Response:
+        request, services, repeatable = self._request, services_of(self._request), None
+        if self._key:
+            repeatable = Repeatable(_sha256(self._key.encode()), await to_thread.run_sync(digest))
+        order = Order(fit, self.workspace, self._requested_at, repeatable, light)
+        if self._later:
+            job = await services.jobs.start(order)
+            headers = location(request, f"/jobs/{job.id}") | {"Preference-Applied": "respond-async"}
+            return JSONResponse(job_view(job), 202, headers)
+        model = await services.trainer.train(order)
+        return JSONResponse(model, 201, location(request, f"/models/{model['id']}"))
+
+
+async def _ticket(
+    request: Request,
+    prefer: Annotated[str, Header(description="respond-async answers at once, with a job.")] = "",
+    idempotency_key: Annotated[
+        str | None, Header(description="Sent again with the same key, it gets its first answer.")
+    ] = None,
+) -> AsyncIterator[Ticket]:
+    services = services_of(request)
+    async with Workspace(services.scratch) as workspace:
+        workspace.hold(services.trainer.places, 1)
+        yield Ticket(request, workspace, prefer, idempotency_key)
+
+
+Place = Annotated[Ticket, Depends(_ticket, scope="function")]
+
+
+def _sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _refuse_query(request: Request) -> None:
+    for name in request.query_params:
+        raise bad_option(f"{quote(name)} is in the query, but this route's options go in its body.")
+
+
+@router.post(
+    "/models",
+    **_ANSWERS,
+    openapi_extra=openapi.options_body(
+        TRAIN_JSON, {"x": openapi.X_TO_TRAIN, **openapi.OUTCOMES}, examples.TRAINING
+    ),
+)
+async def train(request: Request, ticket: Place) -> Response:
+    """Train a model from JSON, and store it as the next version of its name."""
+    _refuse_query(request)
+    body = await read_body(request, ticket.workspace, _LIGHT_BYTES)
+    fit, light = partial(fit_json, body), isinstance(body, bytes)
+    return await ticket.train(fit, lambda: _sha256(contents(body)), light=light)
+
+
+@router.post(
+    "/models/from-file",
+    **_ANSWERS,
+    openapi_extra=openapi.form_body(TRAIN_FILE, {"name": "houses", "target": "price"}),
+)
+async def train_from_file(request: Request, ticket: Place, services: Use) -> Response:
+    """Train from a CSV, TSV, JSON Lines, Parquet, Arrow or xlsx file, which may be gzipped."""
+    _refuse_query(request)
+    upload = await read_upload(request, ticket.workspace)
+    recipe = Recipe.for_files(TRAIN_FILE.from_text(upload.fields))
+    limits = services.settings.table_limits(services.settings.max_upload_bytes)
+    fit = partial(fit_files, [upload.path], recipe, limits, ticket.workspace.folder)
+    return await ticket.train(fit, upload.digest, light=False)
+
+
+@router.post("/tables/columns", openapi_extra=openapi.form_body(INSPECT_FILE, {}))
+async def list_columns(request: Request, services: Use) -> Columns:
+    """Name a table's columns and their types, to choose a target from. Nothing is stored."""
+    async with Workspace(services.scratch) as workspace:
+        upload = await read_upload(request, workspace)
+        reading = pick(ReadOptions, INSPECT_FILE.from_text(upload.fields))
+        limits = services.settings.table_limits(services.settings.max_upload_bytes)
+        return await services.batches.run(partial(inspect, TableBody(upload.path, limits), reading))
+
+
+@router.post("/models/import", **_ANSWERS, openapi_extra=openapi.json_body({"type": "object"}, {}))
+async def import_model(
+    request: Request,
+    ticket: Place,
+    name: Annotated[
+        str | None,
+        Query(
+            description="By default, the name that it was trained under.",
+            openapi_examples={"house-copy": {"value": "house-copy"}},
+        ),
+    ] = None,
+    promote: Annotated[bool | None, Query(description="As in training.")] = None,
+) -> Response:
+    """Store an exported model as the next version of a name."""
+    body = await read_body(request, ticket.workspace, _LIGHT_BYTES)
+
+    def digest() -> str:
+        return _sha256(contents(body) + request.scope["query_string"])
+
+    light = isinstance(body, bytes)
+    return await ticket.train(partial(check_import, body, name, promote), digest, light=light)

@@ -1,0 +1,68 @@
+"""The shapes of answers that are put together in this layer or written straight to bytes."""
+
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from app.api.errors import Problem, problem_of
+from app.core.blocks import Label
+from app.core.metrics import Metrics, Scores
+from app.core.options import IntervalMethod
+from app.registry.description import ModelView, WarningView
+from app.registry.jobs import Job, State
+
+
+class ModelList(TypedDict):
+    models: list[ModelView]
+    total: int
+
+
+class VersionList(TypedDict):
+    versions: list[ModelView]
+    total: int
+
+
+class Explanation(TypedDict):
+    baseline: float
+    contributions: dict[str, float]
+
+
+class Predictions(TypedDict):
+    model: str
+    predictions: list[float]
+    labels: NotRequired[list[Label]]
+    lower: NotRequired[list[float]]
+    upper: NotRequired[list[float]]
+    interval_method: NotRequired[IntervalMethod]
+    explanations: NotRequired[list[Explanation]]
+    warnings: list[WarningView]
+
+
+class _OfModel(TypedDict):
+    model: str
+
+
+class ModelMetrics(_OfModel, Metrics):
+    """How good the fit is."""
+
+
+class NewScores(_OfModel, Scores):
+    warnings: list[WarningView]
+
+
+class JobView(TypedDict):
+    id: str
+    state: State
+    progress: float
+    model: str | None
+    error: Problem | None
+
+
+def job_view(job: Job) -> JobView:
+    error = problem_of(job.error) if job.error else None
+    return JobView(id=job.id, state=job.state, progress=job.progress, model=job.model, error=error)
+
+
+class Health(TypedDict):
+    status: Literal["ok"]
+    database: NotRequired[Literal["up", "away"]]

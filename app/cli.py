@@ -1,0 +1,174 @@
+"""The command line: `slopewise serve` and `slopewise train`."""
+
+import json
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from app import __version__
+from app.core import progress
+from app.core.errors import SlopewiseError
+from app.core.options import choices
+from app.logs import log_config
+from app.registry.database import Database
+from app.registry.repository import Repository
+from app.services.fitting import Recipe, fit_files
+from app.services.requests import TRAIN_FILE
+from app.services.scratch import Scratch
+from app.services.workers import as_our_error
+from app.settings import LOOPBACK_NAMES, Settings
+
+_DATABASE = click.option(
+    "--database",
+    metavar="URL",
+    help="sqlite:///path, memory, or postgresql://...  [default: sqlite:///slopewise.db]",
+)
+
+
+@click.group()
+@click.version_option(__version__, prog_name="slopewise")
+def slopewise() -> None:
+    """Train regression models, keep them in a registry, and serve their predictions."""
+
+
+def _settings(**flags: Any) -> Settings:
+    return Settings.load(**{name: value for name, value in flags.items() if value is not None})
+
+
+@slopewise.command()
+@click.option("--host", help="Any but a loopback address needs a key.  [default: 127.0.0.1]")
+@click.option("--port", type=int, help="[default: 8000]")
+@_DATABASE
+@click.option("--workers", type=int, help="Server processes.  [default: 1]")
+def serve(**flags: Any) -> None:
+    """Serve the API, Swagger UI and the web page.
+
+    Each flag is also a variable, such as SLOPEWISE_PORT. SLOPEWISE_API_KEY sets the keys.
+    """
+    import uvicorn
+
+    settings = _settings(**flags)
+    if settings.auth == "on" and not (settings.has_keys or LOOPBACK_NAMES.fullmatch(settings.host)):
+        raise SlopewiseError(
+            f"Serving on {settings.host} needs a key. Set SLOPEWISE_API_KEY, or, behind a gateway "
+            "of your own, SLOPEWISE_AUTH=off."
+        )
+    if settings.database == "memory" and settings.workers > 1:
+        raise SlopewiseError("Workers cannot share a registry in memory. Use one, or a database.")
+    Database(settings.database).close()  # Fail now, in one line, and not in each worker.
+    os.environ["SLOPEWISE_DATABASE"] = settings.database
+    with ExitStack() as stack:
+        if settings.workers > 1:
+            scratch = stack.enter_context(closing(Scratch(settings.temp_dir)))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(scratch.folder)
+        uvicorn.run(
+            "app.main:app",
+            host=settings.host,
+            port=settings.port,
+            workers=settings.workers,
+            log_config=log_config(
+                "info" if settings.log_level == "debug" else settings.log_level, "uvicorn"
+            ),
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            ws="none",
+            # Longer than proxies keep an idle connection, or they may reuse one as it closes.
+            timeout_keep_alive=75,
+        )
+
+
+def _training_flags(command: Callable[..., None]) -> Callable[..., None]:
+    for name, field in reversed(TRAIN_FILE.fields.items()):
+        flag, kinds = f"--{name.replace('_', '-')}", (field.type, *get_args(field.type))
+        text, words = field.metadata["description"], choices(field.type)
+        settings: dict[str, Any] = {"required": name in ("name", "target")}
+        if name in TRAIN_FILE.lists:
+            settings, text = {"multiple": True}, f"{text} Repeat for more."
+        if bool in kinds and str not in kinds:
+            # Both `--interactions` and `--interactions false` work.
+            settings |= {"is_flag": False, "flag_value": "true", "metavar": "[true|false]"}
+        elif str not in kinds:
+            number = ["N"] * (int in kinds or float in kinds)
+            settings["metavar"] = "|".join(number + words) or "COLUMN"
+        if field.default not in (None, (), ""):
+            text += f"  [default: {str(field.default).lower()}]"
+        command = click.option(flag, name, help=text, **settings)(command)
+    return command
+
+
+@slopewise.command()
+@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@_training_flags
+@_DATABASE
+@click.option("--scheduler", metavar="ADDRESS", help="Run the passes on this Dask cluster.")
+def train(files: list[Path], database: str | None, scheduler: str | None, **flags: Any) -> None:
+    """Train on FILES as one table, store the model, and print it as JSON.
+
+    Each is a CSV, TSV, JSON Lines, Parquet, Arrow or xlsx file, or a folder of them.
+
+    \b
+    Example:
+      slopewise train examples/houses.csv --name houses --target price --degree auto
+    """
+    settings, requested_at = _settings(database=database), time.time()
+    listed = {name: value if isinstance(value, tuple) else [value] for name, value in flags.items()}
+    pairs = [(name, value) for name, values in listed.items() for value in values]
+    recipe = Recipe.for_files(TRAIN_FILE.from_text(pairs))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ExitStack() as stack:
+        repository = Repository(stack.enter_context(closing(Database(settings.database))))
+        folder = stack.enter_context(closing(Scratch(settings.temp_dir))).folder
+        runner = None
+        if scheduler := scheduler or settings.scheduler:
+            from app.services.cluster import connect
+
+            runner = stack.enter_context(connect(scheduler))
+        table_limits = settings.table_limits(unpacked_bytes=sys.maxsize)
+        with _progress_bar():
+            draft = fit_files(_expand(files), recipe, table_limits, folder, settings.limits, runner)
+        click.echo(json.dumps(repository.add(draft, requested_at), indent=2))
+
+
+def _expand(paths: list[Path]) -> list[Path]:
+    """A folder stands for the files in it, without marks such as _SUCCESS and .crc."""
+    files = []
+    for path in paths:
+        inside = sorted(each for each in path.rglob("*") if each.is_file())
+        parts = [p for p in inside if not any(s[0] in "._" for s in p.relative_to(path).parts)]
+        if not (parts or path.is_file()):
+            raise SlopewiseError(f"{path} is neither a regular file nor a folder that holds one.")
+        files += parts or [path]
+    return [file.absolute() for file in files]
+
+
+@contextmanager
+def _progress_bar() -> Iterator[None]:
+    with click.progressbar(
+        length=100, label="Training", file=sys.stderr, hidden=not sys.stderr.isatty()
+    ) as bar:
+        with progress.watching(lambda done: bar.update(int(100 * done) - bar.pos)):
+            yield
+        bar.update(100 - bar.pos)
+
+
+def main() -> None:
+    try:
+        slopewise(prog_name="slopewise", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        click.echo(f"Error: {error.format_message()}", err=True)
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit("Stopped. Nothing was stored.")
+    except (SlopewiseError, MemoryError, OSError) as error:
+        sys.exit(f"Error: {as_our_error(error) or error}".replace("\n", " "))

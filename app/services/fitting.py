@@ -1,0 +1,103 @@
+"""From a request's bytes to a model that is ready to store. This runs in any process."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from app.core.errors import InvalidInputError, bad_option
+from app.core.features import fold_text
+from app.core.options import FitOptions, Limits
+from app.core.passes import Runner
+from app.core.training import train
+from app.registry.document import Document
+from app.registry.names import ReleaseOptions, parse_name
+from app.registry.repository import Draft
+from app.registry.verification import read_import
+from app.services.requests import TRAIN_JSON, pick
+from app.services.scratch import Body, contents
+from app.tables.json_documents import parse_object
+from app.tables.json_tables import is_positional, training_table
+from app.tables.options import ColumnOptions, ReadOptions, TableLimits
+from app.tables.source import prepare
+from app.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A training's options, in their groups."""
+
+    release: ReleaseOptions
+    columns: ColumnOptions
+    reading: ReadOptions
+    fitting: FitOptions
+
+    @staticmethod
+    def of(values: Mapping[str, Any]) -> "Recipe":
+        release, columns = pick(ReleaseOptions, values), pick(ColumnOptions, values)
+        return Recipe(release, columns, pick(ReadOptions, values), pick(FitOptions, values))
+
+    @staticmethod
+    def for_files(values: Mapping[str, Any]) -> "Recipe":
+        if "target" not in values:
+            raise bad_option("target is required: the name of the column to predict.")
+        return Recipe.of(values)
+
+
+def fit_json(body: Body, limits: Limits) -> Draft:
+    values = parse_object(contents(body))
+    x, y = values.pop("x", None), values.pop("y", None)
+    weights = None if isinstance(values.get("weights"), str) else values.pop("weights", None)
+    recipe = Recipe.of(TRAIN_JSON.from_json(values))
+    if x is None:
+        raise InvalidInputError("x is required: the features, such as [80, 100, 120].")
+    columns = recipe.columns
+    table = training_table(x, columns.features, y, weights, columns.target or "y")
+    if is_positional(x):  # Here `features` names every column, whatever its part.
+        others = [columns.target or "", columns.weights or "", *columns.exclude]
+        used = [name for name in columns.features if fold_text(name) not in map(fold_text, others)]
+        recipe = replace(recipe, columns=replace(columns, features=tuple(used)))
+    return _fit(table, recipe, limits)
+
+
+def fit_files(
+    paths: Sequence[Path],
+    recipe: Recipe,
+    table_limits: TableLimits,
+    folder: Path,
+    limits: Limits,
+    runner: Runner | None = None,
+) -> Draft:
+    from app.tables.files import Opener
+
+    wanted = [recipe.columns.target or "", *recipe.columns.features]
+    table = Opener(recipe.reading, table_limits, folder).open(paths, wanted)
+    return _fit(table, recipe, limits, folder, runner)
+
+
+def _fit(
+    table: Table,
+    recipe: Recipe,
+    limits: Limits,
+    folder: Path | None = None,
+    runner: Runner | None = None,
+) -> Draft:
+    prepared = prepare(table, recipe.columns, recipe.reading, recipe.fitting, folder, runner)
+    model = train(prepared.source, recipe.fitting, limits)
+    given = vars(recipe.columns) | vars(recipe.reading)
+    document = Document(
+        name=recipe.release.name,
+        table_options={
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in given.items()
+            if value not in (None, ()) and name not in ("target", "features")
+        },
+        spelling=prepared.spelling,
+        model=replace(model, warnings=(*prepared.notices, *model.warnings)),
+    )
+    return Draft.of(document, recipe.release.promote)
+
+
+def check_import(body: Body, name: str | None, promote: bool | None, limits: Limits) -> Draft:
+    document = read_import(contents(body), limits)
+    return Draft.of(replace(document, name=parse_name(name or document.name)), promote)

@@ -1,0 +1,160 @@
+"""From a request's bytes to its answer's bytes: predictions and scores, in any process."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl
+
+import msgspec
+import numpy as np
+
+from app.core.blocks import Rows
+from app.core.errors import InvalidInputError, Notice, counted
+from app.core.metrics import score
+from app.core.options import PredictOptions
+from app.core.prediction import Forecast
+from app.registry.description import warning_view
+from app.registry.document import Document
+from app.registry.names import ModelId
+from app.services import answers, requests
+from app.services.requests import OptionSet, pick
+from app.services.scratch import Body, contents
+from app.tables.json_documents import parse_object
+from app.tables.json_tables import prediction_table
+from app.tables.options import ColumnOptions, ReadOptions, TableLimits
+from app.tables.replay import Replay, Replayed
+from app.tables.source import WEIGHTS, Y
+from app.tables.table import Table
+
+
+class Asked(NamedTuple):
+    predicting: PredictOptions
+    reading: ReadOptions
+    columns: ColumnOptions
+
+
+@lru_cache(maxsize=256)
+def _asked(options: OptionSet, query: bytes, in_body: bytes = b"{}") -> Asked:
+    """Callers repeat their options, so each spelling of them is checked once."""
+    values = options.from_text(parse_qsl(query.decode(errors="replace"))) | options.from_json(
+        msgspec.json.decode(in_body)
+    )
+    predicting, reading = pick(PredictOptions, values), pick(ReadOptions, values)
+    return Asked(predicting, reading, pick(ColumnOptions, values))
+
+
+PLAIN = Asked(PredictOptions(), ReadOptions(), ColumnOptions())
+_OPTIONS_ENCODER = msgspec.json.Encoder(enc_hook=lambda _array: [])
+
+
+@dataclass(frozen=True)
+class TableBody:
+    path: Path
+    limits: TableLimits
+
+    def open(self, reading: ReadOptions, wanted: Sequence[str]) -> Table:
+        from app.tables.files import Opener
+
+        return Opener(reading, self.limits, self.path.parent).open([self.path], wanted)
+
+
+class Served:
+    """A loaded model."""
+
+    def __init__(self, identity: ModelId, document: Document) -> None:
+        self.identity, self.id = identity, str(identity)
+        self.document, self.model = document, document.model
+        self._replay = Replay(document.model, document.spelling)
+        self._width = len(document.model.features)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Served, (self.identity, self.document)
+
+    def predict(self, query: bytes, as_csv: bool, body: Body | TableBody) -> bytes:
+        if isinstance(body, TableBody):
+            asked = _asked(requests.PREDICT_FILE, query)
+            table = body.open(asked.reading, self._replay.names)
+        else:
+            values = parse_object(contents(body))
+            x, asked = values.pop("x", None), PLAIN
+            if values or query:
+                asked = _asked(requests.PREDICT_JSON, query, _OPTIONS_ENCODER.encode(values))
+            if not as_csv:
+                return answers.as_json(self.id, self.model, self.forecast(x, asked))
+            table = prediction_table(x, self._replay.names)
+        forecast = self._from_table(table, asked)
+        if not as_csv:
+            return answers.as_json(self.id, self.model, forecast)
+        marks = [asked.reading.decimal, *self.document.spelling.decimal.values()]
+        comma = next(filter(None, marks), ".") == "," and table.delimiter != ","
+        return answers.as_csv(table, self.model, forecast, decimal_comma=comma)
+
+    def forecast(self, x: Any, asked: Asked) -> Forecast:
+        if (rows := self._clean_rows(x)) is not None:
+            try:
+                return self.model.predictor.predict(rows, asked.predicting)
+            except InvalidInputError:
+                pass  # The long way fails alike, but can say where.
+        return self._from_table(prediction_table(x, self._replay.names), asked)
+
+    def _clean_rows(self, x: Any) -> Rows | None:
+        """The rows, if `x` leaves the rules for cells nothing to decide."""
+        if type(x) is dict:
+            return self._replay.clean_records([x])
+        if type(x) is list:
+            return self._replay.clean_records(x) if x else None
+        if self._replay.only_numbers:
+            if type(x) is np.ndarray and x.size:
+                if x.ndim == 1:
+                    x = x[:, None] if self._width == 1 else x[None]
+                return Rows.of_numbers(x) if x.shape[1] == self._width else None
+            if type(x) is float or (type(x) is int and abs(x) < 2**63):
+                return self._clean_rows(np.array([x], float))
+        return None
+
+    def _from_table(self, table: Table, asked: Asked) -> Forecast:
+        return self._predict(self._replay.read(table, asked.reading, asked.predicting), asked)
+
+    def _predict(self, read: Replayed, asked: Asked) -> Forecast:
+        forecast = self.model.predictor.predict(read.rows, asked.predicting, read.locate)
+        forecast.doubts[:0] = read.doubts
+        return forecast
+
+    def score(self, query: bytes, body: Body | TableBody) -> bytes:
+        model = self.model
+        if isinstance(body, TableBody):
+            asked = _asked(requests.SCORE_FILE, query)
+            table = body.open(asked.reading, [*self._replay.names, model.target.name])
+        else:
+            values = parse_object(contents(body))
+            x, y = values.pop("x", None), values.pop("y", None)
+            listed = None if isinstance(values.get("weights"), str) else values.pop("weights", None)
+            asked = _asked(requests.SCORE_JSON, query, _OPTIONS_ENCODER.encode(values))
+            table = prediction_table(x, self._replay.names, y, listed)
+        header, columns = table.header, asked.columns
+        role = "the target" if table.is_file else "the target, as there is no y"
+        target = Y if Y in header.names else header.find(columns.target or model.target.name, role)
+        weights = WEIGHTS if WEIGHTS in header.names else None
+        if columns.weights is not None:
+            weights = header.find(columns.weights, "named as the weights")
+        read = self._replay.read(table, asked.reading, asked.predicting, target, weights)
+        return msgspec.json.encode(self._scores(read, self._predict(read, asked)))
+
+    def _scores(self, read: Replayed, forecast: Forecast) -> dict[str, Any]:
+        assert read.y is not None
+        model, notices = self.model, [doubt.notice() for doubt in forecast.doubts]
+        kept = ~np.isnan(read.y) & (True if read.weights is None else read.weights > 0)
+        if not kept.any():
+            raise InvalidInputError("No row can be scored: each lacks a target or has weight 0.")
+        if left_out := int((~kept).sum()):
+            message = f"Left out {counted(left_out, 'row')} with no target, or of weight 0."
+            notices.append(Notice("rows_dropped", message))
+        weights = None if read.weights is None else read.weights[kept] / read.weights[kept].max()
+        target, values = model.target, forecast.linear
+        if target.link == "log":  # Score what was predicted, be it the median or the mean.
+            target, values = replace(target, link="identity"), forecast.predictions
+        with np.errstate(all="ignore"):
+            scores = score(target, model.options.quantile, read.y[kept], values[kept], weights)
+        return {"model": self.id, **scores, "warnings": [warning_view(n) for n in notices]}

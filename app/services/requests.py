@@ -1,0 +1,79 @@
+"""Turns the declared options into schemas, and a caller's keys and values into options."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from difflib import get_close_matches
+from typing import Any, TypeVar, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+
+from app.core.errors import bad_option, quote
+from app.core.options import FitOptions, PredictOptions, wrong_value
+from app.registry.names import ReleaseOptions
+from app.tables.options import ColumnOptions, ReadOptions
+
+G = TypeVar("G")
+
+
+class OptionSet:
+    """The options that one kind of request takes."""
+
+    def __init__(self, title: str, *groups: Any, without: Iterable[str] = ()) -> None:
+        self.fields = {
+            f.name: f for group in groups for f in fields(group) if f.name not in without
+        }
+        self.lists = {name for name, f in self.fields.items() if get_origin(f.type) is tuple}
+        definitions: dict[str, Any] = {}
+        for name, field in self.fields.items():
+            kind = list[get_args(field.type)[0]] if name in self.lists else field.type  # type: ignore[misc]
+            default = ... if name == "name" else [] if name in self.lists else field.default
+            definitions[name] = (kind, Field(default, description=field.metadata["description"]))
+        config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+        self.schema: type[BaseModel] = create_model(title, __config__=config, **definitions)
+
+    def from_json(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return self._validate(values, strict=True)
+
+    def from_text(self, pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
+        """From a form, a query or flags. An empty value is none, as browsers send blank fields."""
+        values: dict[str, Any] = {}
+        for name, value in pairs:
+            if value and name in self.lists:
+                values.setdefault(name, []).append(value)
+            elif value and values.setdefault(name, value) != value:
+                raise bad_option(f"{quote(name)} is given twice. Give it once.")
+        return self._validate(values, strict=False)
+
+    def _validate(self, values: Mapping[str, Any], *, strict: bool) -> dict[str, Any]:
+        for name in values.keys() - self.fields.keys():
+            close = get_close_matches(name[:40], self.fields, 1)
+            hint = f"Did you mean {quote(close[0])}?" if close else "Remove it."
+            raise bad_option(f"There is no option {quote(name)} here. {hint}")
+        try:
+            return self.schema.model_validate(values, strict=strict).model_dump(exclude_unset=True)
+        except ValidationError as error:
+            field = self.fields[str(error.errors()[0]["loc"][0])]
+            if field.name not in values:
+                raise bad_option(f"{field.name} is required.") from None
+            within = field.metadata["within"]
+            raise wrong_value(field.name, field.type, within, values[field.name]) from None
+
+
+def pick(group: type[G], values: Mapping[str, Any]) -> G:
+    """One group's options, out of a request's."""
+    return group(**{f.name: values[f.name] for f in fields(group) if f.name in values})  # type: ignore[arg-type]
+
+
+_FILES_ONLY = ("delimiter", "encoding", "sheet")
+_TRAINING = (ReleaseOptions, ColumnOptions, FitOptions, ReadOptions)
+_CHOOSING = ("features", "exclude", "categorical")
+_ANSWERING = ("interval", "interval_method", "explain")
+
+TRAIN_FILE = OptionSet("TrainFileOptions", *_TRAINING)
+TRAIN_JSON = OptionSet("TrainOptions", *_TRAINING, without=_FILES_ONLY)
+PREDICT_FILE = OptionSet("PredictFileOptions", PredictOptions, ReadOptions)
+PREDICT_JSON = OptionSet("PredictOptions", PredictOptions, ReadOptions, without=_FILES_ONLY)
+_SCORING = (ColumnOptions, PredictOptions, ReadOptions)
+SCORE_FILE = OptionSet("ScoreFileOptions", *_SCORING, without=_CHOOSING + _ANSWERING)
+SCORE_JSON = OptionSet("ScoreOptions", *_SCORING, without=_CHOOSING + _ANSWERING + _FILES_ONLY)
+INSPECT_FILE = OptionSet("InspectOptions", ReadOptions)

@@ -1,0 +1,16 @@
+"""The web page's files, and the plots."""
+
+from pathlib import Path
+from typing import Literal
+
+from app.core.model import Model
+
+STATIC = Path(__file__).with_name("static")
+PlotKind = Literal["fit", "residuals", "loss", "coefficients"]
+
+
+def draw(kind: str, model: Model) -> bytes:
+    """matplotlib is loaded only by the process that draws."""
+    from app.web.plots import render
+
+    return render(kind, model)
