@@ -79,6 +79,7 @@ def serve(**flags: Any) -> None:
             access_log=False,
             proxy_headers=False,
             server_header=False,
+            http="app.api.protocol:OnePacketProtocol",
             ws="none",
             # Longer than proxies keep an idle connection, or they may reuse one as it closes.
             timeout_keep_alive=75,

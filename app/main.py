@@ -1,6 +1,6 @@
 """The ASGI application: `uvicorn app.main:app`."""
 
-from app.api.application import create_app
+from app.api.application import Application
 from app.settings import Settings
 
-app = create_app(Settings.load())
+app = Application(Settings.load())

@@ -1,14 +1,17 @@
 """Puts the application together."""
 
+import gc
 import logging.config
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.middleware.errors import ServerErrorMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app import __version__
 from app.api import errors, openapi
@@ -25,38 +28,56 @@ others use. If the server has keys, give yours under **Authorize**.
 With a spreadsheet, [the web page](./) is easier."""
 
 
-def create_app(settings: Settings) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Services]]:
-        logging.config.dictConfig(log_config(settings.log_level, "slopewise"))
-        async with open_services(settings) as services:
-            yield {"services": services}
+class Application(FastAPI):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(
+            title="Slopewise",
+            description=_DESCRIPTION,
+            version=__version__,
+            lifespan=_lifespan,
+            docs_url=None,
+            redoc_url=None,
+            generate_unique_id_function=lambda route: route.name,
+            redirect_slashes=False,
+        )
+        self.settings = settings
+        for routes in (training, predictions, models, jobs, inference, operations, pages):
+            self.include_router(routes.router)
+        for path, files in pages.FILES.items():
+            self.mount(path, files)
+        self.add_exception_handler(HTTPException, errors.on_routing_error)
+        self.add_exception_handler(RequestValidationError, errors.on_bad_parameter)
+        self._outermost = self._wrap(self.build_middleware_stack())
 
-    app = FastAPIOffline(
-        title="Slopewise",
-        description=_DESCRIPTION,
-        version=__version__,
-        lifespan=lifespan,
-        redoc_url=None,
-        static_url="/static-docs",
-        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
-        generate_unique_id_function=lambda route: route.name,
-        redirect_slashes=False,
-        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-    )
-    for routes in (training, predictions, models, jobs, inference, operations, pages):
-        app.include_router(routes.router)
-    app.mount("/static", pages.static_files)
-    app.add_exception_handler(HTTPException, errors.on_routing_error)
-    app.add_exception_handler(RequestValidationError, errors.on_bad_parameter)
-    app.add_middleware(Front, settings=settings)
-    if settings.cors_origins:
-        app.add_middleware(
-            CORSMiddleware,
-            allow_origins=[origin.rstrip("/") for origin in settings.cors_origins],
+    def _wrap(self, stack: ASGIApp) -> ASGIApp:
+        # Front answers for every error, so it takes the place of the layer that would.
+        assert isinstance(stack, ServerErrorMiddleware)
+        front = Front(stack.app, self.settings)
+        if not self.settings.cors_origins:
+            return front.__call__
+        return CORSMiddleware(
+            front,
+            allow_origins=[origin.rstrip("/") for origin in self.settings.cors_origins],
             allow_methods=["*"],
             allow_headers=["*"],
             expose_headers=["Location", "Retry-After", "X-Model-Id", "X-Request-Id"],
         )
-    openapi.complete(app)
-    return app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["app"] = self
+        await self._outermost(scope, receive, send)
+
+    def openapi(self) -> dict[str, Any]:
+        if self.openapi_schema is None:
+            openapi.complete(super().openapi())
+        return super().openapi()
+
+
+@asynccontextmanager
+async def _lifespan(app: Application) -> AsyncIterator[dict[str, Services]]:
+    logging.config.dictConfig(log_config(app.settings.log_level, "slopewise"))
+    async with open_services(app.settings) as services:
+        # What is loaded by now stays, so garbage collections need not walk it.
+        gc.freeze()
+        gc.set_threshold(10_000)
+        yield {"services": services}

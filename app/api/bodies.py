@@ -7,41 +7,24 @@ from contextlib import ExitStack
 from anyio.lowlevel import checkpoint
 from fastapi import Request
 
-from app.api.context import header, services_of
+from app.api.context import Call
 from app.core.errors import InvalidInputError, TooLargeError, UnsupportedError, quote
 from app.services.scratch import Body, Budget, Workspace
 
-TINY_BYTES = 16 * 2**10
-"""Answered on the event loop, which is quicker than handing it on."""
-SMALL_BYTES = 4 * 2**20
-"""Answered on a thread. Anything larger goes to another process."""
 _GZIP = zlib.MAX_WBITS | 16
 
 
-def is_tiny(request: Request) -> bool:
-    length = header(request, b"content-length")
-    most = min(TINY_BYTES, services_of(request).settings.max_body_bytes)
-    return length.isdigit() and int(length) <= most and not header(request, b"content-encoding")
-
-
-async def read_tiny(request: Request) -> bytes:
-    message = await request.receive()
-    body: bytes = message.get("body", b"")
-    if message["type"] == "http.request" and not message.get("more_body"):
-        return body
-    return body + await request.body()
-
-
-async def read_body(request: Request, workspace: Workspace, in_memory: int = SMALL_BYTES) -> Body:
-    services = services_of(request)
+async def read_body(call: Call, workspace: Workspace, in_memory: int) -> Body:
+    services = call.services
     held, size, file = [], 0, None
+    promised = int(call.headers.get(b"content-length", 0))
     with ExitStack() as stack:
         async for chunk in chunks(
-            request, services.settings.max_body_bytes, workspace, services.memory
+            call, services.settings.max_body_bytes, workspace, services.memory
         ):
             held.append(chunk)
             size += len(chunk)
-            if size > in_memory or int(header(request, b"content-length") or 0) > in_memory:
+            if max(size, promised) > in_memory:
                 file = file or stack.enter_context((workspace.folder / "body").open("wb"))
                 file.writelines(held)
                 held.clear()
@@ -49,9 +32,9 @@ async def read_body(request: Request, workspace: Workspace, in_memory: int = SMA
 
 
 async def chunks(
-    request: Request, most: int, workspace: Workspace, budget: Budget
+    call: Call, most: int, workspace: Workspace, budget: Budget
 ) -> AsyncIterator[bytes]:
-    encoding = header(request, b"content-encoding").strip().lower()
+    encoding = call.headers.get(b"content-encoding", b"").strip().lower()
     if encoding not in (b"", b"identity", b"gzip", b"x-gzip"):
         raise UnsupportedError(
             f"The Content-Encoding {quote(encoding.decode('latin-1'))} is not supported. "
@@ -61,9 +44,9 @@ async def chunks(
         f"The body, unpacked, passes the limit of {int(most):,} bytes. Send less at a time; "
         "to train on more, upload a file to /models/from-file."
     )
-    if int(header(request, b"content-length") or 0) > most:
+    if int(call.headers.get(b"content-length", 0)) > most:
         raise too_large
-    size, stream = 0, request.stream()
+    size, stream = 0, Request(call.scope, call.receive).stream()
     async for chunk in _gunzip(stream, most, too_large) if b"gzip" in encoding else stream:
         if (size := size + len(chunk)) > most:
             raise too_large

@@ -3,30 +3,38 @@
 from typing import Annotated
 
 from fastapi import Depends, Path, Request
+from starlette.types import Receive, Scope
 
 from app.services.container import Services
 
 
-def services_of(request: Request) -> Services:
-    return request.scope["state"]["services"]  # type: ignore[no-any-return]
+class Call:
+    """A request, with no more made of it than the busiest routes can afford."""
+
+    __slots__ = ("headers", "receive", "scope", "services")
+
+    def __init__(self, scope: Scope, receive: Receive, headers: dict[bytes, bytes]) -> None:
+        self.scope, self.receive, self.headers = scope, receive, headers
+        self.services: Services = scope["state"]["services"]
+
+    def location(self, path: str) -> dict[str, str]:
+        return {"Location": self.scope["root_path"] + path}
+
+
+async def _call(request: Request) -> Call:
+    return Call(request.scope, request.receive, dict(request.scope["headers"]))
 
 
 async def _services(request: Request) -> Services:
-    return services_of(request)
-
-
-def header(request: Request, name: bytes) -> bytes:
-    return request.scope["header_map"].get(name, b"")  # type: ignore[no-any-return]
-
-
-def location(request: Request, path: str) -> dict[str, str]:
-    return {"Location": request.scope["root_path"] + path}
+    services: Services = request.state.services
+    return services
 
 
 def example(value: str, description: str) -> object:
     return Path(description=description, openapi_examples={value: {"value": value}})
 
 
+Incoming = Annotated[Call, Depends(_call)]
 Use = Annotated[Services, Depends(_services)]
 Id = Annotated[str, example("house", "name:version, or a bare name for its live version.")]
 Name = Annotated[str, example("house", "The model's name.")]

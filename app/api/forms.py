@@ -5,12 +5,11 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from fastapi import Request
 from python_multipart.exceptions import FileError, FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 
 from app.api.bodies import chunks
-from app.api.context import header, services_of
+from app.api.context import Call
 from app.core.errors import InvalidInputError, UnavailableError
 from app.services.scratch import Workspace
 
@@ -30,9 +29,9 @@ class Upload:
         return digest.hexdigest()
 
 
-async def read_upload(request: Request, workspace: Workspace) -> Upload:
-    services = services_of(request)
-    kind, parameters = parse_options_header(header(request, b"content-type"))
+async def read_upload(call: Call, workspace: Workspace) -> Upload:
+    services = call.services
+    kind, parameters = parse_options_header(call.headers.get(b"content-type", b""))
     if kind.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
         raise InvalidInputError(f"The body is not a multipart form. {_USAGE}")
     fields: list[Field] = []
@@ -64,7 +63,7 @@ async def read_upload(request: Request, workspace: Workspace) -> Upload:
             config=config,
         )
         most = services.settings.max_upload_bytes
-        async for chunk in chunks(request, most, workspace, services.disk):
+        async for chunk in chunks(call, most, workspace, services.disk):
             parser.write(chunk)
         pairs = [((f.field_name or b"").decode(), (f.value or b"").decode()) for f in fields]
     except FileError:

@@ -3,23 +3,41 @@
 import itertools
 import re
 import secrets
+from collections.abc import Awaitable, Callable
+from functools import lru_cache
 from time import perf_counter
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api import monitoring
 from app.api.access import Access
+from app.api.context import Call
 from app.api.errors import error_response
+from app.api.routes.inference import infer
 from app.api.routes.predictions import predict
 from app.core.errors import SlopewiseError
 from app.services.workers import as_our_error
 from app.settings import Settings
 
-_PREDICT = re.compile(r"/models/([^/]+)/predict")
+_START = "http.response.start"
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE"})
 _CLIENT_LEFT = 499
+
+
+@lru_cache(maxsize=4_096)
+def _shortcut(path: str) -> tuple[str, Callable[[str, Call], Awaitable[Response]], str] | None:
+    """The router's own handler for a prediction, since routing would cost more than predicting."""
+    match path.split("/"):
+        case ["", "models", model, "predict"]:
+            return "/models/{id}/predict", predict, model
+        case ["", "v2", "models", name, "infer"]:
+            return "/v2/models/{name}/infer", infer, name
+        case ["", "v2", "models", name, "versions", version, "infer"]:
+            return "/v2/models/{name}/versions/{version}/infer", infer, f"{name}:{version}"
+    return None
 
 
 class Front:
@@ -37,7 +55,7 @@ class Front:
         request_id = headers.get(b"x-request-id")
         if not (request_id and _REQUEST_ID.fullmatch(request_id)):
             request_id = self._id_pattern % next(self._ids)
-        scope["header_map"], status, route = headers, 0, None
+        status, route = 0, None
 
         def send_tagged(message: Message) -> object:
             nonlocal status
@@ -49,10 +67,13 @@ class Front:
         tagged: Send = send_tagged  # type: ignore[assignment]
         try:
             self._access.check(scope, path, headers)
-            if method == "POST" and (match := _PREDICT.fullmatch(path)):
-                # The very handler that the router has, which would cost more than the prediction.
-                route = "/models/{id}/predict"
-                await (await predict(match[1], Request(scope, receive)))(scope, receive, tagged)
+            if method == "POST" and len(path) < 200 and (shortcut := _shortcut(path)):
+                route, handler, model = shortcut
+                response = await handler(model, Call(scope, receive, headers))
+                response.raw_headers.append((b"x-request-id", request_id))
+                status = 200
+                await send({"type": _START, "status": 200, "headers": response.raw_headers})
+                await send({"type": "http.response.body", "body": response.body})
             else:
                 await self._app(scope, receive, tagged)
         except ClientDisconnect:

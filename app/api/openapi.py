@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from fastapi import FastAPI
 from pydantic import TypeAdapter
 
 from app.api import examples
@@ -103,19 +102,8 @@ def form_body(options: OptionSet, required: dict[str, str]) -> Json:
     }
 
 
-def complete(app: FastAPI) -> None:
+def complete(document: Json) -> None:
     """Add what holds for all routes alike: the key, and the errors."""
-    generate = app.openapi
-
-    def openapi() -> Json:
-        if app.openapi_schema is None:
-            _complete(generate())
-        return generate()
-
-    app.openapi = openapi  # type: ignore[method-assign]
-
-
-def _complete(document: Json) -> None:
     components = document["components"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     for unused in ("HTTPValidationError", "ValidationError"):

@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 
 from app.core.errors import InvalidInputError, quote
 from app.core.features import Feature, fold_text, iso_date
+from app.services.answers import encode
 from app.services.prediction import PLAIN, Served
 from app.services.scratch import Body, contents
 from app.tables.json_documents import parse_object
@@ -125,7 +126,7 @@ def infer(served: Served, json_length: bytes, body: Body) -> bytes:
         raise InvalidInputError("An input is given twice, or binary data belongs to no input.")
 
     forecast = served.forecast(_as_x(tensors, served.model.features), PLAIN)
-    predictions = forecast.predictions.tolist()
+    predictions: Any = forecast.predictions
     tensor = Tensor(name=_OUTPUT, datatype="FP64", shape=[len(predictions), 1], data=predictions)
     name, version = served.identity
     answer = Inference(model_name=name, model_version=str(version), outputs=[tensor])
@@ -135,7 +136,7 @@ def infer(served: Served, json_length: bytes, body: Body) -> bytes:
         answer["parameters"] = {
             "warnings": " ".join(f"{d.code}: {d.message}" for d in forecast.doubts)
         }
-    return msgspec.json.encode(answer)
+    return encode(answer)
 
 
 def _values(tensor: _Input, binary: io.BytesIO) -> np.ndarray[Any, Any]:

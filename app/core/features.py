@@ -78,7 +78,7 @@ class Target:
     mean: float
     labels: tuple[Label, Label] | None = None
     ceiling: float | None = None
-    """The ln y past which the exponential continues along its tangent."""
+    """The ln y past which predictions grow only as a logarithm."""
 
     def to_link(self, y: Floats) -> Floats:
         return np.log(y) if self.link == "log" else y
@@ -96,7 +96,7 @@ class Target:
         if self.ceiling is None or not (linear > self.ceiling).any():
             return linear
         excess = np.maximum(linear - self.ceiling, 0)
-        return np.asarray(np.minimum(linear, self.ceiling) + np.log1p(excess))
+        return np.asarray(np.minimum(linear, self.ceiling) + np.log1p(np.log1p(excess)))
 
     @property
     def link_centre(self) -> float:

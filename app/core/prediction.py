@@ -59,7 +59,7 @@ class Forecast:
 class Predictor:
     def __init__(self, model: Model) -> None:
         self._model, self._design, self._target = model, model.design, model.target
-        self._low, self._high = model.design.bounds
+        self._low, self._high = (edge[None] for edge in model.design.bounds)
         self._tangent = model.design.bounds if model.options.extrapolate == "tangent" else None
         self._chunk_rows = model.design.chunk_rows(with_indicators=True)
         self._linear = self._prepared(model.weights)
@@ -101,7 +101,7 @@ class Predictor:
             raise bad_option("estimate applies only to a model with target_transform: log.")
         method = None if options.interval is None else self.interval_method(options)
         inside = (rows.numbers >= self._low) & (rows.numbers <= self._high)
-        if np.count_nonzero(inside) == inside.size:
+        if 0 not in inside.tobytes():  # Much faster than all(), for one row.
             return self._forecast(rows, options, method, [])
         # Only rows beyond the training range can overflow, and that is reported as an error.
         with np.errstate(all="ignore"):
@@ -206,7 +206,8 @@ class Predictor:
     ) -> tuple[Rows, list[Doubt]]:
         """Deal with the numbers that are missing, or outside the training range."""
         numbers, doubts = rows.numbers, []
-        for index in np.flatnonzero(~inside.all(axis=0)).tolist():
+        columns = np.flatnonzero(~inside) % inside.shape[1]
+        for index in np.flatnonzero(np.bincount(columns)).tolist():
             feature, odd = self._design.numbers[index], np.flatnonzero(~inside[:, index])
             values, name = numbers[odd, index], feature.name
             if not np.isfinite(values).all():

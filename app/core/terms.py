@@ -91,7 +91,7 @@ class Linear:
     """Weights made ready for new rows, in which NO_LEVEL counts as its group's average."""
 
     def __init__(self, weights: Floats, means: Floats, groups: tuple[slice, ...]) -> None:
-        self._constant = weights[0]
+        self._constant = weights[:1]
         self._dense = np.ascontiguousarray(weights[1 : groups[0].start if groups else None])
         self._levels = [np.concatenate([weights[g], [means[g] @ weights[g]]]) for g in groups]
 
@@ -101,7 +101,7 @@ class Linear:
             product: Floats = np.vecdot(np.ascontiguousarray(terms.dense), self._dense)
         else:
             product = terms.dense @ self._dense
-        np.add(product, self._constant, out=product)
+        np.add(product, self._constant, product)
         for index, levels in enumerate(self._levels):
-            np.add(product, levels[terms.codes[:, index]], out=product)
+            np.add(product, levels.take(terms.codes[:, index], 0), product)
         return product

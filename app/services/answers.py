@@ -5,15 +5,22 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import orjson
 
-from app.core.blocks import Label
+from app.core.blocks import Floats, Label
 from app.core.features import label_text
 from app.core.model import Model
 from app.core.prediction import Forecast
 from app.registry.description import warning_view
 from app.tables.table import Table
 
-_encode = msgspec.json.Encoder().encode
+
+def _array_as_json(array: Floats) -> msgspec.Raw:
+    """orjson writes an array without making Python floats, in a third of the time."""
+    return msgspec.Raw(orjson.dumps(array, option=orjson.OPT_SERIALIZE_NUMPY))
+
+
+encode = msgspec.json.Encoder(enc_hook=_array_as_json).encode
 
 
 class _Explanation(msgspec.Struct, gc=False):
@@ -22,18 +29,20 @@ class _Explanation(msgspec.Struct, gc=False):
 
 
 def as_json(identity: str, model: Model, forecast: Forecast) -> bytes:
-    answer: dict[str, Any] = {"model": identity, "predictions": forecast.predictions.tolist()}
+    predictions = forecast.predictions
+    listed = predictions.tolist() if len(predictions) < 16 else predictions
+    answer: dict[str, Any] = {"model": identity, "predictions": listed}
     if model.target.labels:
         answer["labels"] = _labels(model.target.labels, forecast)
     if forecast.lower is not None and forecast.upper is not None:
-        answer["lower"], answer["upper"] = forecast.lower.tolist(), forecast.upper.tolist()
+        answer["lower"], answer["upper"] = forecast.lower, forecast.upper
         answer["interval_method"] = forecast.interval_method
     if forecast.contributions is not None:
         record, baseline = _record_of(model.design.names), forecast.baseline
         rows = forecast.contributions.tolist()
         answer["explanations"] = [_Explanation(baseline, record(*row)) for row in rows]
-    answer["warnings"] = [warning_view(doubt.notice()) for doubt in forecast.doubts]
-    return _encode(answer)
+    answer["warnings"] = forecast.doubts and [warning_view(d.notice()) for d in forecast.doubts]
+    return encode(answer)
 
 
 @lru_cache(maxsize=256)

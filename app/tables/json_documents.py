@@ -1,6 +1,7 @@
 """Parses JSON, taking arrays of numbers straight to NumPy and never through Python floats."""
 
 import re
+from collections import deque
 from typing import Any
 
 import msgspec
@@ -13,12 +14,19 @@ from app.core.errors import InvalidInputError, quote
 _BULK_KEYS = {"x", "y", "weights", "inputs", "data"}
 _BOM = b"\xef\xbb\xbf"
 _BRACKET = ord("[")
+# Fresh buffers cost a large parse half as much again, so one parser is kept.
+_idle: deque["_Lifter"] = deque(maxlen=1)
 
 
 def parse_object(body: bytes) -> dict[str, Any]:
     body = body.removeprefix(_BOM)
     try:
-        document = _Lifter().parse(body)
+        lifter = _idle.pop()
+    except IndexError:
+        lifter = _Lifter()
+    try:
+        document = lifter.parse(body)
+        _idle.append(lifter)
     except InvalidInputError:
         raise
     except (ValueError, RuntimeError):
@@ -53,12 +61,13 @@ def decode(text: bytes, subject: str) -> Any:
 class _Lifter:
     """simdjson flattens whatever it is given, so each array's shape is checked here."""
 
-    __slots__ = ("_brackets",)
+    def __init__(self) -> None:
+        self._parser, self._brackets = simdjson.Parser(), 0
 
     def parse(self, body: bytes) -> Any:
         """None if some array hides another."""
         self._brackets = 0
-        root = simdjson.Parser().parse(body)
+        root = self._parser.parse(body)
         if not isinstance(root, simdjson.Object):
             return None
         document = self._object(root, _BULK_KEYS)

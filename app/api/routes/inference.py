@@ -3,13 +3,13 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 from typing_extensions import TypedDict
 
 from app import __version__
 from app.api import examples, openapi, tensors
-from app.api.context import Name, Use, example, header
-from app.api.dispatch import answer
+from app.api.context import Incoming, Name, Use, example
+from app.api.dispatch import JsonBytes, answer
 from app.registry.names import parse_id
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
@@ -54,11 +54,11 @@ async def model_ready(name: Name, services: Use) -> dict[str, str | bool]:
 
 
 @router.post("/models/{name}/infer", response_model=tensors.Inference, openapi_extra=_INFER)
-async def infer(name: Name, request: Request, services: Use) -> Response:
+async def infer(name: Name, call: Incoming) -> Response:
     """Predict from one tensor of [rows, features], or from one tensor for each feature by name."""
-    served = await services.served(parse_id(name))
-    work = partial(tensors.infer, served, header(request, b"inference-header-content-length"))
-    return Response(await answer(request, served, work), media_type="application/json")
+    served = await call.services.served(parse_id(name))
+    work = partial(tensors.infer, served, call.headers.get(b"inference-header-content-length", b""))
+    return JsonBytes(await answer(call, served, work))
 
 
 @router.get("/models/{name}/versions/{version}")
@@ -78,6 +78,6 @@ async def version_ready(name: Name, version: Version, services: Use) -> dict[str
     response_model=tensors.Inference,
     openapi_extra=_INFER,
 )
-async def version_infer(name: Name, version: Version, request: Request, services: Use) -> Response:
+async def version_infer(name: Name, version: Version, call: Incoming) -> Response:
     """Predict with one version."""
-    return await infer(f"{name}:{version}", request, services)
+    return await infer(f"{name}:{version}", call)

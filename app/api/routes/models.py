@@ -3,11 +3,11 @@
 from typing import Annotated
 
 from anyio import to_thread
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 
 from app.api import examples, openapi
 from app.api.bodies import read_body
-from app.api.context import Id, Name, Use, example
+from app.api.context import Id, Incoming, Name, Use, example
 from app.api.schemas import ModelList, VersionList
 from app.core.errors import InvalidInputError, NotFoundError
 from app.registry.description import ModelView
@@ -57,10 +57,10 @@ def list_versions(name: Name, services: Use) -> VersionList:
 
 
 @router.put("/models/{name}/live", openapi_extra=openapi.json_body(_PROMOTION, examples.PROMOTION))
-async def promote(name: Name, request: Request, services: Use) -> ModelView:
+async def promote(name: Name, call: Incoming, services: Use) -> ModelView:
     """Make one version the one that the bare name serves: promote it, or roll back to it."""
     async with Workspace(services.scratch) as workspace:
-        body = await read_body(request, workspace, in_memory=1_024)
+        body = await read_body(call, workspace, in_memory=1_024)
     values = parse_object(body) if isinstance(body, bytes) else {}
     version = values.pop("version", None)
     if values or type(version) is not int or not 1 <= version <= LAST_VERSION:

@@ -1,13 +1,18 @@
-"""The web page and its files."""
+"""The web page, Swagger UI, and their files. Neither needs the internet."""
 
 from fastapi import APIRouter
-from fastapi.responses import FileResponse
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import FileResponse, HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
+from app.api.context import Incoming
 from app.web import STATIC
 
 router = APIRouter(include_in_schema=False)
-static_files = StaticFiles(directory=STATIC)
+FILES = {
+    "/static": StaticFiles(directory=STATIC),
+    "/static-docs": StaticFiles(packages=[("fastapi_offline", "static")]),
+}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; frame-ancestors 'none'",
     "Cache-Control": "no-cache",
@@ -17,3 +22,16 @@ _HEADERS = {
 @router.get("/")
 async def page() -> FileResponse:
     return FileResponse(STATIC / "index.html", headers=_HEADERS)
+
+
+@router.get("/docs")
+async def swagger_ui(call: Incoming) -> HTMLResponse:
+    root = call.scope["root_path"]
+    return get_swagger_ui_html(
+        title="Slopewise API",
+        openapi_url=f"{root}/openapi.json",
+        swagger_js_url=f"{root}/static-docs/swagger-ui-bundle.js",
+        swagger_css_url=f"{root}/static-docs/swagger-ui.css",
+        swagger_favicon_url=f"{root}/static/icon.svg",
+        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+    )

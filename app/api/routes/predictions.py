@@ -4,11 +4,11 @@ import re
 from functools import lru_cache, partial
 from typing import Annotated, get_args
 
-from fastapi import APIRouter, Path, Request, Response
+from fastapi import APIRouter, Path, Response
 
 from app.api import examples, openapi
-from app.api.context import Id, Use, header, services_of
-from app.api.dispatch import answer, answer_from_table
+from app.api.context import Id, Incoming, Use
+from app.api.dispatch import JsonBytes, answer, answer_from_table
 from app.api.schemas import ModelMetrics, NewScores, Predictions
 from app.core.errors import NotFoundError, listing, quote
 from app.registry.names import parse_id
@@ -45,19 +45,19 @@ def _prefers_csv(accept: bytes) -> bool:
         requests.PREDICT_FILE,
     ),
 )
-async def predict(id: Id, request: Request) -> Response:
+async def predict(id: Id, call: Incoming) -> Response:
     """Predict from JSON or a table. With `Accept: text/csv`, get the table with columns added."""
-    services, model = services_of(request), parse_id(id)
+    services, model = call.services, parse_id(id)
     served = services.catalog.peek(model) or await services.served(model)
-    as_csv = _prefers_csv(header(request, b"accept"))
-    work = partial(served.predict, request.scope["query_string"], as_csv)
-    if _is_table(header(request, b"content-type")):
-        content = await answer_from_table(request, work)
+    as_csv = _prefers_csv(call.headers.get(b"accept", b""))
+    work = partial(served.predict, call.scope["query_string"], as_csv)
+    if _is_table(call.headers.get(b"content-type", b"")):
+        content = await answer_from_table(call, work)
     else:
-        content = await answer(request, served, work, may_stall=as_csv)
+        content = await answer(call, served, work, may_stall=as_csv)
     if as_csv:
         return Response(content, media_type="text/csv", headers={"X-Model-Id": served.id})
-    return Response(content, media_type="application/json")
+    return JsonBytes(content)
 
 
 @router.get("/models/{id}/metrics")
@@ -77,13 +77,13 @@ async def get_metrics(id: Id, services: Use) -> ModelMetrics:
         requests.SCORE_FILE,
     ),
 )
-async def score(id: Id, request: Request, services: Use) -> Response:
+async def score(id: Id, call: Incoming) -> Response:
     """Score the model on new rows whose target is known. Nothing is stored."""
-    served = await services.served(parse_id(id))
-    work = partial(served.score, request.scope["query_string"])
-    if _is_table(header(request, b"content-type")):
-        return Response(await answer_from_table(request, work), media_type="application/json")
-    return Response(await answer(request, served, work), media_type="application/json")
+    served = await call.services.served(parse_id(id))
+    work = partial(served.score, call.scope["query_string"])
+    if _is_table(call.headers.get(b"content-type", b"")):
+        return JsonBytes(await answer_from_table(call, work))
+    return JsonBytes(await answer(call, served, work))
 
 
 @router.get(

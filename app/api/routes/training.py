@@ -7,12 +7,13 @@ from functools import partial
 from typing import Annotated, Any
 
 from anyio import to_thread
-from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, Query, Response
+from fastapi.datastructures import QueryParams
 from fastapi.responses import JSONResponse
 
 from app.api import examples, openapi
 from app.api.bodies import read_body
-from app.api.context import Use, location, services_of
+from app.api.context import Call, Incoming, Use
 from app.api.forms import read_upload
 from app.api.schemas import JobView, job_view
 from app.core.errors import bad_option, quote
@@ -38,38 +39,36 @@ _ANSWERS: dict[str, Any] = {
 class Ticket:
     """A training's place in the queue, taken before its body is read."""
 
-    def __init__(
-        self, request: Request, workspace: Workspace, prefer: str, key: str | None
-    ) -> None:
-        self.workspace, self._request, self._key = workspace, request, key
+    def __init__(self, call: Call, workspace: Workspace, prefer: str, key: str | None) -> None:
+        self.workspace, self._call, self._key = workspace, call, key
         self._requested_at, self._later = time.time(), "respond-async" in prefer.lower()
 
     async def train(
         self, fit: Callable[..., Any], digest: Callable[[], str], *, light: bool
     ) -> Response:
-        request, services, repeatable = self._request, services_of(self._request), None
+        call, services, repeatable = self._call, self._call.services, None
         if self._key:
             repeatable = Repeatable(_sha256(self._key.encode()), await to_thread.run_sync(digest))
         order = Order(fit, self.workspace, self._requested_at, repeatable, light)
         if self._later:
             job = await services.jobs.start(order)
-            headers = location(request, f"/jobs/{job.id}") | {"Preference-Applied": "respond-async"}
+            headers = call.location(f"/jobs/{job.id}") | {"Preference-Applied": "respond-async"}
             return JSONResponse(job_view(job), 202, headers)
         model = await services.trainer.train(order)
-        return JSONResponse(model, 201, location(request, f"/models/{model['id']}"))
+        return JSONResponse(model, 201, call.location(f"/models/{model['id']}"))
 
 
 async def _ticket(
-    request: Request,
+    call: Incoming,
     prefer: Annotated[str, Header(description="respond-async answers at once, with a job.")] = "",
     idempotency_key: Annotated[
         str | None, Header(description="Sent again with the same key, it gets its first answer.")
     ] = None,
 ) -> AsyncIterator[Ticket]:
-    services = services_of(request)
+    services = call.services
     async with Workspace(services.scratch) as workspace:
         workspace.hold(services.trainer.places, 1)
-        yield Ticket(request, workspace, prefer, idempotency_key)
+        yield Ticket(call, workspace, prefer, idempotency_key)
 
 
 Place = Annotated[Ticket, Depends(_ticket, scope="function")]
@@ -79,8 +78,8 @@ def _sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _refuse_query(request: Request) -> None:
-    for name in request.query_params:
+def _refuse_query(call: Call) -> None:
+    for name in QueryParams(call.scope["query_string"]):
         raise bad_option(f"{quote(name)} is in the query, but this route's options go in its body.")
 
 
@@ -91,10 +90,10 @@ def _refuse_query(request: Request) -> None:
         TRAIN_JSON, {"x": openapi.X_TO_TRAIN, **openapi.OUTCOMES}, examples.TRAINING
     ),
 )
-async def train(request: Request, ticket: Place) -> Response:
+async def train(call: Incoming, ticket: Place) -> Response:
     """Train a model from JSON, and store it as the next version of its name."""
-    _refuse_query(request)
-    body = await read_body(request, ticket.workspace, _LIGHT_BYTES)
+    _refuse_query(call)
+    body = await read_body(call, ticket.workspace, _LIGHT_BYTES)
     fit, light = partial(fit_json, body), isinstance(body, bytes)
     return await ticket.train(fit, lambda: _sha256(contents(body)), light=light)
 
@@ -104,10 +103,10 @@ async def train(request: Request, ticket: Place) -> Response:
     **_ANSWERS,
     openapi_extra=openapi.form_body(TRAIN_FILE, {"name": "houses", "target": "price"}),
 )
-async def train_from_file(request: Request, ticket: Place, services: Use) -> Response:
+async def train_from_file(call: Incoming, ticket: Place, services: Use) -> Response:
     """Train from a CSV, TSV, JSON Lines, Parquet, Arrow or xlsx file, which may be gzipped."""
-    _refuse_query(request)
-    upload = await read_upload(request, ticket.workspace)
+    _refuse_query(call)
+    upload = await read_upload(call, ticket.workspace)
     recipe = Recipe.for_files(TRAIN_FILE.from_text(upload.fields))
     limits = services.settings.table_limits(services.settings.max_upload_bytes)
     fit = partial(fit_files, [upload.path], recipe, limits, ticket.workspace.folder)
@@ -115,10 +114,10 @@ async def train_from_file(request: Request, ticket: Place, services: Use) -> Res
 
 
 @router.post("/tables/columns", openapi_extra=openapi.form_body(INSPECT_FILE, {}))
-async def list_columns(request: Request, services: Use) -> Columns:
+async def list_columns(call: Incoming, services: Use) -> Columns:
     """Name a table's columns and their types, to choose a target from. Nothing is stored."""
     async with Workspace(services.scratch) as workspace:
-        upload = await read_upload(request, workspace)
+        upload = await read_upload(call, workspace)
         reading = pick(ReadOptions, INSPECT_FILE.from_text(upload.fields))
         limits = services.settings.table_limits(services.settings.max_upload_bytes)
         return await services.batches.run(partial(inspect, TableBody(upload.path, limits), reading))
@@ -126,7 +125,7 @@ async def list_columns(request: Request, services: Use) -> Columns:
 
 @router.post("/models/import", **_ANSWERS, openapi_extra=openapi.json_body({"type": "object"}, {}))
 async def import_model(
-    request: Request,
+    call: Incoming,
     ticket: Place,
     name: Annotated[
         str | None,
@@ -138,10 +137,10 @@ async def import_model(
     promote: Annotated[bool | None, Query(description="As in training.")] = None,
 ) -> Response:
     """Store an exported model as the next version of a name."""
-    body = await read_body(request, ticket.workspace, _LIGHT_BYTES)
+    body = await read_body(call, ticket.workspace, _LIGHT_BYTES)
 
     def digest() -> str:
-        return _sha256(contents(body) + request.scope["query_string"])
+        return _sha256(contents(body) + call.scope["query_string"])
 
     light = isinstance(body, bytes)
     return await ticket.train(partial(check_import, body, name, promote), digest, light=light)
