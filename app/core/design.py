@@ -75,7 +75,7 @@ class Design:
         if options.fit_intercept:
             scale[span <= 4 * EPSILON * size] = 0  # Constant, but for rounding.
         # Numbers that lie near zero for their spread lose nothing unshifted, which saves a copy.
-        harmless = (np.abs(mean) <= 2 * span) & (span > 1e-30) & (span < 1e30)
+        harmless = (np.abs(mean) <= 0.55 * span) & (span > 1e-30) & (span < 1e30)
         if not options.standardize or (degree == 1 and harmless.all()):
             centre, scale = np.zeros_like(mean), np.ones_like(mean)
         seasonality = tuple(season for season in SEASONS if season in options.seasonality)

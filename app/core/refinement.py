@@ -31,7 +31,7 @@ def digits_at_risk(problem: Problem, weights: Floats, raw: RawMap) -> bool:
     residual = max(summary.products[-1, -1] - factor.projection @ factor.projection, 0)
     noise = np.sqrt(residual / summary.rows) * raw.lengths(factor.root(len(weights)))
     nonzero = estimates > 100 * raw_errors
-    return bool((nonzero & (raw_errors > 1e-10 * np.maximum(estimates, noise))).any())
+    return bool((nonzero & (raw_errors > np.maximum(1e-10 * estimates, 1e-8 * noise))).any())
 
 
 def refine(problem: Problem, unshifted: Dataset, weights: Floats) -> Wide:

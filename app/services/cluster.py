@@ -1,23 +1,61 @@
 """Runs the passes on a Dask cluster. Workers read their own parts; only results travel."""
 
+import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
+from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import cycle
 from typing import Any, TypeVar
 
 from app.core import progress
 from app.core.errors import SlopewiseError
 from app.core.passes import one_blas_thread, quietly
+from app.tables.shelf import Columns
 
 P = TypeVar("P")
 R = TypeVar("R")
 _MERGED_AT_ONCE = 16
+_SHARE_OF_MEMORY = 0.4
+
+# On a worker: the cells that it has read, with their size, by training and piece.
+_held: dict[tuple[str, int], tuple[Columns, int]] = {}
+
+
+@dataclass(frozen=True)
+class WorkerShelf:
+    """Each worker keeps what it has read, while that fits in a share of its memory."""
+
+    training: str
+
+    def put(self, piece: int, columns: Columns) -> None:
+        from distributed import get_worker
+        from distributed.system import MEMORY_LIMIT
+
+        size = sum(cells.size for cells in columns.values())
+        room = _SHARE_OF_MEMORY * (get_worker().memory_manager.memory_limit or MEMORY_LIMIT / 4)
+        entries = dict(_held)
+        if size + sum(each for _, each in entries.values()) > room:
+            # Another training's cells may be those of a client that died.
+            for key in (key for key in entries if key[0] != self.training):
+                _held.pop(key, None)
+        else:
+            _held[self.training, piece] = (columns, size)
+
+    def get(self, piece: int) -> Columns | None:
+        return _held.get((self.training, piece), (None, 0))[0]
+
+    def clear(self) -> None:
+        for key in [key for key in dict(_held) if key[0] == self.training]:
+            _held.pop(key, None)
 
 
 class Cluster:
     def __init__(self, client: Any) -> None:
         self._client = client
+        self._workers = sorted(client.nthreads())
+        self.shelf = WorkerShelf(uuid.uuid4().hex)
 
     def reduce(
         self, task: Callable[[P], R], parts: Sequence[P], merge: Callable[[R, R], R], work: float
@@ -25,25 +63,30 @@ class Cluster:
         from distributed import as_completed
 
         client = self._client
-        # Bound in closures, so that Dask does not look inside the parts for its own keys.
-        calls = [partial(_run, task, part) for part in parts]
-        futures = client.map(_call, calls, pure=False)
-        finished = as_completed(futures)  # type: ignore[no-untyped-call]
-        merging = partial(_merge, merge)
+        # A part goes to the same worker in each pass, where it is shelved; failing that, to any.
+        homes = cycle(self._workers or [None])
+        futures = [
+            # Bound in a partial, so that Dask does not search the part for its own keys.
+            client.submit(
+                partial(_run, task, part),
+                key=f"pass-{uuid.uuid4().hex}",
+                workers=home,
+                allow_other_workers=home is not None,
+            )
+            for part, home in zip(parts, homes, strict=False)
+        ]
+        finished = as_completed(futures, loop=client.loop)  # type: ignore[no-untyped-call]
         # Neighbours merge, on the workers, so the result is the same whoever finishes first.
         while len(futures) > 1:
             starts = range(0, len(futures), _MERGED_AT_ONCE)
-            groups = (futures[start : start + _MERGED_AT_ONCE] for start in starts)
-            futures = [client.submit(merging, *group, pure=False) for group in groups]
+            groups = [futures[start : start + _MERGED_AT_ONCE] for start in starts]
+            futures = [client.submit(partial(_merge, merge), *each, pure=False) for each in groups]
         for future in finished:
             if future.status == "error":
                 raise future.exception()
             progress.advance(work / len(parts))
-        return futures[0].result()  # type: ignore[no-any-return]
-
-
-def _call(call: Callable[[], R]) -> R:
-    return call()
+        result: R = futures[0].result()
+        return result
 
 
 def _run(task: Callable[[P], R], part: P) -> R:
@@ -67,7 +110,11 @@ def connect(address: str) -> Iterator[Cluster]:
     except (OSError, ValueError):
         raise SlopewiseError(f"No Dask scheduler answers at {address}.") from None
     with client:
+        cluster = Cluster(client)
         try:
-            yield Cluster(client)
+            yield cluster
         except KilledWorker:
             raise SlopewiseError("A part killed each worker that tried it. Add memory.") from None
+        finally:
+            with suppress(OSError):
+                client.run(cluster.shelf.clear, on_error="ignore")

@@ -8,7 +8,6 @@ from typing import Any
 from app.core.errors import InvalidInputError, bad_option
 from app.core.features import fold_text
 from app.core.options import FitOptions, Limits
-from app.core.passes import Runner
 from app.core.training import train
 from app.registry.document import Document
 from app.registry.names import ReleaseOptions, parse_name
@@ -19,7 +18,7 @@ from app.services.scratch import Body, contents
 from app.tables.json_documents import parse_object
 from app.tables.json_tables import is_positional, training_table
 from app.tables.options import ColumnOptions, ReadOptions, TableLimits
-from app.tables.source import prepare
+from app.tables.source import Remote, prepare
 from app.tables.table import Table
 
 
@@ -66,13 +65,13 @@ def fit_files(
     table_limits: TableLimits,
     folder: Path,
     limits: Limits,
-    runner: Runner | None = None,
+    remote: Remote | None = None,
 ) -> Draft:
     from app.tables.files import Opener
 
     wanted = [recipe.columns.target or "", *recipe.columns.features]
     table = Opener(recipe.reading, table_limits, folder).open(paths, wanted)
-    return _fit(table, recipe, limits, folder, runner)
+    return _fit(table, recipe, limits, folder, remote)
 
 
 def _fit(
@@ -80,9 +79,9 @@ def _fit(
     recipe: Recipe,
     limits: Limits,
     folder: Path | None = None,
-    runner: Runner | None = None,
+    remote: Remote | None = None,
 ) -> Draft:
-    prepared = prepare(table, recipe.columns, recipe.reading, recipe.fitting, folder, runner)
+    prepared = prepare(table, recipe.columns, recipe.reading, recipe.fitting, folder, remote)
     model = train(prepared.source, recipe.fitting, limits)
     given = vars(recipe.columns) | vars(recipe.reading)
     document = Document(

@@ -77,6 +77,12 @@ class Cells:
         entries = np.array([*by_word, empty])
         return np.full(self.rows, empty) if self.index is None else entries[self.index]
 
+    @property
+    def size(self) -> int:
+        """About how many bytes it takes."""
+        arrays = (each.nbytes for each in (self.numbers, self.index) if each is not None)
+        return sum(arrays) + 100 * len(self.words)
+
     def first_row(self, word: int) -> int:
         assert self.index is not None
         return int((self.index == word).argmax())

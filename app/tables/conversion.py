@@ -19,9 +19,8 @@ def fetch(
     piece: Piece, number: int, shelf: Shelf | None, keys: Sequence[str], as_text: Collection[str]
 ) -> dict[str, Cells]:
     """A piece's cells: from the shelf, unless a column has since turned out to be text."""
-    if shelf is None:
+    if not (columns := dict((shelf and shelf.get(number)) or {})):
         return read_cells(piece, keys, as_text)
-    columns = shelf.get(number)
     if lost := [key for key in keys if key in as_text and columns[key].respelt]:
         columns |= read_cells(piece, lost, lost)
     for key in keys:

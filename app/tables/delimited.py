@@ -2,20 +2,27 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+import math
+import operator
+import re
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
+from app.tables.cells import Cells
 from app.tables.table import Header, Table, Values, cell_at, header_row, unreadable
 from app.tables.text_files import BOM, Span, split
+from app.tables.words import read_word
 
 _DELIMITERS = ",;\t|"
 _HEAD_BYTES = 2**20
 _HEAD_ROWS = 100
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[+-]?[0-9]{1,2})?")
 csv.field_size_limit(2**24)
 
 
@@ -26,15 +33,32 @@ class _CsvPiece:
     delimiter: str
     least_cells: int
     """Up to the last named column: a row may leave off the empty ones after it."""
+    decimals: frozenset[str]
+    """The columns whose first rows are plain numbers, and show that a point is their decimal."""
+
+    def read_parsed(self, keys: Sequence[str], as_text: Collection[str]) -> list["Values | Cells"]:
+        parsed = self.decimals.intersection(keys).difference(as_text)
+        if parsed and (frame := self._read_fast(parsed)) is not None:
+            columns: dict[str, Values | Cells] = dict(zip(self.header.names, frame, strict=True))
+            for key, column in zip(self.header.names, frame, strict=True):
+                if key in parsed:
+                    if not math.isfinite(column.sum()):
+                        return list(self.read(keys))
+                    numbers = column.to_numpy()
+                    columns[key] = Cells(
+                        len(numbers), numbers, respelt=True, mark=".", mark_is_sure=True
+                    )
+            return [columns[key] for key in keys]
+        return list(self.read(keys))
 
     def read(self, keys: Sequence[str]) -> list[Values]:
-        frame = self._read_fast()
+        frame = self._read_fast(parsed=())
         if frame is None:
             frame = self._read_carefully()
         columns = dict(zip(self.header.names, frame.get_columns(), strict=True))
         return [columns[key] for key in keys]
 
-    def _read_fast(self) -> pl.DataFrame | None:
+    def _read_fast(self, parsed: Collection[str]) -> pl.DataFrame | None:
         """None if the text is irregular, which polars would refuse or silently pad."""
         data, width = self.span.read(), len(self.header.names)
         if b'"' in data and f'{self.delimiter} "'.encode() in data:
@@ -44,20 +68,22 @@ class _CsvPiece:
                 data,
                 has_header=False,
                 separator=self.delimiter,
-                schema={str(index): pl.String for index in range(width)},
+                schema={
+                    str(index): pl.Float64 if key in parsed else pl.String
+                    for index, key in enumerate(self.header.names)
+                },
                 missing_columns="insert",
             )
         except pl.exceptions.PolarsError:
             return None
         ends = frame.to_series(width - 1)
-        if not (ends.null_count() or (ends.str.strip_chars() == "").any()):
+        if not (ends.null_count() or _is_blank(ends).any()):
             return frame
-        is_blank = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
-        blanks = frame.select(is_blank).to_series()
+        blanks = reduce(operator.and_, map(_is_blank, frame))
         marks = data.count(self.delimiter.encode())
         if b'"' in data:
-            inside = pl.all().str.count_matches(self.delimiter, literal=True).sum()
-            marks -= sum(frame.select(inside).row(0))
+            texts = (column.str for column in frame if column.dtype == pl.String)
+            marks -= sum(int(t.count_matches(self.delimiter, literal=True).sum()) for t in texts)
         frame = frame.filter(~blanks)
         return frame if marks == len(frame) * (width - 1) else None
 
@@ -94,6 +120,17 @@ class _CsvPiece:
         return cell_at(self.header.names[key], place, self.span.label)
 
 
+def _is_blank(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column.is_null()
+    return column.str.strip_chars().fill_null("") == ""
+
+
+def _shows_plain_decimals(cells: list[str]) -> bool:
+    filled = list(filter(None, cells))
+    return all(map(_PLAIN.fullmatch, filled)) and any(read_word(c).other is None for c in filled)
+
+
 def _reader(lines: Iterator[str], delimiter: str, *, strict: bool) -> "csv._csv.Reader":  # type: ignore[name-defined]
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=strict)
 
@@ -105,10 +142,12 @@ def open_delimited(path: Path, delimiter: str | None, wanted: set[str], label: s
     start = len(BOM) * head.startswith(BOM)
     lines = head[start:].splitlines(keepends=True)[: 10 * _HEAD_ROWS]
     texts = [line.decode(errors="replace") for line in lines]
-    guesses = {each: _head_rows(texts, each) for each in delimiter or _DELIMITERS}
+    present = [each for each in _DELIMITERS if each.encode() in head]
+    absent = [each for each in _DELIMITERS if each not in present][:1]
+    guesses = {each: _head_rows(texts, each) for each in delimiter or present + absent}
     found = {each: header_row([row for row, _ in rows], wanted) for each, rows in guesses.items()}
     # A lone column fits any delimiter: then take one that its cells do not hold.
-    delimiter = max(found, key=lambda each: (found[each][1], each.encode() not in head))
+    delimiter = max(found, key=lambda each: (found[each][1], each in absent))
     names, end = guesses[delimiter][found[delimiter][0]] if guesses[delimiter] else ([], 0)
     if not any(map(str.strip, names)):
         raise unreadable("The file is empty. It needs a row of column names, and rows below it.")
@@ -118,7 +157,10 @@ def open_delimited(path: Path, delimiter: str | None, wanted: set[str], label: s
     header = Header.of(names, f"The header on line {end}" + (f" of {label}" * bool(label)))
     least_cells = max(index for index, name in enumerate(names, 1) if name.strip())
     spans = split(path, above.stop, label, quoted=True)
-    pieces = [_CsvPiece(span, header, delimiter, least_cells) for span in spans]
+    rows = [row for row, line in guesses[delimiter][:-1] if line > end and len(row) == len(names)]
+    columns = zip(header.names, zip(*rows, strict=True), strict=False)
+    decimals = frozenset(key for key, cells in columns if _shows_plain_decimals(list(cells)))
+    pieces = [_CsvPiece(span, header, delimiter, least_cells, decimals) for span in spans]
     shown = delimiter if len(names) > 1 else ","
     return Table(header, pieces, path.stat().st_size, is_text=True, delimiter=shown)
 

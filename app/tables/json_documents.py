@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -46,8 +47,7 @@ def decode(text: bytes, subject: str) -> Any:
     except UnicodeDecodeError:
         reason = "it is not UTF-8"
     except msgspec.ValidationError as error:
-        path = str(error).partition("`$")[2].strip("`.")[:40]
-        reason = f"a number{f' at {path}' if path else ''} is too large to be finite"
+        reason = f"a number{_place_of(error, text)} is too large to be finite"
     except msgspec.DecodeError as error:
         reason = str(error).removeprefix("JSON is malformed: ").lower() if text else "it is empty"
         if offset := re.search(r"byte (\d+)", reason):
@@ -56,6 +56,18 @@ def decode(text: bytes, subject: str) -> Any:
             if b"NaN" in near or b"Infinity" in near:
                 reason += ". Numbers must be finite, and a missing value is null"
     raise InvalidInputError(f"{subject} is not valid JSON: {reason}.", "malformed_json")
+
+
+def _place_of(error: msgspec.ValidationError, text: bytes) -> str:
+    """msgspec leaves keys out of its path, so find the first one by decoding each value apart."""
+    path = str(error).partition("`$")[2].strip("`")
+    with suppress(ValueError, RecursionError):
+        for key, value in msgspec.json.decode(text, type=dict[str, msgspec.Raw]).items():
+            try:
+                msgspec.json.decode(value)
+            except msgspec.ValidationError:
+                return f" at {key[:20]}{path.removeprefix('[...]')[:30]}"
+    return ""
 
 
 class _Lifter:

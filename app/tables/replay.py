@@ -21,7 +21,7 @@ from app.tables.cells import NUMBER_TYPES, Cells
 from app.tables.conversion import fetch, stack, to_codes, to_numbers
 from app.tables.options import ReadOptions, Spelling
 from app.tables.readings import Readable, settle
-from app.tables.shelf import Shelf
+from app.tables.shelf import MemoryShelf
 from app.tables.source import require_outcome_and_weights
 from app.tables.survey import Surveyor
 from app.tables.table import Table, nearest
@@ -101,7 +101,7 @@ class Replay:
             key: feature.type for key, feature in features.items() if feature.type != "category"
         }
         as_text = (features.keys() - kinds.keys()) | ({target} if labels and target else set())
-        surveyor = Surveyor(table, Threads(), Shelf())
+        surveyor = Surveyor(table, Threads(), MemoryShelf())
         surveyor.survey(keys, as_text, work=0)
         if not surveyor.tallies[keys[0]].rows:
             raise InvalidInputError("There are no rows. Give at least one.")

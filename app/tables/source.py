@@ -4,6 +4,7 @@ import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from app.tables import column_types
 from app.tables.conversion import fetch, stack, to_codes, to_numbers
 from app.tables.options import ColumnOptions, ReadOptions, Spelling
 from app.tables.readings import Readable, Reading, settle, spelling_of
-from app.tables.shelf import Shelf
+from app.tables.shelf import DiskShelf, MemoryShelf, Shelf
 from app.tables.survey import Surveyor
 from app.tables.table import Header, Piece, Table
 from app.tables.totals import refuse_labelled_total, refuse_summing_row
@@ -25,6 +26,11 @@ from app.tables.totals import refuse_labelled_total, refuse_summing_row
 IN_MEMORY_BYTES = 64 * 2**20
 Y, WEIGHTS = "Y", "WEIGHTS"
 """The keys of JSON's own lists, which no column's name folds to."""
+
+
+class Remote(Runner, Protocol):
+    @property
+    def shelf(self) -> Shelf: ...
 
 
 @dataclass(frozen=True)
@@ -53,14 +59,15 @@ def prepare(
     reading: ReadOptions,
     fitting: FitOptions,
     folder: Path | None = None,
-    runner: Runner | None = None,
+    remote: Remote | None = None,
 ) -> Prepared:
-    """Without a runner the passes run here, and a large text file is parsed into `folder`."""
+    """Unless they are remote the passes run here, and a large text file is parsed into `folder`."""
     roles, logistic = _roles(table.header, columns), fitting.loss == "logistic"
-    in_memory = runner is None and table.size <= IN_MEMORY_BYTES
-    spills = runner is None and table.is_text and folder is not None
-    shelf = Shelf() if in_memory else Shelf(folder) if spills else None
-    surveyor = Surveyor(table, runner or Threads(), shelf)
+    in_memory = remote is None and table.size <= IN_MEMORY_BYTES
+    shelf: Shelf | None = remote.shelf if remote else MemoryShelf() if in_memory else None
+    if shelf is None and table.is_text and folder:
+        shelf = DiskShelf(folder)
+    surveyor = Surveyor(table, remote or Threads(), shelf)
     parsing = 6 if table.is_text else 1
     progress.expect(parsing + (4 if fitting.loss == "squared" else 20))
     as_text = roles.categorical | ({roles.target} if logistic else set())

@@ -14,7 +14,7 @@ from app.core.errors import InvalidInputError, quote
 from app.core.passes import Runner
 from app.tables.cells import NO_WORD, Cells
 from app.tables.shelf import Shelf
-from app.tables.table import Piece, Table
+from app.tables.table import ParsesNumbers, Piece, Table
 from app.tables.words import ZERO_PADDED, Word, read_word
 
 MOST_SPELLINGS = 200_000
@@ -106,9 +106,14 @@ class Surveyor:
 
 def read_cells(piece: Piece, keys: Sequence[str], as_text: Collection[str]) -> dict[str, Cells]:
     columns = {}
-    for key, values in zip(keys, piece.read(keys), strict=True):
+    read = (
+        piece.read_parsed(keys, as_text) if isinstance(piece, ParsesNumbers) else piece.read(keys)
+    )
+    for key, values in zip(keys, read, strict=True):
         where, text = partial(piece.locate, key=key), key in as_text
-        if isinstance(values, np.ndarray | Sequence):
+        if isinstance(values, Cells):
+            cells = values
+        elif isinstance(values, np.ndarray | Sequence):
             cells = Cells.of_values(values, where, as_text=text)
         else:
             from app.tables.frames import cells_of

@@ -1,13 +1,14 @@
 """A table in any format: named columns, in pieces that can be read again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
 from app.core.blocks import EPSILON, Floats
 from app.core.errors import InvalidInputError, listing, quote
 from app.core.features import fold_text
+from app.tables.cells import Cells
 from app.tables.words import tidy_name
 
 if TYPE_CHECKING:
@@ -15,6 +16,15 @@ if TYPE_CHECKING:
 
 Values: TypeAlias = "Floats | Sequence[Any] | pl.Series"
 MOST_COLUMNS = 20_000
+
+
+@runtime_checkable
+class ParsesNumbers(Protocol):
+    """A piece of text that reads faster if it need not keep how its decimals were written."""
+
+    def read_parsed(
+        self, keys: Sequence[str], as_text: Collection[str]
+    ) -> list["Values | Cells"]: ...
 
 
 class Piece(Protocol):

@@ -49,7 +49,7 @@ def open_workbook(
                     "Save it as CSV, which may be far larger."
                 )
         with path.open("rb") as file:
-            workbook = CalamineWorkbook.from_filelike(file, load_merged_cells=False)  # type: ignore[call-arg]
+            workbook = CalamineWorkbook.from_filelike(file)
         rows, first_line = _find_sheet(workbook, sheet, wanted)
     except (zipfile.BadZipFile, CalamineError, NotImplementedError, UnicodeDecodeError):
         raise unreadable("The file is a zip archive, but no readable xlsx workbook.") from None
@@ -73,7 +73,7 @@ def _find_sheet(
     """The sheet that was asked for, else the first that has the wanted columns, else the first."""
     fallback = None
     for name in _candidates(workbook, sheet):
-        found = workbook.get_sheet_by_name(name)
+        found = workbook.get_sheet_by_name(name, load_merged_cells=False)
         rows = found.to_python(preserve_errors=True, empty_as_none=True)
         result = rows, (found.start or (0, 0))[0] + 1
         if header_row(rows[:_HEAD_ROWS], wanted)[1][0]:
