@@ -1,0 +1,64 @@
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from tests.support.api import THREE, TWENTY, refused
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(900, 2))
+OUTCOME = {"y": (X[:, 0] + RNG.normal(size=900) > 0).tolist(), "loss": "logistic"}
+CASES = {
+    "line": (THREE, "y = 1500*x", "Solved exactly"),
+    "descent": (
+        TWENTY | {"solver": "gradient_descent", "degree": 2},
+        "90% prediction interval",
+        "iteration",
+    ),
+    "automatic": (
+        TWENTY | {"degree": "auto", "target_transform": "auto"},
+        "training rows",
+        "log target",
+    ),
+    "lasso": ({"x": X.tolist(), "y": X[:, 0].tolist(), "penalty": "lasso"}, "predicted y", "alpha"),
+    "probability": ({"x": X[:, 0].tolist(), **OUTCOME}, "P(y = true)", "logistic loss"),
+    "calibration": ({"x": X.tolist(), **OUTCOME}, "Calibration", "iteration"),
+    "dates": (
+        {"x": ["2024-01-01", "2024-03-01", "2024-09-01"], "y": [1, 2, 4]},
+        "2024-0",
+        "Solved",
+    ),
+    "levels": ({"x": ["low", "high", None] * 2, "y": [1, 5, 3, 2, 6, 3]}, "(missing)", "Solved"),
+    "flat": ({"x": [1, 2, 3], "y": [0, 0, 0]}, "y = 0", "Solved"),
+}
+
+
+def plot(api, model, kind):
+    response = api.http.get(f"/models/{model['id']}/plots/{kind}.svg")
+    assert response.headers["content-type"] == "image/svg+xml", response.text
+    return ElementTree.fromstring(response.content)
+
+
+def words(svg):
+    return " ".join(svg.itertext())
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_each_kind_of_model_has_its_plots(api, case):
+    body, in_fit, in_loss = CASES[case]
+    model = api.train(**body)
+    assert in_fit in words(plot(api, model, "fit"))
+    assert in_loss in words(plot(api, model, "loss"))
+    assert "standard deviation" in words(plot(api, model, "coefficients"))
+    dots = plot(api, model, "residuals").find(".//{*}g[@id='PathCollection_1']")
+    assert len(dots.findall(".//{*}use")) == min(model["rows"], 500)
+
+
+@pytest.mark.parametrize("name", ["<script>alert(1)</script>", "$a_$", "bell\a"])
+def test_a_name_stays_text(api, name):
+    model = api.train(**THREE, features=[name])
+    for kind in ("fit", "coefficients"):
+        svg = plot(api, model, kind)
+        assert name.strip("\a") in words(svg)
+        assert svg.find(".//{*}script") is None
+    refused(api.http.get(f"/models/{model['id']}/plots/pie.svg"), "'fit'", status=404)
