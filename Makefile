@@ -43,7 +43,7 @@ $(BIN)/python:
 # Each peer has pins that clash with ours, so each gets an environment of its own.
 .peers/%/installed: benchmarks/peers/%.txt
 	$(PYTHON) -m venv .peers/$*
-	.peers/$*/bin/python -m pip install --quiet -r $<
+	.peers/$*/bin/python -m pip install --quiet --no-deps -r $<
 	touch $@
 
 COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --fork-strategy fewest --no-header --no-annotate
