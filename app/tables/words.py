@@ -76,7 +76,7 @@ _BLANK, _GAP, _INFINITY, _TEXT = Word("blank"), Word("gap"), Word("infinity"), W
 
 
 def read_word(text: str) -> Word:
-    text = (text if text.isascii() else text.translate(_TO_ASCII)).strip().lower()
+    text = (text if text.isascii() else text.translate(_TO_ASCII)).rstrip("\0").strip().lower()
     if not _DIGIT.search(text):
         if text in _INFINITIES:
             return _INFINITY
@@ -148,7 +148,7 @@ def tidy_name(text: str) -> str:
 
 def tidy_level(text: str) -> str:
     """A level as it is shown: `12.0` and `TRUE` are the levels that JSON's 12 and true are."""
-    text = tidy_name(text)
+    text = tidy_name(text.rstrip("\0"))  # Fixed-width exports pad with NULs.
     if whole := _WHOLE_WITH_POINT.fullmatch(text):
         return whole[1]
     return text.lower() if text.lower() in ("true", "false") else text

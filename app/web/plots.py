@@ -21,6 +21,7 @@ from app.core.prediction import Forecast
 _LINE, _DOTS, _GREY = "#0b6e6e", "#c2571a", "#66727a"
 _MOST_BARS = 20
 _BAND = 0.9
+_STEPS = [1, 2, 5, 10]
 _STYLE = {
     "svg.fonttype": "none",  # Text stays text, in any script.
     "svg.hashsalt": "slopewise",
@@ -46,7 +47,7 @@ def render(kind: str, model: Model) -> bytes:
         axes = figure.add_subplot()
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(FuncFormatter(_tick))
-            axis.set_major_locator(MaxNLocator(6))
+            axis.set_major_locator(MaxNLocator(6, steps=_STEPS))
         _PLOTS[kind](axes, model)
         if len(axes.get_legend_handles_labels()[0]) > 1:
             axes.legend()
@@ -173,10 +174,8 @@ def _loss(axes: Axes, model: Model) -> None:
         _candidates(axes, model)
     elif losses:
         axes.plot(solver["loss_iterations"], losses, color=_LINE, marker="o" * (len(losses) < 30))
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        if 0 < 100 * min(losses) < max(losses):
-            axes.set_yscale("log")
-            axes.yaxis.set_major_formatter(FuncFormatter(_tick))
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=_STEPS, integer=True))
+        _log_if_wide(axes, losses)
         name = (
             "mean squared error"
             if model.options.loss == "squared"
@@ -187,10 +186,18 @@ def _loss(axes: Axes, model: Model) -> None:
         _errors(axes, model)
 
 
+def _log_if_wide(axes: Axes, values: list[float]) -> None:
+    if 0 < 30 * min(values) < max(values):
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter(FuncFormatter(_tick))
+
+
 def _errors(axes: Axes, model: Model) -> None:
     parts = {"training rows": model.report["train"], "held-out rows": model.report["validation"]}
     errors = {name: scores.get("mse", 0.0) for name, scores in parts.items() if scores}
-    axes.bar(range(len(errors)), list(errors.values()), 0.5, color=[_LINE, _DOTS])
+    bars = axes.bar(range(len(errors)), list(errors.values()), 0.5, color=[_LINE, _DOTS])
+    axes.bar_label(bars, fmt=lambda value: _tick(float(f"{value:.4g}"), 0))
+    axes.set_ylim(0, 1.12 * max(errors.values()) or 1)
     axes.set_xticks(range(len(errors)), list(errors))
     axes.set(
         xlim=(-0.7, 1.7), ylabel="mean squared error", title="Solved exactly, with no iterations"
@@ -212,9 +219,7 @@ def _candidates(axes: Axes, model: Model) -> None:
         axes.plot(list(line), list(line.values()), "o-", color=colour, markersize=4, label=label)
     chosen = float(options.degree if by_degree else options.strength)
     axes.axvline(chosen, color=_GREY, linestyle=":", label="chosen")
-    scores = [score for line in best.values() for score in line.values()]
-    if max(scores) > 4 * min(scores) > 0:
-        axes.set_ylim(0, 4 * min(scores))
+    _log_if_wide(axes, [score for line in best.values() for score in line.values()])
     if by_degree:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     else:
@@ -235,7 +240,7 @@ def _coefficients(axes: Axes, model: Model) -> None:
     axes.axvline(0, color=_GREY, linewidth=1)
     axes.set_yticks(places, [_label(effect.term, 26) for effect in effects], fontsize=9.5)
     axes.set_ylim(-max(len(effects), 3) + 0.4, 0.6)
-    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=_STEPS))
     axes.grid(axis="y", visible=False)
     name = _label(model.target.name, 24)
     scale = {"identity": name, "log": f"ln({name})", "logit": "log odds"}[model.target.link]

@@ -70,6 +70,10 @@ class _Descent:
         while True:
             ahead = position + max(run - 1, 0) / (run + 2) * (position - previous)
             point, converged = self._visit(ahead, stopping.tolerance)
+            if run > 1 and self._losses[-1] > self._losses[-2] + 1e-13 * self._losses[0]:
+                self._losses.pop()  # Momentum overshot: take the plain step instead.
+                ahead, run = position, 0
+                point, converged = self._visit(ahead, stopping.tolerance)
             if stopping.now(len(self._losses) - 1, converged=converged):
                 return self._solution(ahead if converged else position, converged=converged)
             gradient = point.gradient + self._penalty.l2 * ahead
