@@ -141,6 +141,15 @@ def test_the_command_line_trains_on_several_files_and_a_server_serves_it(
         )
 
 
+def test_partition_folders_are_columns(tmp_path):
+    table = pl.DataFrame({"city": ["A", "B b"] * 3, "n": range(6), "price": [0, 11, 2, 13, 4, 15]})
+    table.write_parquet(tmp_path / "sales", partition_by="city")
+    for part in (tmp_path / "sales").rglob("*.parquet"):
+        pl.read_parquet(part.read_bytes()).drop("city").write_parquet(part)
+    model = json.loads(command_line(tmp_path / "sales", database="memory").stdout)
+    assert model["coefficients"] == {"n": 1, "city=B b": 10}
+
+
 @pytest.mark.parametrize(
     ("second", "flags", "cause"),
     [

@@ -129,14 +129,14 @@ class Design:
         return [index for index, feature in enumerate(self.numbers) if feature.has_gaps]
 
     @cached_property
-    def _seasons(self) -> list[tuple[int, Season]]:
+    def seasons(self) -> list[tuple[int, Season]]:
         dates = [index for index, feature in enumerate(self.numbers) if feature.type == "date"]
         return [(date, season) for date in dates for season in self.seasonality]
 
     @cached_property
     def groups(self) -> tuple[slice, ...]:
         sizes = [len(feature.levels) + feature.has_gaps for feature in self.categories]
-        sizes += [len(SEASONS[season]) for _, season in self._seasons]
+        sizes += [len(SEASONS[season]) for _, season in self.seasons]
         edges = np.cumsum([1 + len(self.monomials) + len(self.flagged), *sizes]).tolist()
         return tuple(map(slice, edges, edges[1:]))
 
@@ -158,7 +158,7 @@ class Design:
         for feature in self.categories:
             suffixes = [f"={level}" for level in feature.levels] + [":missing"] * feature.has_gaps
             terms += [Term(feature.name + suffix, (place[feature.name],)) for suffix in suffixes]
-        for date, season in self._seasons:
+        for date, season in self.seasons:
             name = names[date]
             terms += [Term(f"{name}:{season}={each}", (place[name],)) for each in SEASONS[season]]
         return terms
@@ -178,9 +178,9 @@ class Design:
         dense = self._polynomial(numbers, tangent_beyond)
         if self.flagged:
             dense = np.hstack([dense, gaps[:, self.flagged]])
-        if self._seasons:
-            seasons = [_season_codes(numbers[:, date], season) for date, season in self._seasons]
-            codes = np.column_stack([codes, *seasons])
+        if self.seasons:
+            derived = [season_codes(numbers[:, date], season) for date, season in self.seasons]
+            codes = np.column_stack([codes, *derived])
         return Terms(dense, codes, self.groups, self.width)
 
     def _scaled(self, numbers: Floats) -> Floats:
@@ -217,7 +217,7 @@ class Design:
         return max(2_000_000 // width, 4 * width, 1_024)
 
 
-def _season_codes(days: Floats, season: Season) -> Ints:
+def season_codes(days: Floats, season: Season) -> Ints:
     whole = np.floor(days).astype(np.intp)
     if season == "weekday":
         return (whole + 3) % 7  # 1970-01-01 was a Thursday.

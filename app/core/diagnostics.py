@@ -75,11 +75,13 @@ def _dropped_terms(problem: Problem, relations: list[Relation]) -> list[Notice]:
             notices.append(Notice("term_dropped", message, only))
 
     add(problem.constant.tolist(), "the same in every row")
-    add(
-        problem.one_sided,
-        "a few rows that all share one outcome have no finite log odds, so these are pooled with "
-        "the reference. With penalty: ridge, every term is kept",
-    )
+    pure = "a few rows that all share one outcome, and so no finite log odds"
+    remedy = "With penalty: ridge, every term is kept"
+    themselves = [term for term, dropped in problem.one_sided.items() if term == dropped]
+    add(themselves, f"each has {pure}. {remedy}")
+    for term, dropped in problem.one_sided.items():
+        if term != dropped:
+            add([dropped], f"pooled with {quote(names.of(term))}, which has {pure}. {remedy}")
     for relation in relations[:_MOST_RELATIONS_NAMED]:
         involved = np.flatnonzero(relation.weights).tolist()
         others = [names.of(term) for term in involved if term != relation.term]

@@ -53,7 +53,11 @@ class ForwardFolds:
         times = np.sort(sample.numbers[:, number])
         times = times[~np.isnan(times)]
         starts = times[np.arange(1, folds + 1) * len(times) // (folds + 1)] if len(times) else times
-        return ForwardFolds(number, np.unique(starts[starts > times[:1]]))
+        # A span cannot start at the first time, or nothing would come before it.
+        later = times[times > times[:1]]
+        return ForwardFolds(
+            number, np.unique(np.maximum(starts, later[0])) if len(later) else later
+        )
 
     @property
     def count(self) -> int:

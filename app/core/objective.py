@@ -98,7 +98,7 @@ class RowObjective:
         problem = self._problem
         task = partial(_margins, problem.design, problem.coordinates.to_terms @ step)
         margins = problem.data.reduce(task)
-        return min(margins) >= -1e-8 * max(margins)
+        return min(margins) >= -1e-11 * max(margins)
 
 
 def objective_of(problem: Problem) -> SquaredObjective | RowObjective:

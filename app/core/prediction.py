@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from app.core.blocks import Floats, Ints, Locate, Mask, Rows, as_numbers, place_in_arrays
+from app.core.design import season_codes
 from app.core.distributions import critical_value
 from app.core.errors import InvalidInputError, Notice, bad_option, counted, overflow, quote
 from app.core.model import Model
@@ -127,6 +128,10 @@ class Predictor:
             _range(linear)
         elif lowest < 0 <= target.min or highest > 0 >= target.max:
             doubts += self._implausible(predictions)
+        if target.ceiling is not None and linear.max() > target.ceiling:
+            doubts += self._held_down(linear > target.ceiling)
+        if self._design.seasons:
+            doubts += self._unseen_seasons(rows)
         if measures.broken is not None and measures.broken.any():
             doubts += self._inconsistent(measures.broken)
         if method and options.interval and measures.leverage is not None:
@@ -237,6 +242,29 @@ class Predictor:
         )
         return [Doubt("implausible", message, None, rows)] if rows.size else []
 
+    def _held_down(self, bent: Mask) -> list[Doubt]:
+        rows = np.flatnonzero(bent)
+        message = (
+            f"The prediction is far above any {quote(self._target.name)} in training in "
+            f"{counted(rows.size, 'row')}, so its growth was held back. To follow the equation "
+            "however far, train with extrapolate: polynomial."
+        )
+        return [Doubt("extrapolation", message, None, rows)] if rows.size else []
+
+    def _unseen_seasons(self, rows: Rows) -> list[Doubt]:
+        design, doubts = self._design, []
+        groups = design.groups[len(design.categories) :]
+        for (date, season), group in zip(design.seasons, groups, strict=True):
+            days = np.nan_to_num(rows.numbers[:, date], nan=design.means[date])
+            unseen = np.flatnonzero(self._model.term_means[group][season_codes(days, season)] == 0)
+            name = design.numbers[date].name
+            message = (
+                f"{quote(name)} falls in a {season} that training never saw in "
+                f"{counted(unseen.size, 'row')}, so the average {season} stood in."
+            )
+            doubts += [Doubt("unknown_value", message, name, unseen)] if unseen.size else []
+        return doubts
+
     def _inconsistent(self, broken: Mask) -> list[Doubt]:
         doubts = []
         for index in np.flatnonzero(broken.any(axis=0)):
@@ -263,7 +291,8 @@ def unknown(
         raise InvalidInputError(f"{place} {complaint}, or set unknown to average.", "unknown_value")
     message = (
         f"{quote(feature)} has a value or gap that training never saw in "
-        f"{counted(len(rows), 'row')}, so its average effect was used."
+        f"{counted(len(rows), 'row')}, so the training average stood in. "
+        "No interval is assured there."
     )
     return Doubt("unknown_value", message, feature, rows)
 

@@ -65,27 +65,33 @@ class Problem:
         return self.listed.compress((size[self.listed] == 0) & (self.listed != 0))
 
     @cached_property
-    def one_sided(self) -> list[int]:
-        """Indicators of a few rows with one outcome: their log odds have no finite estimate."""
+    def one_sided(self) -> dict[int, int]:
+        """Indicators of a few rows with one outcome, whose log odds have no finite estimate.
+
+        Each maps to the term that is dropped for it: itself, unless it is a reference.
+        """
         if self.options.loss != "logistic" or self.options.penalised:
-            return []
-        summary = self.summary
+            return {}
+        summary, design = self.summary, self.design
         weight, positive = summary.products[0, :-1], summary.products[-1, :-1]
-        few = max(min(20, summary.rows / 5), summary.rows / 100) + 0.5
         pure = (weight > 0) & (np.minimum(positive, weight - positive) <= 1e-12 * weight)
-        pure &= weight / summary.weight * summary.rows <= few
-        pure[: 1 + len(self.design.monomials)] = False
-        dropped = np.flatnonzero(pure).tolist()
-        for group in self.design.groups:
-            # A reference has no term to drop. Dropping the commonest level's pools the two.
-            if any(pure[term] for term in self.references if group.start <= term < group.stop):
-                dropped.append(group.start + int((weight[group] * ~pure[group]).argmax()))
-        return sorted(set(dropped).difference(self.references))
+        dropped = np.arange(design.width)
+        pooled_with = np.full(design.width, summary.weight)
+        for group in design.groups:
+            commonest = group.start + int((weight[group] * ~pure[group]).argmax())
+            for term in (t for t in self.references if group.start <= t < group.stop):
+                dropped[term] = commonest
+                pooled_with[group] = weight[commonest if pure[term] else term]
+        # More rows than this would bias the level that they are pooled with.
+        few = summary.weight / summary.rows * (min(10, summary.rows / 5) + 0.5)
+        pure &= weight <= np.maximum(few, pooled_with / 20)
+        pure[: 1 + len(design.monomials)] = False
+        return {term: int(dropped[term]) for term in np.flatnonzero(pure).tolist()}
 
     @cached_property
     def _varying(self) -> Ints:
         left_out = np.zeros(self.design.width, bool)
-        left_out[self.constant] = left_out[self.one_sided] = True
+        left_out[self.constant] = left_out[list(self.one_sided.values())] = True
         terms = self.listed[~left_out[self.listed]]
         if not terms.any():
             raise FitError(

@@ -68,6 +68,9 @@ def profile(source: Source, options: FitOptions) -> tuple[Profile, Dataset]:
     if not np.isfinite(tally.total).all():
         raise overflow("The sum of a column")
 
+    if 0 < max(-tally.low[-1], tally.high[-1]) < 1e-130:
+        raise InvalidInputError("The target is too near zero to square. Use smaller units.")
+
     numbers = [column for column in schema.columns if column.type != "category"]
     categories = [column for column in schema.columns if column.type == "category"]
     *described, target = _describe_numbers([*numbers, Column(schema.target)], tally)

@@ -1,11 +1,12 @@
 """Settles each `auto` by the error on held-out rows, in y's own units."""
 
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 
 from app.core import progress
-from app.core.blocks import Floats
+from app.core.blocks import Floats, Ints
 from app.core.design import count_terms
 from app.core.errors import FitError
 from app.core.folds import ForwardFolds
@@ -119,7 +120,9 @@ class _Judge:
 
     def __init__(self, study: Study, options: FitOptions) -> None:
         self._study = study
-        self._rows = None if isinstance(study.folds, ForwardFolds) else np.arange(len(study.sample))
+        self._rows = np.arange(len(study.sample))
+        if isinstance(study.folds, ForwardFolds):
+            self._rows = _rows_with_enough_before(study, options)
         # Between shapes, squares would let one or two odd rows decide.
         self._squares = options.loss == "squared" and not options.chooses_shape
 
@@ -127,8 +130,6 @@ class _Judge:
         options = experiment.options
         alphas = _alphas(experiment) if options.chooses_alpha else [options.strength]
         held_out = experiment.hold_out(alphas)
-        if self._rows is None:  # The earliest spans may be too short for even the plainest fit.
-            self._rows = np.flatnonzero(np.isfinite(held_out.linear[:, 0]))
         if len(self._rows) < 2:
             return None
         errors = self._errors(experiment, held_out.linear[self._rows])
@@ -169,6 +170,23 @@ class _Judge:
         shares, target = self._shares(), self._study.profile.target
         error = np.linalg.norm(shares * (differences - shares @ differences))
         return float(error + 1e-10 * (target.max - target.min))
+
+
+def _rows_with_enough_before(study: Study, options: FitOptions) -> Ints:
+    """The spans of time whose past is long enough to fit the candidates, or else the last."""
+    degree = HIGHEST_AUTO_DEGREE if options.degree == "auto" else options.degree
+    features, rows = study.profile.features, len(study.sample)
+    plainest = count_terms(features, 1 if options.degree == "auto" else degree, options) + 1
+    needed = (
+        1
+        if options.penalised
+        else max(min(count_terms(features, degree, options) + 2, rows // 2), plainest)
+    )
+    if options.loss == "logistic":  # A short past is apt to be separable.
+        needed = min(10 * plainest, rows // 2)
+    pasts = accumulate(map(len, study.segments), initial=0)
+    spans = [span for span, past in zip(study.segments, pasts, strict=False) if past >= needed]
+    return np.concatenate(spans or study.segments[-1:])
 
 
 def _alphas(experiment: Experiment) -> list[float]:

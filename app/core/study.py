@@ -181,7 +181,10 @@ def _target(profile: Profile, options: FitOptions) -> Target:
         return Target(y.name, "logit", y.min, y.max, y.mean, profile.schema.labels)
     if options.target_transform != "log":
         return Target(y.name, "identity", y.min, y.max, y.mean)
-    ceiling = float(np.log(2 * y.max)) if options.extrapolate == "tangent" else None
+    # A lone number may be a trend, free to grow as much again. Among several, far is a slip.
+    is_trend = sum(feature.type != "category" for feature in profile.features) == 1
+    growth = min(max(y.max / y.min, 2), 20) if is_trend else 2
+    ceiling = float(np.log(growth) + np.log(y.max)) if options.extrapolate == "tangent" else None
     return Target(y.name, "log", y.min, y.max, y.mean, ceiling=ceiling)
 
 

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from app.core.blocks import FeatureType, Label
 from app.core.errors import Notice
-from app.core.features import Feature, iso_date
+from app.core.features import Feature, fold_text, iso_date
 from app.core.metrics import Scores
 from app.core.model import Model
 from app.registry.document import Document
@@ -43,6 +43,8 @@ class Description(TypedDict):
     """A typical row, ready to send as `x`."""
     validation: Scores | None
     warnings: list[WarningView]
+    spelling: NotRequired[dict[str, str]]
+    """Features whose cells are read with a decimal comma, or with the day or the month first."""
 
 
 class Identity(TypedDict):
@@ -75,7 +77,17 @@ def describe(document: Document) -> Description:
     )
     if labels := model.target.labels:
         description["labels"], description["positive_label"] = list(labels), labels[1]
+    if spelling := _spelling(document):
+        description["spelling"] = spelling
     return description
+
+
+def _spelling(document: Document) -> dict[str, str]:
+    known = document.spelling
+    ways = {key: "decimal comma" for key, mark in known.decimal.items() if mark == ","}
+    ways |= {key: "day first" if day else "month first" for key, day in known.day_first.items()}
+    names = document.model.design.names
+    return {name: ways[key] for name in names if (key := fold_text(name)) in ways}
 
 
 def warning_view(notice: Notice) -> WarningView:

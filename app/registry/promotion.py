@@ -13,6 +13,9 @@ def harm(live: Description, new: Description) -> str | None:
         name = quote(feature["name"])
         if old["type"] != feature["type"]:
             return f"{name} is a {feature['type']}, and in the live version a {old['type']}"
+        was, now = (m.get("spelling", {}).get(f["name"]) for m, f in ((live, old), (new, feature)))
+        if was and now and was != now:
+            return f"it reads {name} with the {now}, and the live version with the {was}"
         known = set(map(fold_text, feature.get("levels", [])))
         lost = [level for level in old.get("levels", []) if fold_text(level) not in known]
         if lost and OTHER not in known:

@@ -80,6 +80,7 @@ def _checks(model: Model) -> Iterator[tuple[str, bool]]:
         yield "intervals", bool((conformal.spreads > 0).all())
     solver, rows = model.report["solver"], model.report["train"]["rows"]
     yield "metrics", len(solver["loss_history"]) == len(solver["loss_iterations"]) and rows > 0
+    yield "effects", all((effect.margin or 0) >= 0 for effect in model.effects)
     yield "coefficients", _coefficients_agree(model)
 
 

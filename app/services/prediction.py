@@ -84,12 +84,11 @@ class Served:
             if not as_csv:
                 return answers.as_json(self.id, self.model, self.forecast(x, asked))
             table = prediction_table(x, self._replay.names)
-        forecast = self._from_table(table, asked)
-        if not as_csv:
-            return answers.as_json(self.id, self.model, forecast)
-        marks = [asked.reading.decimal, *self.document.spelling.decimal.values()]
-        comma = next(filter(None, marks), ".") == "," and table.delimiter != ","
-        return answers.as_csv(table, self.model, forecast, decimal_comma=comma)
+        read = self._replay.read(table, asked.reading, asked.predicting)
+        forecast = self._predict(read, asked)
+        if as_csv:
+            return answers.as_csv(table, self.model, forecast, decimal_comma=read.decimal_comma)
+        return answers.as_json(self.id, self.model, forecast)
 
     def forecast(self, x: Any, asked: Asked) -> Forecast:
         if (rows := self._clean_rows(x)) is not None:
@@ -97,7 +96,8 @@ class Served:
                 return self.model.predictor.predict(rows, asked.predicting)
             except InvalidInputError:
                 pass  # The long way fails alike, but can say where.
-        return self._from_table(prediction_table(x, self._replay.names), asked)
+        table = prediction_table(x, self._replay.names)
+        return self._predict(self._replay.read(table, asked.reading, asked.predicting), asked)
 
     def _clean_rows(self, x: Any) -> Rows | None:
         """The rows, if `x` leaves the rules for cells nothing to decide."""
@@ -113,9 +113,6 @@ class Served:
             if type(x) is float or (type(x) is int and abs(x) < 2**63):
                 return self._clean_rows(np.array([x], float))
         return None
-
-    def _from_table(self, table: Table, asked: Asked) -> Forecast:
-        return self._predict(self._replay.read(table, asked.reading, asked.predicting), asked)
 
     def _predict(self, read: Replayed, asked: Asked) -> Forecast:
         forecast = self.model.predictor.predict(read.rows, asked.predicting, read.locate)

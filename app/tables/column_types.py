@@ -50,6 +50,10 @@ def require(surveyor: Surveyor, key: str, kind: Readable, remedy: str) -> None:
         example = tally.first(*{"number", "date", "infinity", "text"} - {kind})
         wanted = "finite" if example == tally.examples.get("infinity") else _ARTICLE[kind]
         raise surveyor.refuse(key, example, f"which is not {wanted}. {remedy}", "stray_cell")
+    if tally.counts["percent"] and tally.counts["bare"]:
+        rarer = min("bare", "percent", key=tally.counts.__getitem__)
+        complaint = "in a column where some numbers have % and some do not. Write them one way."
+        raise surveyor.refuse(key, tally.first(rarer), complaint, "stray_cell")
     currencies = sorted(e for tag, e in tally.examples.items() if tag.startswith("currency:"))
     if len(currencies) > 1:
         complaint = (

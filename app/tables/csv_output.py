@@ -43,9 +43,7 @@ def _frame(columns: list[pl.Series]) -> pl.DataFrame:
 
 def _as_text(values: Values) -> pl.Series:
     if isinstance(values, pl.Series):
-        if not (values.dtype.is_nested() or values.dtype == pl.Binary):
-            return as_strings(values)
-        values = values.to_list()
+        return as_strings(values)
     if isinstance(values, np.ndarray):
         return pl.Series(values, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
     texts = [None if value is None else as_word(value) or str(value) or None for value in values]

@@ -61,7 +61,7 @@ class _CsvPiece:
     def _read_fast(self, parsed: Collection[str]) -> pl.DataFrame | None:
         """None if the text is irregular, which polars would refuse or silently pad."""
         data, width = self.span.read(), len(self.header.names)
-        if b'"' in data and f'{self.delimiter} "'.encode() in data:
+        if b'"' in data and (width == 1 or f'{self.delimiter} "'.encode() in data):
             return None
         try:
             frame = pl.read_csv(
@@ -105,7 +105,8 @@ class _CsvPiece:
         reader, line = _reader(io.StringIO(text, newline=""), self.delimiter, strict=True), 0
         try:
             for row in reader:
-                if any(map(str.strip, row)):
+                # In a lone column, "" is how a gap is written.
+                if any(map(str.strip, row)) or (row == [""] and len(self.header.names) == 1):
                     yield line, row
                 line = reader.line_num
         except csv.Error:

@@ -1,6 +1,7 @@
 """Opens files as one table. A file's first bytes tell its format; its name does not matter."""
 
 import gzip
+import os
 import re
 import shutil
 import zlib
@@ -16,6 +17,7 @@ from app.tables.columnar import open_columnar
 from app.tables.delimited import open_delimited
 from app.tables.json_lines import open_json_lines
 from app.tables.options import ReadOptions, TableLimits
+from app.tables.partitions import with_partitions
 from app.tables.table import Table, unreadable
 from app.tables.text_files import BOM, not_utf8
 from app.tables.workbooks import open_workbook
@@ -33,10 +35,14 @@ class Opener:
     def open(self, paths: Sequence[Path], wanted: Iterable[str]) -> Table:
         """`wanted` is names that the header should have, by which it is told from a title."""
         keys = set(map(fold_text, wanted))
-        labels = [path.name if len(paths) > 1 else None for path in paths]
+        shared = os.path.commonpath([path.parent for path in paths])
+        relative = [path.relative_to(shared) for path in paths]
+        labels = [str(path) if len(paths) > 1 else None for path in relative]
         first, *rest = (
-            self._open(path, self.folder / f"file-{number}", keys, label)
-            for number, (path, label) in enumerate(zip(paths, labels, strict=True))
+            with_partitions(
+                self._open(path, self.folder / f"file-{n}", keys, labels[n]), relative[n]
+            )
+            for n, path in enumerate(paths)
         )
         for table, label in zip(rest, labels[1:], strict=True):
             if differing := sorted(first.header.names.keys() ^ table.header.names.keys()):

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from app.core.errors import InvalidInputError
+from app.core.errors import InvalidInputError, quote
 from app.tables.cells import NO_WORD, Cells, Where, nested
 from app.tables.words import EITHER_WAY, MICROSECONDS_A_DAY, ZERO_PADDED
 
@@ -16,8 +16,13 @@ _DAYS_OF_YEARS_1_TO_9999 = (-719_162, 2_932_896)
 
 def cells_of(series: pl.Series, where: Where, *, as_text: bool) -> Cells:
     kind = series.dtype
-    if kind.is_nested() or kind in (pl.Binary, pl.Object):
+    if kind.is_nested():
         raise nested(where(0))
+    if isinstance(kind, pl.BaseExtension) and kind.ext_storage() != pl.Binary:
+        raise InvalidInputError(
+            f"{where(0)} has the special type {quote(kind.ext_name())}. Save the column as "
+            "numbers, dates or text, or leave it out."
+        )
     if kind in (pl.Date, pl.Datetime):
         return _dates(series, where)
     if kind.is_float() or (kind.is_numeric() and not as_text):
@@ -30,6 +35,13 @@ def cells_of(series: pl.Series, where: Where, *, as_text: bool) -> Cells:
 
 
 def as_strings(series: pl.Series) -> pl.Series:
+    if isinstance(series.dtype, pl.BaseExtension):
+        series = series.ext.storage()
+    if series.dtype.is_nested():
+        texts = [None if value is None else str(value) for value in series.to_list()]
+        return pl.Series(texts, dtype=pl.String)
+    if series.dtype == pl.Binary:
+        return series.bin.encode("hex")
     if series.dtype == pl.Duration:
         return series.dt.to_string()
     return series if series.dtype == pl.String else series.cast(pl.String)

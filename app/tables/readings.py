@@ -1,6 +1,7 @@
 """Settles which way a column's numbers and dates read: 1,200, and 01/02/2024."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Literal
 
 from app.core.errors import InvalidInputError
@@ -26,10 +27,17 @@ def settle(
 ) -> dict[str, Reading]:
     """An option decides; else the model's memory, the column itself, or the rest of the table."""
     tallies = surveyor.tallies
-    given = {"number": _DECIMALS.get(options.decimal), "date": _ORDERS.get(options.day_first)}
+    given: dict[Readable, Reading | None] = {
+        "number": _DECIMALS.get(options.decimal),
+        "date": _ORDERS.get(options.day_first),
+    }
     own = {key: _evidence(tallies[key], kind) for key, kind in kinds.items()}
     shown = {kind: {own[k] for k in kinds if kinds[k] == kind} - {None} for kind in given}
     remembered = _remembered(known)
+    for kind in given:
+        open_keys = (key for key in kinds if kinds[key] == kind and key not in remembered)
+        if not (given[kind] or shown[kind]) and any(_doubts(tallies[k], kind) for k in open_keys):
+            shown[kind] = _shown_by_unused_columns(surveyor, kind)
     readings: dict[str, Reading] = {}
     for key, kind in kinds.items():
         reading = given[kind] or remembered.get(key) or own[key]
@@ -65,6 +73,16 @@ def spelling_of(kinds: Mapping[str, Readable], readings: Mapping[str, Reading]) 
     return spelling
 
 
+def writes_commas(
+    surveyor: Surveyor, kinds: Mapping[str, Readable], readings: Mapping[str, Reading]
+) -> bool:
+    """Whether numbers added to this table should have decimal commas."""
+    numbers = [key for key, kind in kinds.items() if kind == "number"]
+    shown = [_evidence(surveyor.tallies[key], "number") for key in numbers]
+    reading = next(filter(None, [*shown, *map(readings.get, numbers)]), None)
+    return reading == "other" and surveyor.table.delimiter != ","
+
+
 def _remembered(known: Spelling) -> dict[str, Reading]:
     decimals = {key: _DECIMALS[mark] for key, mark in known.decimal.items()}
     return decimals | {key: _ORDERS[first] for key, first in known.day_first.items()}
@@ -75,11 +93,25 @@ def _evidence(tally: Tally, kind: Readable) -> Reading | None:
     return "other" if other > usual else "usual" if usual else None
 
 
+def _doubts(tally: Tally, kind: Readable) -> list[str]:
+    return [tag for tag in (f"{kind}:either", f"{kind}:leaning") if tally.counts[tag]]
+
+
+def _shown_by_unused_columns(surveyor: Surveyor, kind: Readable) -> set[Reading | None]:
+    unused = [key for key in surveyor.table.header.keys if key not in surveyor.tallies]
+    aside = Surveyor(surveyor.table, surveyor.runner, None)
+    if unused:
+        with suppress(InvalidInputError):  # They are asked, but not checked.
+            aside.survey(unused, (), work=1)
+    tallies = (each for each in aside.tallies.values() if 2 * each.counts[kind] > each.filled)
+    return {_evidence(tally, kind) for tally in tallies} - {None}
+
+
 def _objection(
     surveyor: Surveyor, key: str, kind: Readable, reading: Reading | None, *, lenient: bool
 ) -> InvalidInputError | None:
     tally = surveyor.tallies[key]
-    doubtful = [tag for tag in (f"{kind}:either", f"{kind}:leaning") if tally.counts[tag]]
+    doubtful = _doubts(tally, kind)
     if reading is None:
         if not doubtful:
             return None

@@ -20,11 +20,12 @@ from app.tables import column_types
 from app.tables.cells import NUMBER_TYPES, Cells
 from app.tables.conversion import fetch, stack, to_codes, to_numbers
 from app.tables.options import ReadOptions, Spelling
-from app.tables.readings import Readable, settle
+from app.tables.readings import Readable, settle, writes_commas
 from app.tables.shelf import MemoryShelf
 from app.tables.source import require_outcome_and_weights
-from app.tables.survey import Surveyor
+from app.tables.survey import Surveyor, is_total
 from app.tables.table import Table, nearest
+from app.tables.totals import refuse_labelled_total
 from app.tables.words import read_word
 
 _UNSEEN = -2
@@ -35,6 +36,7 @@ class Replayed:
     rows: Rows
     locate: Locate
     doubts: list[Doubt]
+    decimal_comma: bool
     y: Floats | None = None
     weights: Floats | None = None
 
@@ -54,6 +56,9 @@ class Replay:
             {fold_text(level): code for level, code in codes.items()} for _, codes in self._exact
         ]
         self._keys = frozenset(self.names)
+        self._named_total = {
+            fold_text(f.name) for f in self._categories if any(map(is_total, f.levels))
+        }
 
     def clean_records(self, records: Sequence[Any]) -> Rows | None:
         """A shortcut for records that leave the rules nothing to decide. Else None."""
@@ -105,6 +110,8 @@ class Replay:
         surveyor.survey(keys, as_text, work=0)
         if not surveyor.tallies[keys[0]].rows:
             raise InvalidInputError("There are no rows. Give at least one.")
+        if target:
+            refuse_labelled_total(surveyor, target, self._named_total)
         for key, kind in kinds.items():
             remedy = "Write it as 2024-01-31." if kind == "date" else "Correct or empty it."
             column_types.require(surveyor, key, kind, remedy)
@@ -129,7 +136,9 @@ class Replay:
         ]
         count = columns.ends[-1]
         rows = Rows(stack([values[k] for k in numbers], count, float), stack(codes, count, np.intp))
-        replayed = Replayed(rows, columns.locate_feature, doubts)
+        replayed = Replayed(
+            rows, columns.locate_feature, doubts, writes_commas(surveyor, kinds, readings)
+        )
         if target:
             replayed.y = columns.outcomes(target, labels) if labels else values[target]
         if weights:

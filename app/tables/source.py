@@ -74,7 +74,7 @@ def prepare(
     surveyor.survey(roles.keys, as_text, parsing)
     if not surveyor.tallies[roles.target].rows:
         raise InvalidInputError("The table has no rows below its header.")
-    refuse_labelled_total(surveyor)
+    refuse_labelled_total(surveyor, roles.target, roles.categorical & roles.named)
 
     types, notices = _feature_types(surveyor, roles)
     kinds: dict[str, Readable] = {key: kind for key, kind in types.items() if kind != "category"}

@@ -19,8 +19,11 @@ from app.tables.words import ZERO_PADDED, Word, read_word
 
 MOST_SPELLINGS = 200_000
 _IDS_COMPARED = 100_000
-_ID_NAME = re.compile(r"(.*[\W_])?(id|idx|index)|#|no\.?|row([\W_]?(no|num|number))?|unnamed: \d+")
-_TOTAL = re.compile(r"\s*((?P<part>grand |sub[ -]?)?total[se]?|sum|summe|gesamt)\W*", re.IGNORECASE)
+_ID_NAME = re.compile(
+    r"(.*[\W_])?(id|idx|index)|#|no\.?|row([\W_]?(no|num|number))?|"
+    r"unnamed: \d+|__index_level_\d+__"
+)
+_TOTAL = re.compile(r"\b((sub)?total[se]?|sum|summe|gesamt)\b", re.IGNORECASE)
 _PADDED = re.compile(ZERO_PADDED)
 
 
@@ -123,6 +126,10 @@ def read_cells(piece: Piece, keys: Sequence[str], as_text: Collection[str]) -> d
     return columns
 
 
+def is_total(text: str) -> bool:
+    return len(text.split(maxsplit=4)) < 5 and bool(_TOTAL.search(text))
+
+
 def _is_id(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name.lower()) or re.search("[a-z](Id|ID)$", name))
 
@@ -171,6 +178,9 @@ def _count_numbers(tally: Tally, piece: int, cells: Cells, values: Floats, may_b
         tags.append(f"number:{reading}")
     tally.counts.update(dict.fromkeys(tags, len(values)))
     tally.examples |= dict.fromkeys(tags, Example(piece, first, f"{values[0]:.15g}"))
+    if total:
+        tally.counts["bare"] += len(values)
+        tally.examples["bare"] = tally.examples["plain"]
     tally.sums += total
     tally.whole = values.item(0).is_integer() and bool((values == np.floor(values)).all())
     if tally.whole:
@@ -205,7 +215,7 @@ def _count_words(tally: Tally, piece: int, cells: Cells, may_be_id: bool) -> Non
     tally.smallest = np.sort(np.append(tally.smallest, wholes))[:_IDS_COMPARED]
     for tag, position in firsts.items():
         tally.examples[tag] = Example(piece, cells.first_row(position), cells.words[position])
-    if cells.rows and (last := cells.index[-1]) != NO_WORD and _TOTAL.fullmatch(cells.words[last]):
+    if cells.rows and (last := cells.index[-1]) != NO_WORD and _TOTAL.match(cells.words[last]):
         tally.counts["total:last"] += 1
 
 
@@ -218,6 +228,8 @@ def _tags(text: str, word: Word) -> list[str]:
         tags.append(f"currency:{word.currency}")
     if word.kind == "number" and _PADDED.fullmatch(text.strip()):
         tags.append("padded")
-    if word.kind == "text" and (total := _TOTAL.fullmatch(text)):
-        tags.append("total:anywhere" if total["part"] else "total")
+    if word.kind == "number" and (word.usual or word.other):
+        tags.append("percent" if "%" in text else "bare")
+    if word.kind == "text" and is_total(text):
+        tags.append("total")
     return tags

@@ -117,14 +117,16 @@ def unreadable(detail: str) -> InvalidInputError:
 
 
 def header_row(rows: Sequence[Sequence[Any]], wanted: set[str]) -> tuple[int, tuple[int, int]]:
-    """The first row with the most wanted names, and of those the most cells; and those counts."""
+    """The first row that has the most wanted names, and is not far narrower than such rows.
+
+    Also how many names and cells it has.
+    """
 
     def merit(row: Sequence[Any]) -> tuple[int, int]:
         cells = [key for cell in row if cell is not None and (key := fold_text(str(cell)))]
         return len(wanted.intersection(cells)), len(cells)
 
     merits = [merit(row) for row in rows]
-    best = max(merits, default=(0, 0))
-    if not best[0]:  # There will be an error, which should list the names of the likeliest row.
-        best = next((each for each in merits if each[1] > best[1] // 2), best)
+    names, cells = best = max(merits, default=(0, 0))
+    best = next((each for each in merits if each[0] == names and each[1] > cells // 2), best)
     return merits.index(best) if merits else 0, best

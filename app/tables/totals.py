@@ -1,24 +1,43 @@
-"""Finds a totals row, which would otherwise train as one enormous house."""
+"""Finds a totals row, which would otherwise count as one enormous house."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+
+import numpy as np
 
 from app.tables.conversion import to_numbers
 from app.tables.readings import Readable, Reading
-from app.tables.survey import Example, Surveyor
+from app.tables.survey import Example, Surveyor, read_cells
 
 _FEWEST_ROWS = 5
 _REMEDY = "Remove that row."
 
 
-def refuse_labelled_total(surveyor: Surveyor) -> None:
-    """A level may be called Total; but not only in a last row, and never Subtotal."""
+def refuse_labelled_total(surveyor: Surveyor, target: str, categorical: Collection[str]) -> None:
+    """A level may be called Total: but not only in a last row, nor beside a sum."""
     for key, tally in surveyor.tallies.items():
         counts = tally.counts
-        if counts["total:anywhere"] or counts["total"] == counts["total:last"] > 0:
-            example = tally.first("total", "total:anywhere")
-            complaint = f"which marks a totals row. {_REMEDY}"
+        if not counts["total"] or key in categorical:
+            continue
+        example = tally.first("total")
+        if counts["total"] == counts["total:last"] or _is_a_sum(surveyor, target, example):
+            complaint = (
+                f"which marks a totals row. {_REMEDY} If it is a level like any other, name the "
+                "column in categorical."
+            )
             raise surveyor.refuse(key, example, complaint, "totals_row")
+
+
+def _is_a_sum(surveyor: Surveyor, target: str, cell: Example) -> bool:
+    """Of all other rows, or of a run of them just above or below."""
+    tally = surveyor.tallies[target]
+    cells = read_cells(surveyor.table.pieces[cell.piece], [target], ())[target]
+    comma = tally.counts["number:other"] > tally.counts["number:usual"]
+    values = np.nan_to_num(to_numbers(cells, "other" if comma else "usual"))
+    value = values[cell.row]
+    runs = [values[: cell.row][::-1].cumsum()[1:], values[cell.row + 1 :].cumsum()[1:]]
+    sums = np.concatenate([*runs, [tally.sums[int(comma)] - value]])
+    return bool(value and np.isclose(sums, value, rtol=3e-3, atol=0).any())
 
 
 def refuse_summing_row(

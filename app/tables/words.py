@@ -50,7 +50,9 @@ _DATES = [
         r"(?P<first>\d\d?)([-/.])(?P<other>\d\d?)\2(?P<year>\d{4})",
         r"(?P<first>\d\d?)/(?P<other>\d\d?)/(?P<year>\d\d)",
         r"(?P<first>\d\d)\.(?P<other>\d\d)\.(?P<year>\d\d)",
-        rf"{_DAY}\.?[ /-](?P<month>[a-z]{{3,9}})[.,]?[ /-]{_YEAR}",
+        r"(?P<month>\d\d?)/(?P<year>(?:19|20)\d\d)",
+        r"(?P<month>[a-z]{3})-(?P<year>\d\d)",
+        rf"(?:[a-z]{{3,9}},? )?{_DAY}\.?[ /-](?P<month>[a-z]{{3,9}})[.,]?[ /-]{_YEAR}",
         rf"(?:[a-z]{{3,9}}, )?(?P<month>[a-z]{{3,9}})\.? {_DAY},? {_YEAR}",
         r"(?P<month>[a-z]{3,9})[ -](?P<year>\d{4})",
     )

@@ -153,6 +153,11 @@ def test_csv_comes_back_with_columns_added_and_no_formula(api):
     from_json = api.ask_table(model, '{"x": [90]}', "application/json", "text/csv")
     assert from_json.text == "x,prediction\n90,135000.0\n"
     refused(api.ask_table(model, "x\n90\n\nlots\n"), "line 4")
+    refused(api.ask_table(model, 'x\n90\n""\n100\n'), "line 3", "missing")
+    assert (
+        api.ask_table(model, "x;n\n90,125;a\n1,5;b\n", accept="text/csv").text.count(";135187,5;")
+        == 1
+    )
 
 
 def test_scoring_new_rows(api, houses):

@@ -94,6 +94,11 @@ def test_a_version_that_would_hurt_callers_is_held_back(api, change, reason):
     assert api.train(name=name, **BASE | change | {"promote": True})["live"]
 
 
+def test_a_version_that_would_swap_callers_days_and_months_is_held_back(api):
+    name = api.train(x=["13/01/2024", "14/01/2024"], y=[1, 2])["name"]
+    assert "month first" in messages(api.train(name=name, x=["01/13/2024", "01/14/2024"], y=[1, 2]))
+
+
 def test_a_slow_training_does_not_displace_a_later_one(replicas):
     (here, there), name = replicas, new_name()
     blocker = ok(here.post(ASYNC, **SLOW), 202)

@@ -145,6 +145,15 @@ def small(*cells, header="size,price"):
         (small("13/02/2024", "14/04/2024", "05/26/2024"), ["line 4", "day_first"]),
         (small("2024-01-05", "2024-02-30", "2024-03-01", "2024-04-01"), ["line 3", "not a date"]),
         (small("a", "b", "a", "b", "Total"), ["line 6", "totals row"]),
+        (small("a", "b", "a", "b") + "Total sales,58\nAverage,14.5\n", ["line 6", "totals row"]),
+        (small("a", "a") + "a Total,23\nb,5\nb,6\nb Total,11\n", ["line 4", "totals row"]),
+        ("kind,price\nTotal,9\na,2\nb,3\na,4\n", ["line 2", "totals row"]),
+        (small("50%", "58%", 59, "40%"), ["line 4", "%"]),
+        (small(1, 2, 3) + "size,price,town\n4,5,a\n5,7,b\n", ["Line 5 has 3 cells"]),
+        (
+            pd.DataFrame({"price": [1, 2], "m": pd.period_range("2020", periods=2)}).to_parquet(),
+            ["'m'", "special type"],
+        ),
         (small(1, 2, 3, 5) + ",58\n", ["line 6", "totals row"]),
         (small(1, 2, 3, 5) + "11,58\n", ["line 6", "totals row"]),
         (small("1,2", "2,5", "3,1", header="size,Size ,price"), ["line 1", "more than once"]),
@@ -175,6 +184,7 @@ def test_what_cannot_be_read_for_sure_is_refused_by_line(api, content, words):
         (['"1,200"', '"1,350"', 900], {"decimal": ","}, 1.2, 900),
         (["1.200", "1.350", 900], {}, 1.2, 900),
         (["1.200", "1.350", 900], {"decimal": ","}, 900, 1_350),
+        (["Jan-24", "03/2024", "Monday 1 April 2024"], {}, "2024-01-01", "2024-04-01"),
         (["7%", "15%", "1.5%"], {}, 0.015, 0.15),
         (['"($1,200)"', "-$5", "$80"], {}, -1_200, 80),
         (
@@ -214,6 +224,24 @@ def test_useless_columns_are_left_out_unless_named(api):
     assert list(api.upload(content, features=["house id"])["coefficients"]) == ["House ID"]
 
 
+def test_a_level_may_be_called_total(api):
+    assert api.upload(small("Total", "Shell", "Total", "Shell"))["rows"] == 4
+    assert api.upload(small("Shell", "Shell", "Total"), categorical=["size"])["rows"] == 3
+
+
+def test_the_index_of_pandas_is_no_feature_in_any_format(api):
+    table = pd.DataFrame({"why": ["price", "size"] * 3, "price": [5, 1, 6, 2, 7, 0]}).sort_values(
+        "price"
+    )
+    for content in (table.to_csv(), table.to_parquet()):
+        assert api.upload(content)["coefficients"] == {"why=size": -5}
+
+
+def test_an_unused_column_can_settle_the_decimal(api):
+    content = "size;rate;price\n1;1,5;100.000\n2;2,5;200.000\n3;2;300.000\n"
+    assert api.upload(content, exclude=["rate"])["coefficients"] == {"size": 100_000}
+
+
 def test_unused_columns_are_not_checked(api):
     content = small("1,oops,a,a", "2,1,a,a", "4,2,a,a", header="size,junk,twice,twice,price")
     assert list(api.upload(content, exclude=["junk", "twice"])["coefficients"]) == ["size"]
@@ -248,6 +276,8 @@ def test_seasonality_finds_the_weekend(api):
     days = [date(2024, 1, 1) + timedelta(n) for n in range(90)]
     y = [n + 50 * (day.weekday() == 5) for n, day in enumerate(days)]
     model = api.train(x={"day": list(map(str, days))}, y=y, seasonality=["weekday", "month"])
+    assert "unknown_value" in codes(api.predict(model, "2024-06-01"))
+    assert "unknown_value" not in codes(api.predict(model, "2025-02-01"))
     assert model["coefficients"]["day:weekday=Saturday"] == pytest.approx(50)
     assert api.predict(model, ["2024-06-01", "2024-06-02"])["predictions"] == pytest.approx(
         [202, 153]

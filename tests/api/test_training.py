@@ -4,7 +4,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.support.api import THREE, TWENTY, codes, new_name, ok, refused
+from tests.support.api import THREE, TWENTY, codes, messages, new_name, ok, refused
 
 
 def test_three_houses(api):
@@ -156,4 +156,10 @@ def test_a_rare_level_with_one_outcome_does_not_stop_a_logistic_fit(api, rare):
     towns = ["m", "n"] * 30 + [rare] * 2
     model = api.train(x={"town": towns}, y=[0, 0, 1, 1, 0, 1] * 10 + [1, 1], loss="logistic")
     assert "term_dropped" in codes(model)
+    assert f"town={rare}" in messages(model)
     assert max(map(abs, model["coefficients"].values())) < 3
+
+
+def test_a_large_level_with_one_outcome_is_not_pooled_into_another(api):
+    y = [1] + [0] * 19 + [0, 1] * 30 + [1] * 20
+    refused(api.post(x=[*"a" * 20, *"b" * 60, *"c" * 20], y=y, loss="logistic"), code="separation")

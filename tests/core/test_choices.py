@@ -58,7 +58,24 @@ def test_one_mistyped_row_cannot_explode_a_log_model():
     model = fit(x, y, degree="auto", target_transform="log")
     near, far, farther = model.predict([230, 2_000, 20_000])
     assert near == pytest.approx(np.exp(12.3), rel=0.05)
-    assert near < far < farther < 15 * y.max()
+    assert near < far < farther < 40 * y.max()
+
+
+def test_a_steady_growth_is_forecast_in_full():
+    x = np.arange(30.0)
+    model = fit(x, np.exp(x / 10), degree="auto", target_transform="log")
+    assert_allclose(model.predict([40, 55]), np.exp([4, 5.5]))
+
+
+def test_a_short_series_can_still_choose_a_curve():
+    x = np.arange(15.0)
+    assert fit(x, x**2, degree="auto", order_by="x").predict(15) == pytest.approx(196 + 28)
+
+
+def test_a_time_that_is_mostly_its_first_value_still_gives_a_fold():
+    size = np.arange(200.0) % 9
+    x = np.column_stack([np.arange(200) >= 170, size])
+    assert fit(x, size, penalty="ridge", order_by="x1").metrics["validation"]["rows"] == 30
 
 
 def test_the_mean_of_a_log_model_is_unbiased():

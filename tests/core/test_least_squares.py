@@ -158,6 +158,7 @@ def test_a_model_cannot_be_changed():
         ([5, 5, 5], [1, 2, 3], {}, "No feature is usable"),
         ([1, 2, 3], [1, 2, 3], {"degree": 3}, "cannot determine 4"),
         ([1, 2, 3], [1e200, -1e200, 1e200], {}, "overflow"),
+        ([1, 2, 3], [0, 1e-170, 2e-170], {}, "too near zero"),
         ([1, 2, 3], [1, 2, 3], {"degre": 2}, "no option 'degre'"),
         ([1, 2, 3], [1, 2, 3], {"degree": True}, "degree must be"),
     ],
