@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -52,6 +53,22 @@ class Block(Rows):
         numbers, codes = _take(self.numbers, rows), _take(self.codes, rows)
         return Block(numbers, codes, self.y[rows], weights, self.positions[rows])
 
+    def deal(self, segments: Sequence[Ints]) -> list["Block"]:
+        """A block for each segment. Together the segments hold each row once."""
+        rows, columns = self.numbers.shape
+        if not (self.numbers.flags.c_contiguous and rows > 4_096 and 1 < columns < 100):
+            return [self.take(segment) for segment in segments]
+        # Gathering short rows waits on memory. Reading them in order and scattering does not.
+        order, places = np.concatenate(segments), np.empty(rows, np.intp)
+        places[order] = np.arange(rows)
+        numbers, whole_row = np.empty((rows, columns)), f"V{8 * columns}"
+        numbers.view(whole_row).put(places, self.numbers.view(whole_row))
+        weights = None if self.weights is None else self.weights.take(order)
+        codes, y = _take(self.codes, order), self.y.take(order)
+        dealt = Block(numbers, codes, y, weights, self.positions.take(order))
+        edges = pairwise(accumulate(map(len, segments), initial=0))
+        return [dealt.take(slice(start, stop)) for start, stop in edges]
+
     def split(self, size: int) -> list["Block"]:
         if len(self) <= size:
             return [self]
@@ -77,6 +94,8 @@ class Block(Rows):
 def _take(matrix: NDArray[Any], rows: Ints | slice) -> NDArray[Any]:
     if isinstance(rows, slice):
         return matrix[rows]
+    if not matrix.size:
+        return np.empty((len(rows), matrix.shape[1]), matrix.dtype)
     # `take` is the fastest gather, but first copies a matrix that is not contiguous.
     if matrix.flags.c_contiguous:
         return matrix.take(rows, axis=0)
@@ -109,8 +128,16 @@ def default_names(count: int, *, flat: bool) -> list[str]:
     return ["x"] if flat else [f"x{index + 1}" for index in range(count)]
 
 
+def product(left: Floats, right: Floats) -> Floats:
+    """left @ right. That operator holds the GIL when its result is small, however long it takes.
+
+    `dot` lets go of it, but copies an operand that is not contiguous.
+    """
+    return np.asarray(np.dot(left, right) if left.flags.forc and right.flags.forc else left @ right)
+
+
 def weighted_sum(values: Floats, weights: Floats | None) -> float:
-    return float(values.sum() if weights is None else values @ weights)
+    return float(values.sum() if weights is None else product(values, weights))
 
 
 @dataclass(frozen=True)

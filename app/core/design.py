@@ -74,10 +74,12 @@ class Design:
         scale = np.ldexp(1.0, -np.frexp(reach)[1].clip(-1000, 1000))
         if options.fit_intercept:
             scale[span <= 4 * EPSILON * size] = 0  # Constant, but for rounding.
-        # Numbers that lie near zero for their spread lose nothing unshifted, which saves a copy.
-        harmless = (np.abs(mean) <= 0.55 * span) & (span > 1e-30) & (span < 1e30)
-        if not options.standardize or (degree == 1 and harmless.all()):
-            centre, scale = np.zeros_like(mean), np.ones_like(mean)
+        # Straight terms of ordinary size need no scaling, nor centring if they lie near zero.
+        straight = degree == 1 and ((span > 1e-30) & (size < 1e30) & (scale > 0)).all()
+        if straight or not options.standardize:
+            scale = np.ones_like(mean)
+        if (straight and (np.abs(mean) <= 0.55 * span).all()) or not options.standardize:
+            centre = np.zeros_like(mean)
         seasonality = tuple(season for season in SEASONS if season in options.seasonality)
         return Design(features, degree, options.interactions, seasonality, centre.copy(), scale)
 
@@ -103,7 +105,11 @@ class Design:
 
     @cached_property
     def is_raw(self) -> bool:
-        return not self.centre.any() and bool((self.scale == 1).all())
+        return not (self.centre.any() or self._rescales)
+
+    @cached_property
+    def _rescales(self) -> bool:
+        return bool((self.scale != 1).any())
 
     @cached_property
     def monomials(self) -> list[Monomial]:
@@ -187,7 +193,8 @@ class Design:
         if self.is_raw:
             return numbers
         scaled = numbers - self.centre
-        scaled *= self.scale
+        if self._rescales:
+            scaled *= self.scale
         return scaled
 
     def _polynomial(self, numbers: Floats, tangent_beyond: Bounds | None) -> Floats:

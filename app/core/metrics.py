@@ -94,7 +94,7 @@ class ErrorSums(NamedTuple):
         target: Target, y: Floats, linear: Floats, weights: Floats | None, centre: float
     ) -> "ErrorSums":
         def squares(values: Floats) -> float:
-            return float(values @ (values if weights is None else values * weights))
+            return float(np.dot(values, values if weights is None else values * weights))
 
         deviations, errors = y - centre, y - target.from_link(linear)
         squared_error = squares(errors)

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from app.core.blocks import NO_LEVEL, Block, Column, Floats, Ints, Mask, Part, Schema
+from app.core.blocks import NO_LEVEL, Block, Column, Floats, Ints, Mask, Part, Schema, product
 from app.core.errors import InvalidInputError, Notice, counted, overflow
 from app.core.features import OTHER, Feature
 from app.core.options import FitOptions
@@ -98,9 +98,11 @@ def profile(source: Source, options: FitOptions) -> tuple[Profile, Dataset]:
 
 def _unusable(block: Block, options: FitOptions) -> tuple[Mask, Mask, Mask]:
     """The rows with weight 0, of the rest those with no target, and of the rest those with gaps."""
-    none = np.zeros(len(block), bool)
-    weightless = none if block.weights is None else block.weights == 0
-    without_target = np.isnan(block.y) & ~weightless
+    weightless = none = np.zeros(len(block), bool)
+    without_target = np.isnan(block.y)
+    if block.weights is not None:
+        weightless = block.weights == 0
+        without_target &= ~weightless
     if options.missing != "drop":
         return weightless, without_target, none
     gaps = np.isnan(block.numbers).any(axis=1) | (block.codes == NO_LEVEL).any(axis=1)
@@ -140,7 +142,7 @@ def _tally(schema: Schema, options: FitOptions, part: Part) -> _Tally:
         without_target,
         with_gaps,
         weightless,
-        float(weights.sum()),
+        len(block) if block.weights is None else float(weights.sum()),
         0.0 if block.weights is None else float(np.log(weights).sum()),
         low,
         high,
@@ -157,7 +159,7 @@ def _column_sums(values: Floats, weights: Floats) -> Floats:
     """Each column's minimum, maximum, weighted sum, and the count and weight of its gaps."""
     sums = np.zeros((5, values.shape[1]))
     sums[0], sums[1] = _extreme(np.fmin, values), _extreme(np.fmax, values)
-    sums[2] = weights @ values
+    sums[2] = product(weights, values)
     for column in np.flatnonzero(np.isnan(sums[2])):
         gaps = np.isnan(values[:, column])
         filled = weights[~gaps] @ values[~gaps, column]

@@ -35,7 +35,7 @@ class Study:
         size = SAMPLE_ROWS
         chooses = options.chooses_shape or options.chooses_alpha
         if data.rows > size and not chooses and (not options.folds or summaries_validate(options)):
-            size = min(max(400_000 // len(profile.features), 4_000), 20_000)
+            size = 20_000 if options.loss == "logistic" else 5_000
         sample = draw_sample(data, size)
         folds: Folds | None = None
         if options.folds and options.order_by not in (None, "none"):
@@ -63,7 +63,7 @@ class Study:
 
     @cached_property
     def segment_blocks(self) -> list[Block]:
-        return [self.sample.take(rows) for rows in self.segments]
+        return self.sample.deal(self.segments)
 
 
 def summaries_validate(options: FitOptions) -> bool:
@@ -205,8 +205,8 @@ def _summaries(design: Design, folds: Folds | None, precise: bool, block: Block)
     if folds is None:
         return [Summary.of(design, block, precise=precise)]
     return [
-        Summary.of(design, block.take(rows), precise=precise) if len(rows) else EMPTY
-        for rows in folds.segments(block)
+        Summary.of(design, segment, precise=precise) if len(segment) else EMPTY
+        for segment in block.deal(folds.segments(block))
     ]
 
 

@@ -67,4 +67,4 @@ def _by_qr(design: Design, block: Block) -> Summary:
     matrix = np.column_stack([design.terms(block).matrix(), block.y])
     if block.weights is not None:
         matrix *= np.sqrt(block.weights)[:, None]
-    return Summary(len(block), matrix.T @ matrix, triangle(matrix))
+    return Summary(len(block), np.dot(matrix.T, matrix), triangle(matrix))

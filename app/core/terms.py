@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.core.blocks import Floats, Ints
+from app.core.blocks import Floats, Ints, product
 
 
 @dataclass(slots=True)
@@ -18,18 +18,18 @@ class Terms:
 
     def times(self, weights: Floats) -> Floats:
         """The product with a vector of weights, or with a matrix that has one in each column."""
-        product: Floats = self.dense @ weights[1 : 1 + self.dense.shape[1]]
-        product += weights[0]
+        total = product(self.dense, weights[1 : 1 + self.dense.shape[1]])
+        total += weights[0]
         for group, codes in zip(self.groups, self.codes.T, strict=True):
-            product += weights[group][codes]
-        return product
+            total += weights[group][codes]
+        return total
 
     def transposed_times(self, values: Floats) -> Floats:
         counts = [
             np.bincount(codes, values, group.stop - group.start)
             for group, codes in zip(self.groups, self.codes.T, strict=True)
         ]
-        return np.concatenate([[values.sum()], values @ self.dense, *counts])
+        return np.concatenate([[values.sum()], product(values, self.dense), *counts])
 
     def matrix(self) -> Floats:
         rows, dense = self.dense.shape
@@ -52,10 +52,10 @@ class Terms:
         end = 1 + dense.shape[1]
         products = np.empty((self.width + 1, self.width + 1))
         ends = slice(None, None, self.width)
-        products[1:end, 1:end] = dense.T @ dense
-        products[ends, 1:end] = border @ dense
+        products[1:end, 1:end] = product(dense.T, dense)
+        products[ends, 1:end] = product(border, dense)
         products[1:end, ends] = products[ends, 1:end].T
-        products[ends, ends] = border @ border.T
+        products[ends, ends] = [[np.dot(a, b) for a in border] for b in border]
         if self.groups:
             self._add_indicators(products, dense, border, root)
         return products
@@ -98,10 +98,10 @@ class Linear:
     def __call__(self, terms: Terms) -> Floats:
         if self._dense.ndim == 1:
             # Row by row, unlike BLAS, so that a row's result is the same in any batch.
-            product: Floats = np.vecdot(np.ascontiguousarray(terms.dense), self._dense)
+            total: Floats = np.vecdot(np.ascontiguousarray(terms.dense), self._dense)
         else:
-            product = terms.dense @ self._dense
-        np.add(product, self._constant, product)
+            total = terms.dense @ self._dense
+        np.add(total, self._constant, total)
         for index, levels in enumerate(self._levels):
-            np.add(product, levels.take(terms.codes[:, index], 0), product)
-        return product
+            np.add(total, levels.take(terms.codes[:, index], 0), total)
+        return total
