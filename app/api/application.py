@@ -1,6 +1,5 @@
 """Puts the application together."""
 
-import gc
 import logging.config
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -77,7 +76,4 @@ class Application(FastAPI):
 async def _lifespan(app: Application) -> AsyncIterator[dict[str, Services]]:
     logging.config.dictConfig(log_config(app.settings.log_level, "slopewise"))
     async with open_services(app.settings) as services:
-        # What is loaded by now stays, so garbage collections need not walk it.
-        gc.freeze()
-        gc.set_threshold(10_000)
         yield {"services": services}

@@ -7,31 +7,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from app.core.blocks import Floats, Ints, Locate, Mask, Rows, as_numbers, place_in_arrays
-from app.core.design import season_codes
+from app.core.blocks import Floats, Locate, Mask, Rows, as_numbers, place_in_arrays
 from app.core.distributions import critical_value
-from app.core.errors import InvalidInputError, Notice, bad_option, counted, overflow, quote
+from app.core.doubts import Doubt, Doubts
+from app.core.errors import InvalidInputError, bad_option, counted, overflow
 from app.core.model import Model
 from app.core.options import IntervalMethod, PredictOptions
 from app.core.terms import Linear, Terms
 
 _CONFORMAL_BY_DEFAULT_FROM = 50
-_ROWS_NAMED = 10
-
-
-@dataclass(slots=True)
-class Doubt:
-    """A reason to distrust the predictions of some rows."""
-
-    code: str
-    message: str
-    feature: str | None
-    rows: Ints
-
-    def notice(self) -> Notice:
-        return Notice(
-            self.code, self.message, self.feature, tuple(self.rows[:_ROWS_NAMED].tolist())
-        )
 
 
 @dataclass(slots=True)
@@ -62,6 +46,7 @@ class Predictor:
         self._model, self._design, self._target = model, model.design, model.target
         self._low, self._high = (edge[None] for edge in model.design.bounds)
         self._tangent = model.design.bounds if model.options.extrapolate == "tangent" else None
+        self._doubts = Doubts(model)
         self._chunk_rows = model.design.chunk_rows(with_indicators=True)
         self._linear = self._prepared(model.weights)
         self._baseline = float(model.term_means @ model.weights)
@@ -106,7 +91,7 @@ class Predictor:
             return self._forecast(rows, options, method, [])
         # Only rows beyond the training range can overflow, and that is reported as an error.
         with np.errstate(all="ignore"):
-            rows, doubts = self._screen(rows, inside, options, locate)
+            rows, doubts = self._doubts.screen(rows, inside, options, locate)
             return self._forecast(rows, options, method, doubts)
 
     def _forecast(
@@ -127,13 +112,13 @@ class Predictor:
         if target.link != "identity":
             _range(linear)
         elif lowest < 0 <= target.min or highest > 0 >= target.max:
-            doubts += self._implausible(predictions)
+            doubts += self._doubts.implausible(predictions)
         if target.ceiling is not None and linear.max() > target.ceiling:
-            doubts += self._held_down(linear > target.ceiling)
+            doubts += self._doubts.held_down(linear > target.ceiling)
         if self._design.seasons:
-            doubts += self._unseen_seasons(rows)
+            doubts += self._doubts.unseen_seasons(rows)
         if measures.broken is not None and measures.broken.any():
-            doubts += self._inconsistent(measures.broken)
+            doubts += self._doubts.inconsistent(measures.broken)
         if method and options.interval and measures.leverage is not None:
             lower, upper = self._bounds(linear, measures.leverage, method, options.interval)
             forecast.lower, forecast.upper = target.from_link(lower), target.from_link(upper)
@@ -205,96 +190,6 @@ class Predictor:
         reach = critical_value(coverage, model.uncertainty.degrees) * (model.uncertainty.sigma or 0)
         margin = reach * np.sqrt(leverage + (method == "prediction"))
         return linear - margin, linear + margin
-
-    def _screen(
-        self, rows: Rows, inside: Mask, options: PredictOptions, locate: Locate
-    ) -> tuple[Rows, list[Doubt]]:
-        """Deal with the numbers that are missing, or outside the training range."""
-        numbers, doubts = rows.numbers, []
-        columns = np.flatnonzero(~inside) % inside.shape[1]
-        for index in np.flatnonzero(np.bincount(columns)).tolist():
-            feature, odd = self._design.numbers[index], np.flatnonzero(~inside[:, index])
-            values, name = numbers[odd, index], feature.name
-            if not np.isfinite(values).all():
-                if (infinite := odd[np.isinf(values)]).size:
-                    raise InvalidInputError(f"{locate(infinite[0], name)} is infinite.")
-                gaps, odd = odd[np.isnan(values)], odd[~np.isnan(values)]
-                if not feature.has_gaps:
-                    doubts.append(unknown(options, locate, name, gaps, MISSING))
-                    numbers = numbers.copy() if numbers is rows.numbers else numbers
-                    numbers[gaps, index] = feature.mean
-            if odd.size:
-                message = (
-                    f"{quote(name)} is outside its training range, {feature.show(feature.min)} to "
-                    f"{feature.show(feature.max)}, in {counted(odd.size, 'row')}. "
-                    "No interval is assured there."
-                )
-                doubts.append(Doubt("extrapolation", message, name, odd))
-        return Rows(numbers, rows.codes), doubts
-
-    def _implausible(self, predictions: Floats) -> list[Doubt]:
-        target = self._target
-        sign, word = (-1, "negative") if target.min >= 0 else (1, "positive")
-        rows = np.flatnonzero(sign * predictions > 1e-9 * (target.max - target.min))
-        message = (
-            f"The prediction is {word} in {counted(rows.size, 'row')}, "
-            f"which {quote(target.name)} never was in training."
-        )
-        return [Doubt("implausible", message, None, rows)] if rows.size else []
-
-    def _held_down(self, bent: Mask) -> list[Doubt]:
-        rows = np.flatnonzero(bent)
-        message = (
-            f"The prediction is far above any {quote(self._target.name)} in training in "
-            f"{counted(rows.size, 'row')}, so its growth was held back. To follow the equation "
-            "however far, train with extrapolate: polynomial."
-        )
-        return [Doubt("extrapolation", message, None, rows)] if rows.size else []
-
-    def _unseen_seasons(self, rows: Rows) -> list[Doubt]:
-        design, doubts = self._design, []
-        groups = design.groups[len(design.categories) :]
-        for (date, season), group in zip(design.seasons, groups, strict=True):
-            days = np.nan_to_num(rows.numbers[:, date], nan=design.means[date])
-            unseen = np.flatnonzero(self._model.term_means[group][season_codes(days, season)] == 0)
-            name = design.numbers[date].name
-            message = (
-                f"{quote(name)} falls in a {season} that training never saw in "
-                f"{counted(unseen.size, 'row')}, so the average {season} stood in."
-            )
-            doubts += [Doubt("unknown_value", message, name, unseen)] if unseen.size else []
-        return doubts
-
-    def _inconsistent(self, broken: Mask) -> list[Doubt]:
-        doubts = []
-        for index in np.flatnonzero(broken.any(axis=0)):
-            term = self._design.catalogue[self._model.relations[index].term]
-            rows = np.flatnonzero(broken[:, index])
-            message = (
-                f"In training, {quote(term.name)} followed from other terms and was dropped. "
-                f"It does not in {counted(rows.size, 'row')} here, and the model cannot see that."
-            )
-            feature = self._design.features[term.features[0]].name
-            doubts.append(Doubt("inconsistent_row", message, feature, rows))
-        return doubts
-
-
-MISSING = "is missing, which it never was in training. Give a value"
-
-
-def unknown(
-    options: PredictOptions, locate: Locate, feature: str, rows: Ints, complaint: str
-) -> Doubt:
-    """Refuse values that the model has never met, unless the caller takes the average for them."""
-    if options.unknown == "error":
-        place = locate(int(rows[0]), feature)
-        raise InvalidInputError(f"{place} {complaint}, or set unknown to average.", "unknown_value")
-    message = (
-        f"{quote(feature)} has a value or gap that training never saw in "
-        f"{counted(len(rows), 'row')}, so the training average stood in. "
-        "No interval is assured there."
-    )
-    return Doubt("unknown_value", message, feature, rows)
 
 
 def _range(values: Floats) -> tuple[float, float]:

@@ -1,13 +1,17 @@
-"""Lets the C allocator keep some freed memory."""
+"""Memory settings for a process that handles large requests."""
 
 import ctypes
+import gc
 import platform
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
-def keep_freed_memory() -> None:
-    """glibc hands large blocks straight back, and faulting them in anew is a third of a batch."""
+def tune_memory() -> None:
+    # What is loaded by now stays, and parsed records hold no cycles: collect less, and less often.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    # glibc hands large blocks straight back, and faulting them in anew is a third of a batch.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_MMAP_THRESHOLD, 32 * 2**20)

@@ -36,16 +36,13 @@ class Catalog:
         self._states: dict[str, NameState] = {}
         self._tick = self._refreshed = 0
         self._entries: dict[tuple[str, int | None], _Entry] = {}
-        self.loaded_bytes = 0
+        self._loaded_bytes = 0
         self.in_step = True
         self._changing, self._loading = threading.Lock(), threading.Lock()
         self._closed = threading.Event()
         self._follower = threading.Thread(target=self._follow, name="catalog", daemon=True)
         self._sync()
         self._follower.start()
-
-    def __len__(self) -> int:
-        return len(self._entries)
 
     def close(self) -> None:
         self._closed.set()
@@ -102,18 +99,18 @@ class Catalog:
         entry = _Entry(served, len(text) + _OVERHEAD_BYTES, tick, time.monotonic())
         with self._changing:
             self._unload(model)
-            if self.loaded_bytes + entry.size > self._most_bytes:
+            if self._loaded_bytes + entry.size > self._most_bytes:
                 # Make room for several, so that the sort is rare.
                 for key in sorted(self._entries, key=lambda key: self._entries[key].used):
-                    if self.loaded_bytes + entry.size > 0.9 * self._most_bytes:
+                    if self._loaded_bytes + entry.size > 0.9 * self._most_bytes:
                         self._unload(key)
             self._entries[model] = entry
-            self.loaded_bytes += entry.size
+            self._loaded_bytes += entry.size
         return served
 
     def _unload(self, key: tuple[str, int | None]) -> None:
         if entry := self._entries.pop(key, None):
-            self.loaded_bytes -= entry.size
+            self._loaded_bytes -= entry.size
 
     def _sync(self) -> None:
         changes = self.repository.changes(self._tick)

@@ -10,7 +10,7 @@ from app.registry.database import Database
 from app.registry.jobs import JobStore
 from app.registry.names import ModelId
 from app.registry.repository import Repository
-from app.services.allocator import keep_freed_memory
+from app.services.allocator import tune_memory
 from app.services.catalog import Catalog
 from app.services.jobs import Jobs
 from app.services.prediction import Served
@@ -37,7 +37,7 @@ class Services:
 
 @asynccontextmanager
 async def open_services(settings: Settings) -> AsyncIterator[Services]:
-    keep_freed_memory()
+    tune_memory()
     async with AsyncExitStack() as stack:
         database = Database(settings.database)
         stack.callback(database.close)

@@ -25,7 +25,7 @@ from app.tables.json_documents import parse_object
 from app.tables.json_tables import prediction_table
 from app.tables.options import ColumnOptions, ReadOptions, TableLimits
 from app.tables.replay import Replay, Replayed
-from app.tables.source import WEIGHTS, Y
+from app.tables.source import outcome_keys
 from app.tables.table import Table
 
 
@@ -130,12 +130,8 @@ class Served:
             listed = None if isinstance(values.get("weights"), str) else values.pop("weights", None)
             asked = _asked(requests.SCORE_JSON, query, _OPTIONS_ENCODER.encode(values))
             table = prediction_table(x, self._replay.names, y, listed)
-        header, columns = table.header, asked.columns
-        role = "the target" if table.is_file else "the target, as there is no y"
-        target = Y if Y in header.names else header.find(columns.target or model.target.name, role)
-        weights = WEIGHTS if WEIGHTS in header.names else None
-        if columns.weights is not None:
-            weights = header.find(columns.weights, "named as the weights")
+        named = asked.columns.target or model.target.name
+        target, weights = outcome_keys(table.header, named, asked.columns.weights)
         read = self._replay.read(table, asked.reading, asked.predicting, target, weights)
         return msgspec.json.encode(self._scores(read, self._predict(read, asked)))
 

@@ -16,7 +16,7 @@ import anyio
 from anyio import to_process
 
 from app.core.errors import InvalidInputError, SlopewiseError, UnavailableError
-from app.services.allocator import keep_freed_memory
+from app.services.allocator import tune_memory
 
 R = TypeVar("R")
 
@@ -79,7 +79,7 @@ def _in_worker(work: Callable[[], R], server: int) -> R:
 @cache
 def _settle_in(server: int) -> None:
     os.nice(10)
-    keep_freed_memory()
+    tune_memory()
     # A signal to the whole group is for the server, which then finishes the requests in hand.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)

@@ -40,13 +40,18 @@ class Cells:
     def of_values(values: Floats | Sequence[Any], where: Where, *, as_text: bool) -> "Cells":
         if isinstance(values, np.ndarray):
             return Cells(len(values), values)
-        if not as_text and set(map(type, values)) <= NUMBER_TYPES | {type(None)}:
+        kinds = set(map(type, values))
+        if not as_text and kinds <= NUMBER_TYPES | {type(None)}:
             try:
                 return Cells(len(values), np.array(values, float))
             except OverflowError:
                 pass  # As a word, it is found to be infinite, and named.
+        if kinds == {str}:
+            words = {word: code for code, word in enumerate(dict.fromkeys(values))}
+            codes = np.fromiter(map(words.__getitem__, values), np.intp, len(values))
+            return Cells(len(values), None, list(words), codes)
         numbers, index = [math.nan] * len(values), [NO_WORD] * len(values)
-        words: dict[str, int] = {}
+        words = {}
         for row, value in enumerate(values):
             if type(value) in NUMBER_TYPES and not as_text and abs(value) < 1e308:
                 numbers[row] = value

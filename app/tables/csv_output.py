@@ -54,7 +54,10 @@ def _defused(column: pl.Series) -> pl.Series:
     """A leading apostrophe makes a cell text. Negative numbers need none."""
     if column.dtype != pl.String:
         return column
-    others = column.filter(column.cast(pl.Float64, strict=False).is_null())
+    numbers = column.cast(pl.Float64, strict=False)
+    if numbers.null_count() == column.null_count():
+        return column
+    others = column.filter(numbers.is_null())
     suspects = others.filter(others.str.contains(_FORMULA)).unique().to_list()
     risky = [text for text in suspects if text != "-" and read_word(text).kind != "number"]
     return column.replace(risky, [f"'{text}" for text in risky]) if risky else column

@@ -70,19 +70,33 @@ def _place_of(error: msgspec.ValidationError, text: bytes) -> str:
     return ""
 
 
+class _Records(msgspec.Struct):
+    x: list[Any]
+
+
+# msgspec shares the keys among records, which makes it twice as fast at them.
+_RECORDS = msgspec.json.Decoder(_Records)
+
+
+def _is_many_records(value: Any) -> bool:
+    is_long = type(value) is simdjson.Array and len(value) > 8
+    return is_long and type(value[0]) is simdjson.Object
+
+
 class _Lifter:
     """simdjson flattens whatever it is given, so each array's shape is checked here."""
 
     def __init__(self) -> None:
-        self._parser, self._brackets = simdjson.Parser(), 0
+        self._parser, self._brackets, self._body = simdjson.Parser(), 0, b""
 
     def parse(self, body: bytes) -> Any:
         """None if some array hides another."""
-        self._brackets = 0
+        self._brackets, self._body = 0, body
         root = self._parser.parse(body)
         if not isinstance(root, simdjson.Object):
             return None
         document = self._object(root, _BULK_KEYS)
+        self._body = b""
         if self._brackets and self._brackets != (found := _count_brackets(body)):
             rest = msgspec.json.encode(document, enc_hook=lambda _array: None)
             if self._brackets + rest.count(b"[") != found:
@@ -98,7 +112,9 @@ class _Lifter:
                 )
             value = source[key]
             lifts = bulk is None or key in bulk
-            if type(value) is simdjson.Array:
+            if key == "x" and bulk is _BULK_KEYS and _is_many_records(value):
+                value = _RECORDS.decode(self._body).x
+            elif type(value) is simdjson.Array:
                 value = self._array(value, key) if lifts else value.as_list()
             elif type(value) is simdjson.Object:
                 value = self._object(value, None) if key == "x" and bulk else value.as_dict()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -195,7 +196,7 @@ def record_column(
     if len(spellings) == 1:
         name = spellings[0]
         try:
-            return [record[name] for record in records]
+            return list(map(itemgetter(name), records))
         except KeyError:
             pass
     values = []

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from app.core.blocks import NO_LEVEL, Floats, Ints, Locate, Rows
+from app.core.doubts import MISSING, Doubt, unknown
 from app.core.errors import InvalidInputError, listing, quote
 from app.core.features import Feature, fold_text, label_text
 from app.core.model import Model
 from app.core.options import PredictOptions
 from app.core.passes import Threads
-from app.core.prediction import MISSING, Doubt, unknown
 from app.tables import column_types
 from app.tables.cells import NUMBER_TYPES, Cells
 from app.tables.conversion import fetch, stack, to_codes, to_numbers

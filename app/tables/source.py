@@ -121,16 +121,20 @@ def require_outcome_and_weights(
     return kinds
 
 
-def _roles(header: Header, options: ColumnOptions) -> Roles:
-    if Y not in header.names and options.target is None:
+def outcome_keys(header: Header, target: str | None, weights: str | None) -> tuple[str, str | None]:
+    """JSON's own lists if they are given, or else the columns of these names."""
+    if Y not in header.names and target is None:
         raise bad_option("Give y, or name the column to predict in target.")
-    target = Y if Y in header.names else header.find(options.target or "", "the target")
-    weights = WEIGHTS if WEIGHTS in header.names else None
-    if options.weights is not None:
-        weights = header.find(options.weights, "named as the weights")
+    target = Y if Y in header.names else header.find(target or "", "the target")
+    if weights is not None:
+        weights = header.find(weights, "named as the weights")
     if weights == target:
         raise bad_option("weights and target must be different columns.")
+    return target, WEIGHTS if WEIGHTS in header.names else weights
 
+
+def _roles(header: Header, options: ColumnOptions) -> Roles:
+    target, weights = outcome_keys(header, options.target, options.weights)
     given = [header.find(name, "named in features") for name in options.features]
     categorical = {header.find(name, "named in categorical") for name in options.categorical}
     excluded = {fold_text(name) for name in options.exclude}
