@@ -79,7 +79,7 @@ SAME = {
     "old Mac": as_csv(end="\r"),
     "titles": "Sales of 2024,,,,,\nprice\nExported,2024-12-01\n\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n  \n", 3) + ",,,,,\n\n",
-    "trailing delimiter": as_csv(end=",\n"),
+    "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "spaces": as_csv(";").replace(";", " ; "),
     "space before quotes": as_csv(";", csv.QUOTE_ALL).replace(";", "; "),
     "mixed case": CLEAN.replace("León", "LEO\u0301N ", 2).replace("True", "TRUE"),
