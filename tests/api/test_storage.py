@@ -55,7 +55,9 @@ def test_what_each_release_stored_still_opens(tmp_path, folder):
         for case in json.loads((folder / "answers.json").read_text()):
             answer = Api(server).predict(case["ask"], **case["body"])
             for key, expected in case["answer"].items():
-                assert answer[key] == pytest.approx(expected, rel=1e-12)
+                assert answer[key] == (
+                    expected if key == "labels" else pytest.approx(expected, rel=1e-12)
+                )
 
 
 def test_models_past_the_memory_limit_are_unloaded_and_come_back(tmp_path):
