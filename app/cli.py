@@ -19,6 +19,7 @@ from app.core.options import choices
 from app.logs import log_config
 from app.registry.database import Database
 from app.registry.repository import Repository
+from app.services.allocator import tune_memory
 from app.services.fitting import Recipe, fit_files
 from app.services.requests import TRAIN_FILE
 from app.services.scratch import Scratch
@@ -123,6 +124,7 @@ def train(files: list[Path], database: str | None, scheduler: str | None, **flag
     listed = {name: value if isinstance(value, tuple) else [value] for name, value in flags.items()}
     pairs = [(name, value) for name, values in listed.items() for value in values]
     recipe = Recipe.for_files(TRAIN_FILE.from_text(pairs))
+    tune_memory()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         repository = Repository(stack.enter_context(closing(Database(settings.database))))

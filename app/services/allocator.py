@@ -4,7 +4,7 @@ import ctypes
 import gc
 import platform
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
 
 
 def tune_memory() -> None:
@@ -16,3 +16,4 @@ def tune_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_MMAP_THRESHOLD, 32 * 2**20)
         mallopt(_TRIM_THRESHOLD, 64 * 2**20)
+        mallopt(_ARENA_MAX, 1)  # Or each thread would keep as much again.

@@ -59,7 +59,7 @@ def as_our_error(error: BaseException) -> SlopewiseError | None:
         return error
     if isinstance(error, MemoryError):
         return InvalidInputError(
-            "The server ran out of memory for this request. Use less data or fewer terms.",
+            "There was not enough memory for this. Use less data or fewer terms.",
             "out_of_memory",
         )
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

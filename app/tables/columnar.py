@@ -31,6 +31,8 @@ def reading(form: str) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        if "os error 12" in str(error):
+            raise MemoryError from None
         reason = quote(str(error).partition("\n")[0])
         raise unreadable(f"The {form} file is damaged or cut short: {reason}.") from None
 

@@ -1,16 +1,24 @@
-"""Cells from a polars column. Plain numbers are parsed in bulk; the rest go on as words."""
+"""Cells from a polars column. Common forms are parsed in bulk; the rest go on as words."""
 
+import re
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
+from app.core.blocks import Floats, Mask
 from app.core.errors import InvalidInputError, quote
 from app.tables.cells import NO_WORD, Cells, Where, nested
-from app.tables.words import EITHER_WAY, MICROSECONDS_A_DAY, ZERO_PADDED
+from app.tables.words import EITHER_WAY, MICROSECONDS_A_DAY, ZERO_PADDED, read_word
 
 _GLANCE = 32
+_FEW_ROWS = 200
+_DRESSED = re.compile(r"[^-+0-9.,eE]|[.,].*[.,]")
+_AFFIXES = re.compile(r"([^-+(0-9]*)[0-9][0-9.,]*([^0-9]*)")
+_MOMENT = re.compile(
+    r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ])[0-9:]{6}[0-5][0-9](?:\.[0-9]{1,6})?(Z?)"
+)
 _DAYS_OF_YEARS_1_TO_9999 = (-719_162, 2_932_896)
 
 
@@ -47,11 +55,16 @@ def as_strings(series: pl.Series) -> pl.Series:
     return series if series.dtype == pl.String else series.cast(pl.String)
 
 
+def _days(moments: pl.Series) -> Floats:
+    microseconds: Floats = moments.dt.epoch("us").cast(pl.Float64).to_numpy()
+    return microseconds / MICROSECONDS_A_DAY
+
+
 def _dates(series: pl.Series, where: Where) -> Cells:
     if series.dtype == pl.Date:
         days = series.to_physical().cast(pl.Float64).to_numpy()
     else:
-        days = series.dt.epoch("us").cast(pl.Float64).to_numpy() / MICROSECONDS_A_DAY
+        days = _days(series)
     earliest, latest = _DAYS_OF_YEARS_1_TO_9999
     if (outside := (days < earliest) | (days > latest)).any():
         raise InvalidInputError(f"{where(int(outside.argmax()))} is not in the years 1 to 9999.")
@@ -70,6 +83,12 @@ def _numbers_and_words(text: pl.Series) -> Cells:
     glance = [cell for cell in text.head(_GLANCE).to_list() if cell]
     if any(cell != cell.strip() for cell in glance):
         text = text.str.strip_chars()
+    if (
+        glance
+        and len(text) > _FEW_ROWS
+        and (cells := _amounts(text, glance) or _moments(text, glance))
+    ):
+        return cells
     mark: Literal[".", ","] = "."
     if any("," in cell for cell in glance) and not _any_has(text, "."):
         mark = ","
@@ -88,13 +107,50 @@ def _numbers_and_words(text: pl.Series) -> Cells:
         return _words(text)
     if not sure:
         plain &= ~text.str.contains(ZERO_PADDED).fill_null(False).to_numpy()
+    return replace(_mixed(text, numbers, plain), mark=mark if marked else None, mark_is_sure=sure)
+
+
+def _mixed(text: pl.Series, numbers: Floats, parsed: Mask) -> Cells:
+    """The numbers of the rows that were parsed, and the other rows' words."""
     cells = Cells(len(text))
-    if np.count_nonzero(plain) + text.null_count() < len(text):
-        numbers = np.where(plain, numbers, np.nan)
-        cells = _words(pl.select(pl.when(pl.Series(~plain)).then(text)).to_series())
-    return replace(
-        cells, numbers=numbers, respelt=True, mark=mark if marked else None, mark_is_sure=sure
+    if np.count_nonzero(parsed) + text.null_count() < len(text):
+        numbers = np.where(parsed, numbers, np.nan)
+        cells = _words(pl.select(pl.when(pl.Series(~parsed)).then(text)).to_series())
+    return replace(cells, numbers=numbers, respelt=True)
+
+
+def _amounts(text: pl.Series, glance: list[str]) -> Cells | None:
+    """Cells written just like the first that shows a currency or groups, such as $1,200.50."""
+    for cell in filter(_DRESSED.search, glance):
+        word, form = read_word(cell), _AFFIXES.fullmatch(cell)
+        sure = None in (word.usual, word.other)
+        leans = word.leans and word.usual != word.other
+        if word.kind == "number" and form and (sure or leans) and "%" not in cell:
+            break
+    else:
+        return None
+    mark: Literal[".", ","] = "," if word.usual is None else "."
+    group = "." if mark == "," else ","
+    before, after = map(pl.escape_regex, form.groups())
+    digits = f"[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})*(?:[{mark}][0-9]{{1,2}})?"
+    bare = text.str.extract(f"^{before}({digits}){after}$").str.replace_all(group, "", literal=True)
+    numbers = bare.str.replace(mark, ".", literal=True).cast(pl.Float64).to_numpy()
+    # That first cell stays a word, so that the rules still see its currency.
+    parsed = np.isfinite(numbers) & (text != cell).fill_null(False).to_numpy()
+    return replace(_mixed(text, numbers, parsed), mark=mark, mark_is_sure=sure)
+
+
+def _moments(text: pl.Series, glance: list[str]) -> Cells | None:
+    """Dates with times, in the ISO form of the first."""
+    if not (form := _MOMENT.fullmatch(glance[0])):
+        return None
+    layout = f"%Y-%m-%d{form[1]}%H:%M:%S%.f{form[2]}"
+    moments = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+    days = _days(moments)
+    parsed = (
+        np.isfinite(days) & text.str.contains(f"^{_MOMENT.pattern}$").fill_null(False).to_numpy()
     )
+    return replace(_mixed(text, days, parsed), dated=True)
 
 
 def _any_has(text: pl.Series, mark: str) -> bool:

@@ -57,6 +57,7 @@ _DATES = [
         r"(?P<month>[a-z]{3,9})[ -](?P<year>\d{4})",
     )
 ]
+_HINT_OF_DATE = re.compile("|".join(["[0-9][-/.][0-9]", *(m for m in _MONTHS if len(m) == 3)]))
 _DIGIT = re.compile("[0-9]")
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)\.0+")
 
@@ -114,6 +115,8 @@ def _number(text: str) -> Word | None:
 
 
 def _date(text: str) -> Word | None:
+    if not _HINT_OF_DATE.search(text):
+        return None
     for form in _DATES:
         if match := form.fullmatch(text):
             parts = match.groupdict("")

@@ -224,6 +224,13 @@ def test_useless_columns_are_left_out_unless_named(api):
     assert list(api.upload(content, features=["house id"])["coefficients"]) == ["House ID"]
 
 
+def test_a_long_column_of_amounts_keeps_its_checks(api):
+    amounts = [f'"${1_000 + 7 * n:,}"' for n in range(300)]
+    assert api.upload(small(*amounts))["features"][0]["max"] == 3_093
+    assert api.upload(small(*amounts), decimal=",")["features"][0]["max"] == 3.093
+    refused(api.post_file(small(*amounts, "€5")), "line 302", "currency")
+
+
 def test_a_level_may_be_called_total(api):
     assert api.upload(small("Total", "Shell", "Total", "Shell"))["rows"] == 4
     assert api.upload(small("Shell", "Shell", "Total"), categorical=["size"])["rows"] == 3
