@@ -162,7 +162,7 @@ def _progress_bar() -> Iterator[None]:
         bar.update(100 - bar.pos)
 
 
-def main() -> None:
+def run() -> None:
     try:
         slopewise(prog_name="slopewise", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

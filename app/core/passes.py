@@ -145,7 +145,9 @@ def _on_loaded(task: Callable[[Block], R], load: Callable[[], Block]) -> R:
 
 def rows_per_part(rows: int, columns: int) -> int:
     """Enough rows to outweigh a part's overhead, and equal shares for the threads."""
-    wanted = min(max(1_000_000 // (columns + 4), 64 * columns), 100_000, 30_000_000 // columns + 1)
+    wanted = min(
+        max(1_000_000 // (columns + 4), 64 * columns), 100_000, 30_000_000 // (columns + 1) + 1
+    )
     if rows <= wanted // 3:
         return max(rows, 1)
     parts = THREADS * -(-rows // (wanted * THREADS))

@@ -13,6 +13,7 @@ from app.core.blocks import Floats
 from app.core.errors import InvalidInputError, quote
 
 _BULK_KEYS = {"x", "y", "weights", "inputs", "data"}
+_MOST_KEYS = 4_096
 _BOM = b"\xef\xbb\xbf"
 _BRACKET = ord("[")
 # Fresh buffers cost a large parse half as much again, so one parser is kept.
@@ -31,7 +32,7 @@ def parse_object(body: bytes) -> dict[str, Any]:
     except InvalidInputError:
         raise
     except (ValueError, RuntimeError):
-        document = None  # simdjson cannot say where it failed, nor read very long integers.
+        document = None  # msgspec can say where it fails, and reads what simdjson cannot.
     if document is None:
         document = decode(body, "The body")
     if not isinstance(document, dict):
@@ -106,6 +107,8 @@ class _Lifter:
     def _object(self, source: Any, bulk: set[str] | None) -> dict[str, Any]:
         document = {}
         for key in source:
+            if "\0" in key or len(document) > _MOST_KEYS:
+                raise ValueError  # simdjson's lookup stops at a NUL, and scans every key.
             if key in document:
                 raise InvalidInputError(
                     f"The key {quote(key)} is given twice. Remove one.", "malformed_json"

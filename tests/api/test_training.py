@@ -42,6 +42,13 @@ def test_every_shape_of_x_gives_one_model(api):
         assert [model["intercept"], *model["coefficients"].values()] == [1, 2, -1]
 
 
+def test_keys_that_differ_after_a_nul_are_different_columns(api):
+    columns = {"a": [0, 1, 0], "a\0b": [0, 0, 1]}
+    records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    for x in (columns, records):
+        assert api.train(x=x, y=[0, 2, 3])["coefficients"] == {"a": 2, "a\0b": 3}
+
+
 def test_the_resolved_options_train_the_same_model_again(api):
     first = api.train(**TWENTY, degree="auto", penalty="elastic_net", target_transform="auto")
     again = api.train(**TWENTY, **first["options"])
@@ -86,6 +93,8 @@ def test_dropped_rows_are_counted(api):
         ('"x": {"a": [1, 2, 3], "A ": [1, 5, 2]}, "y": [1, 2, 3]', "more than once"),
         ('"x": [{"a": 1}, 2], "y": [1, 2]', "x[1] is not a record"),
         ('"x": [1, 2, 3], "x": [4, 5, 6], "y": [1, 2, 3]', "twice"),
+        ('"x": [{}, {}], "y": [1, 2]', "No column is left"),
+        ('"x": [{}, {}]', "Give y"),
         ('"x": [], "y": []', "at least one row"),
         ('"x": [[], []], "y": [1, 2]', "x[0]"),
         ('"y": [1]', "x is required"),
