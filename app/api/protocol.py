@@ -6,6 +6,7 @@ from typing import Any, cast
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 _WORTH_JOINING = 16 * 2**10
+_waiting: list["_JoinedWrites"] = []
 
 
 class OnePacketProtocol(HttpToolsProtocol):
@@ -27,18 +28,25 @@ class _JoinedWrites:
 
     def write(self, data: bytes) -> None:
         if len(data) > _WORTH_JOINING:
-            self._flush()
+            self.flush()
             self._transport.write(data)
             return
         if not self._held:
-            self._loop.call_soon(self._flush)
+            if not _waiting:
+                self._loop.call_soon(_flush_all)
+            _waiting.append(self)
         self._held += data
 
     def close(self) -> None:
-        self._flush()
+        self.flush()
         self._transport.close()
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         held, self._held = self._held, b""
         if held and not self._transport.is_closing():
             self._transport.write(held)
+
+
+def _flush_all() -> None:
+    while _waiting:
+        _waiting.pop().flush()

@@ -13,7 +13,7 @@ from app.core.doubts import Doubt, Doubts
 from app.core.errors import InvalidInputError, bad_option, counted, overflow
 from app.core.model import Model
 from app.core.options import IntervalMethod, PredictOptions
-from app.core.terms import Linear, Terms
+from app.core.terms import Linear
 
 _CONFORMAL_BY_DEFAULT_FROM = 50
 
@@ -135,14 +135,15 @@ class Predictor:
             forecast.contributions = contributions
         return forecast
 
-    def _measure(self, rows: Rows, options: PredictOptions) -> _Measures:
-        if len(rows.numbers) <= self._chunk_rows:
-            return self._measure_terms(self._design.terms(rows, self._tangent), options)
+    def _measure_in_chunks(self, rows: Rows, options: PredictOptions) -> _Measures:
         chunks = [self._measure(chunk, options) for chunk in rows.slices(self._chunk_rows)]
         columns = [[getattr(chunk, field.name) for chunk in chunks] for field in fields(_Measures)]
         return _Measures(*(None if c[0] is None else np.concatenate(c) for c in columns))  # type: ignore[arg-type]
 
-    def _measure_terms(self, terms: Terms, options: PredictOptions) -> _Measures:
+    def _measure(self, rows: Rows, options: PredictOptions) -> _Measures:
+        if len(rows.numbers) > self._chunk_rows:
+            return self._measure_in_chunks(rows, options)
+        terms = self._design.terms(rows, self._tangent)
         measures = _Measures(self._linear(terms), None, None, None)
         if options.interval is not None:
             whitened = self._whitened(terms)

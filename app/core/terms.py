@@ -93,7 +93,8 @@ class Linear:
     def __init__(self, weights: Floats, means: Floats, groups: tuple[slice, ...]) -> None:
         self._constant = weights[:1]
         self._dense = np.ascontiguousarray(weights[1 : groups[0].start if groups else None])
-        self._levels = [np.concatenate([weights[g], [means[g] @ weights[g]]]) for g in groups]
+        levels = (np.concatenate([weights[g], [means[g] @ weights[g]]]) for g in groups)
+        self._levels = list(enumerate(levels))
 
     def __call__(self, terms: Terms) -> Floats:
         if self._dense.ndim == 1:
@@ -102,6 +103,6 @@ class Linear:
         else:
             total = terms.dense @ self._dense
         np.add(total, self._constant, total)
-        for index, levels in enumerate(self._levels):
+        for index, levels in self._levels:
             np.add(total, levels.take(terms.codes[:, index], 0), total)
         return total

@@ -105,7 +105,7 @@ class _Lifter:
         return document
 
     def _object(self, source: Any, bulk: set[str] | None) -> dict[str, Any]:
-        document = {}
+        document: dict[str, Any] = {}
         for key in source:
             if "\0" in key or len(document) > _MOST_KEYS:
                 raise ValueError  # simdjson's lookup stops at a NUL, and scans every key.
