@@ -28,7 +28,7 @@ from app.services.training import Order
 from app.tables.options import ReadOptions
 
 router = APIRouter(tags=["Train"])
-_LIGHT_BYTES = 256 * 2**10
+_LIGHT_BYTES = 2**20
 _ANSWERS: dict[str, Any] = {
     "status_code": 201,
     "response_model": ModelView,
