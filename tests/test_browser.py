@@ -156,3 +156,21 @@ def test_every_swagger_example_succeeds_in_order(page, locked):
         status = block.locator(".live-responses-table tbody .response-col_status")
         expect(status, path).to_have_text(re.compile("^20[014]$"))
         block.locator(".opblock-summary-control").click()
+
+
+def test_swagger_sends_a_list_as_repeated_fields(page, server):
+    page.goto(f"{server.url}/docs")
+    block = page.locator("#operations-Train-train_from_file")
+    block.locator(".opblock-summary-control").click()
+    block.get_by_role("button", name="Try it out").click()
+    block.locator("input[type=file]").set_input_files(EXAMPLE)
+    block.locator("tr[data-property-name=name] input").fill("listed")
+    features = block.locator("tr[data-property-name=features]")
+    for index, name in enumerate(["size", "town"]):
+        features.get_by_role("button", name="Add string item").click()
+        features.locator("input[type=text]").nth(index).fill(name)
+    expect(features.locator("input[type=text]").last).to_have_value("town")
+    page.wait_for_timeout(1_000)  # Swagger UI takes in what was typed only after a pause.
+    with page.expect_response("**/models/from-file") as answer:
+        block.get_by_role("button", name="Execute").click()
+    assert [each["name"] for each in answer.value.json()["features"]] == ["size", "town"]

@@ -34,6 +34,7 @@ class Application(FastAPI):
             description=_DESCRIPTION,
             version=__version__,
             lifespan=_lifespan,
+            openapi_tags=[{"name": name} for name in ("Train", "Predict", "Manage")],
             docs_url=None,
             redoc_url=None,
             generate_unique_id_function=lambda route: route.name,

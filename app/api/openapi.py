@@ -97,9 +97,10 @@ def form_body(options: OptionSet, required: dict[str, str]) -> Json:
             schema["enum"] = ["", *words]
         properties[name] = {**schema, "description": field.metadata["description"]}
     schema = {"type": "object", "properties": properties, "required": ["file", *required]}
-    return {
-        "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}
-    }
+    # Without this, Swagger UI joins a list with commas.
+    encoding = {name: {"style": "form", "explode": True} for name in sorted(options.lists)}
+    content = {"multipart/form-data": {"schema": schema, "encoding": encoding}}
+    return {"requestBody": {"required": True, "content": content}}
 
 
 def complete(document: Json) -> None:

@@ -76,6 +76,8 @@ class _CsvPiece:
             )
         except pl.exceptions.PolarsError:
             return None
+        if b'"' in data and data.count(b"\n") > len(frame) and self._may_hide_rows(frame):
+            return None
         ends = frame.to_series(width - 1)
         if not (ends.null_count() or _is_blank(ends).any()):
             return frame
@@ -87,6 +89,24 @@ class _CsvPiece:
         frame = frame.filter(~blanks)
         return frame if marks == len(frame) * (width - 1) else None
 
+    def _may_hide_rows(self, frame: pl.DataFrame) -> bool:
+        """Whether some cell of several lines has just the delimiters of as many rows."""
+        for text in (column.str for column in frame if column.dtype == pl.String):
+            breaks = text.count_matches("\n", literal=True)
+            marks = text.count_matches(self.delimiter, literal=True)
+            if ((breaks > 0) & (marks == breaks * (frame.width - 1))).any():
+                return True
+        return False
+
+    def _hides_rows(self, row: list[str]) -> bool:
+        """Whether each line of the record is a row by itself, with numbers where it has them."""
+        numeric = [index for index, cell in enumerate(row) if read_word(cell).kind == "number"]
+        lines = [line.split(self.delimiter) for line in self.delimiter.join(row).split("\n")]
+        return bool(numeric) and all(
+            len(cells) == len(row) and all(read_word(cells[i]).kind == "number" for i in numeric)
+            for cells in lines
+        )
+
     def _read_carefully(self) -> pl.DataFrame:
         width, rows = len(self.header.names), []
         for line, row in self._records():
@@ -95,6 +115,11 @@ class _CsvPiece:
                     f"{self.span.line(line)} has {len(row)} cell{'s' * (len(row) > 1)}, but the "
                     f"header has {width}. Remove the line if it is a note, or put quotes around "
                     "cells that hold the delimiter."
+                )
+            if any("\n" in cell for cell in row) and self._hides_rows(row):
+                raise unreadable(
+                    f"{self.span.line(line)} has a stray quote, which joins the rows after it into "
+                    'one cell. Remove it, or write it as """" if it is a ditto mark.'
                 )
             rows.append([cell or None for cell in row[:width]] + [None] * (width - len(row)))
         return pl.DataFrame(rows, {str(index): pl.String for index in range(width)}, orient="row")

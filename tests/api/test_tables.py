@@ -159,6 +159,7 @@ def small(*cells, header="size,price"):
         (small("1,2", "2,5", "3,1", header="size,Size ,price"), ["line 1", "more than once"]),
         (small(1, "2,2", 3), ["Line 3 has 3 cells"]),
         (small("1,1", 2, "3,1", header="a,b,price"), ["Line 3 has 2 cells"]),
+        (small("1,ok", '2,"', "3,ok", '4,"', header="size,note,price"), ["Line 3", "stray quote"]),
         (small(1, '"2', 3), ["Line 3", "quote"]),
         (small(1, 2, header="size,prize"), ["Did you mean 'prize'"]),
         (small("León", "Ávila", "León").encode("cp1252"), ["Line 2", "encoding"]),
@@ -229,6 +230,11 @@ def test_a_long_column_of_amounts_keeps_its_checks(api):
     assert api.upload(small(*amounts))["features"][0]["max"] == 3_093
     assert api.upload(small(*amounts), decimal=",")["features"][0]["max"] == 3.093
     refused(api.post_file(small(*amounts, "€5")), "line 302", "currency")
+
+
+def test_an_address_of_two_lines_is_one_cell(api):
+    content = small(*(f'{n},"1 Elm St,\nAshby, LE"' for n in range(4)), header="size,address,price")
+    assert api.upload(content)["rows"] == 4
 
 
 def test_a_level_may_be_called_total(api):
