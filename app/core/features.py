@@ -14,6 +14,7 @@ from app.core.errors import InvalidInputError, bad_option, listing, quote
 
 OTHER = "(other)"
 EPOCH = datetime(1970, 1, 1)
+FIRST_DAY, LAST_DAY = (datetime.min - EPOCH).days, (datetime.max - EPOCH).days
 
 
 def fold_text(text: str) -> str:
@@ -28,6 +29,10 @@ def label_text(label: Label) -> str:
     return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
 
 
+def label_key(label: Label) -> str:
+    return fold_text(label_text(label))
+
+
 def iso_date(days: float) -> str:
     moment = EPOCH + timedelta(seconds=round(days * 86_400))
     return moment.isoformat().removesuffix("T00:00:00")
@@ -40,9 +45,9 @@ def order_labels(values: Sequence[Label], positive: Label | None) -> tuple[Label
             f"The logistic loss needs a target with exactly two values, but it has "
             f"{len(values):,}: {listing(values, 3)}. Use a yes-or-no target, or another loss."
         )
-    keys = [fold_text(label_text(value)) for value in values]
+    keys = list(map(label_key, values))
     if positive is not None:
-        if (wanted := fold_text(label_text(positive))) not in keys:
+        if (wanted := label_key(positive)) not in keys:
             raise bad_option(f"positive_label must be {listing(values)}, not {quote(positive)}.")
         last = keys.index(wanted)
     elif any(isinstance(value, str) for value in values):

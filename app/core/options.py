@@ -217,6 +217,10 @@ class FitOptions:
     def chooses_alpha(self) -> bool:
         return self.penalty != "none" and self.alpha in (None, "auto")
 
+    @property
+    def expected_passes(self) -> int:
+        return 4 if self.loss == "squared" else 20
+
     def for_refits(self) -> "FitOptions":
         """Solvers that run to convergence agree, so folds are fitted by the fastest."""
         fastest = self._allowed_solvers()[0]

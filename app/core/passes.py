@@ -31,6 +31,11 @@ class Runner(Protocol):
         """Merge `task(part)` over the parts, in their order, and report `work` as progress."""
 
 
+def add_each(left: list[R], right: list[R]) -> list[R]:
+    """The merge for a pass that yields a result for each column or fold."""
+    return [operator.add(*pair) for pair in zip(left, right, strict=True)]
+
+
 def quietly(task: Callable[[P], R], part: P) -> R:
     """Overflow is found in the results, where it can be named, so NumPy need not warn of it."""
     with np.errstate(all="ignore"):

@@ -11,7 +11,7 @@ from app.core.blocks import NO_LEVEL, Block, Column, Floats, Ints, Mask, Part, S
 from app.core.errors import InvalidInputError, Notice, counted, overflow
 from app.core.features import OTHER, Feature
 from app.core.options import FitOptions
-from app.core.passes import Dataset, Source
+from app.core.passes import Dataset, Source, add_each
 
 
 @dataclass(frozen=True)
@@ -43,17 +43,13 @@ class _Tally:
     code_rows: list[Ints]
 
     def __add__(self, other: "_Tally") -> "_Tally":
-        special = {"low": np.fmin, "high": np.fmax, "code_rows": _add_each}
+        special = {"low": np.fmin, "high": np.fmax, "code_rows": add_each}
         return _Tally(
             **{
                 name: special.get(name, operator.add)(value, getattr(other, name))  # type: ignore[operator]
                 for name, value in vars(self).items()
             }
         )
-
-
-def _add_each(left: list[Ints], right: list[Ints]) -> list[Ints]:
-    return list(map(operator.add, left, right))
 
 
 def profile(source: Source, options: FitOptions) -> tuple[Profile, Dataset]:

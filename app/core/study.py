@@ -12,7 +12,7 @@ from app.core.errors import FitError, overflow
 from app.core.features import Target
 from app.core.folds import Folds, ForwardFolds, ShuffledFolds, draw_sample
 from app.core.options import FitOptions
-from app.core.passes import Dataset, rows_per_part
+from app.core.passes import Dataset, add_each, rows_per_part
 from app.core.problem import Problem
 from app.core.profile import Profile
 from app.core.refinement import SMALL_CELLS
@@ -106,7 +106,7 @@ class Experiment:
     def _summarise(self, *, precise: bool) -> None:
         folds = self.study.folds if self._by_fold else None
         task = partial(_summaries, self.design, folds, precise)
-        self.summaries = self._data.reduce(task, _add_each)
+        self.summaries = self._data.reduce(task, add_each)
         whole = reduce(operator.add, self.summaries)
         if not np.isfinite(whole.products.diagonal()).all():
             raise overflow("The squares of the data")
@@ -208,7 +208,3 @@ def _summaries(design: Design, folds: Folds | None, precise: bool, block: Block)
         Summary.of(design, segment, precise=precise) if len(segment) else EMPTY
         for segment in block.deal(folds.segments(block))
     ]
-
-
-def _add_each(left: list[Summary], right: list[Summary]) -> list[Summary]:
-    return list(map(operator.add, left, right))

@@ -32,7 +32,7 @@ MOST_POINTS = 500
 
 def train(source: Source, options: FitOptions, limits: Limits) -> Model:
     with one_blas_thread(), np.errstate(all="ignore"):
-        progress.expect(4 if options.loss == "squared" else 20)
+        progress.expect(options.expected_passes)
         described, data = profile(source, options)
         options = resolve(options, described, data.rows, limits)
         return _finish(choose(Study.of(described, data, options), options, limits))

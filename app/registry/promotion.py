@@ -1,7 +1,7 @@
 """Whether a new version would hurt those who call the live one."""
 
 from app.core.errors import listing, quote
-from app.core.features import OTHER, fold_text, label_text
+from app.core.features import OTHER, fold_text, label_key
 from app.registry.description import Description
 
 
@@ -31,7 +31,7 @@ def harm(live: Description, new: Description) -> str | None:
 
 def _output(model: Description) -> str:
     if "labels" in model:
-        negative, positive = (quote(fold_text(label_text(label))) for label in model["labels"])
+        negative, positive = (quote(label_key(label)) for label in model["labels"])
         return f"the probability of {positive} against {negative}"
     quantile = model["options"].get("quantile", 0.5)
     return "a typical value" if quantile == 0.5 else f"the {quantile} quantile"

@@ -8,13 +8,12 @@ import numpy as np
 
 from app.core.design import count_terms
 from app.core.errors import InvalidInputError, quote
-from app.core.features import Feature, fold_text
+from app.core.features import FIRST_DAY, LAST_DAY, Feature, fold_text
 from app.core.model import Model
 from app.core.options import Limits
 from app.core.raw import RawMap
 from app.registry.document import Document, not_a_model
 
-_DATES = (-719_162, 2_932_897)
 _LARGEST = 1e300
 
 
@@ -92,7 +91,7 @@ def _is_sound(feature: Feature) -> bool:
     if feature.type == "category":
         levels = feature.levels[: len(feature.levels) - feature.pooled]
         return _distinct(levels) or (not levels and bool(feature.levels or feature.has_gaps))
-    low, high = _DATES if feature.type == "date" else (-np.inf, np.inf)
+    low, high = (FIRST_DAY, LAST_DAY + 1) if feature.type == "date" else (-np.inf, np.inf)
     return low <= feature.min <= feature.mean <= feature.max < high and not feature.levels
 
 

@@ -16,7 +16,7 @@ from app.registry.verification import read_import
 from app.services.requests import TRAIN_JSON, pick
 from app.services.scratch import Body, contents
 from app.tables.json_documents import parse_object
-from app.tables.json_tables import is_positional, training_table
+from app.tables.json_tables import is_positional, pop_data, training_table
 from app.tables.options import ColumnOptions, ReadOptions, TableLimits
 from app.tables.source import Remote, prepare
 from app.tables.table import Table
@@ -45,8 +45,7 @@ class Recipe:
 
 def fit_json(body: Body, limits: Limits) -> Draft:
     values = parse_object(contents(body))
-    x, y = values.pop("x", None), values.pop("y", None)
-    weights = None if isinstance(values.get("weights"), str) else values.pop("weights", None)
+    x, y, weights = pop_data(values)
     recipe = Recipe.of(TRAIN_JSON.from_json(values))
     if x is None:
         raise InvalidInputError("x is required: the features, such as [80, 100, 120].")

@@ -22,7 +22,7 @@ from app.services import answers, requests
 from app.services.requests import OptionSet, pick
 from app.services.scratch import Body, contents
 from app.tables.json_documents import parse_object
-from app.tables.json_tables import prediction_table
+from app.tables.json_tables import pop_data, prediction_table
 from app.tables.options import ColumnOptions, ReadOptions, TableLimits
 from app.tables.replay import Replay, Replayed
 from app.tables.source import outcome_keys
@@ -126,8 +126,7 @@ class Served:
             table = body.open(asked.reading, [*self._replay.names, model.target.name])
         else:
             values = parse_object(contents(body))
-            x, y = values.pop("x", None), values.pop("y", None)
-            listed = None if isinstance(values.get("weights"), str) else values.pop("weights", None)
+            x, y, listed = pop_data(values)
             asked = _asked(requests.SCORE_JSON, query, _OPTIONS_ENCODER.encode(values))
             table = prediction_table(x, self._replay.names, y, listed)
         named = asked.columns.target or model.target.name

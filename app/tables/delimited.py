@@ -5,6 +5,7 @@ import io
 import math
 import operator
 import re
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,13 +16,12 @@ from pathlib import Path
 import polars as pl
 
 from app.tables.cells import Cells
-from app.tables.table import Header, Table, Values, cell_at, header_row, unreadable
-from app.tables.text_files import BOM, Span, split
+from app.tables.table import HEAD_ROWS, Header, Table, Values, cell_at, header_row, unreadable
+from app.tables.text_files import Span, split
 from app.tables.words import read_word
 
 _DELIMITERS = ",;\t|"
 _HEAD_BYTES = 2**20
-_HEAD_ROWS = 100
 _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[+-]?[0-9]{1,2})?")
 csv.field_size_limit(2**24)
 
@@ -38,18 +38,11 @@ class _CsvPiece:
 
     def read_parsed(self, keys: Sequence[str], as_text: Collection[str]) -> list["Values | Cells"]:
         parsed = self.decimals.intersection(keys).difference(as_text)
-        if parsed and (frame := self._read_fast(parsed)) is not None:
-            columns: dict[str, Values | Cells] = dict(zip(self.header.names, frame, strict=True))
-            for key, column in zip(self.header.names, frame, strict=True):
-                if key in parsed:
-                    if not math.isfinite(column.sum()):
-                        return list(self.read(keys))
-                    numbers = column.to_numpy()
-                    columns[key] = Cells(
-                        len(numbers), numbers, respelt=True, mark=".", mark_is_sure=True
-                    )
-            return [columns[key] for key in keys]
-        return list(self.read(keys))
+        frame = self._read_fast(parsed) if parsed else None
+        columns = {} if frame is None else dict(zip(self.header.names, frame, strict=True))
+        if not (columns and all(math.isfinite(columns[key].sum()) for key in parsed)):
+            return list(self.read(keys))
+        return [_as_decimals(columns[key]) if key in parsed else columns[key] for key in keys]
 
     def read(self, keys: Sequence[str]) -> list[Values]:
         frame = self._read_fast(parsed=())
@@ -146,6 +139,10 @@ class _CsvPiece:
         return cell_at(self.header.names[key], place, self.span.label)
 
 
+def _as_decimals(column: pl.Series) -> Cells:
+    return Cells(len(column), column.to_numpy(), respelt=True, mark=".", mark_is_sure=True)
+
+
 def _is_blank(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column.is_null()
@@ -165,8 +162,8 @@ def open_delimited(path: Path, delimiter: str | None, wanted: set[str], label: s
     """The header is the row that holds the `wanted` names. Whatever is above it is a title."""
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
-    start = len(BOM) * head.startswith(BOM)
-    lines = head[start:].splitlines(keepends=True)[: 10 * _HEAD_ROWS]
+    start = len(BOM_UTF8) * head.startswith(BOM_UTF8)
+    lines = head[start:].splitlines(keepends=True)[: 10 * HEAD_ROWS]
     texts = [line.decode(errors="replace") for line in lines]
     present = [each for each in _DELIMITERS if each.encode() in head]
     absent = [each for each in _DELIMITERS if each not in present][:1]
@@ -195,6 +192,6 @@ def _head_rows(lines: list[str], delimiter: str) -> list[tuple[list[str], int]]:
     """The first rows, each with the line that it ends on."""
     reader, rows = _reader(iter(lines), delimiter, strict=False), []
     with suppress(csv.Error):
-        for row in islice(reader, _HEAD_ROWS):
+        for row in islice(reader, HEAD_ROWS):
             rows.append((row, reader.line_num))  # noqa: PERF401
     return rows

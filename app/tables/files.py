@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,7 +20,7 @@ from app.tables.json_lines import open_json_lines
 from app.tables.options import ReadOptions, TableLimits
 from app.tables.partitions import with_partitions
 from app.tables.table import Table, unreadable
-from app.tables.text_files import BOM, not_utf8
+from app.tables.text_files import not_utf8
 from app.tables.workbooks import open_workbook
 
 _HEAD_BYTES = 65_536
@@ -80,7 +81,7 @@ class Opener:
             head = _head(path)
         if head.count(b"\0") > len(head) / 4:
             raise not_utf8("The file")
-        opening = head.removeprefix(BOM).lstrip()
+        opening = head.removeprefix(BOM_UTF8).lstrip()
         if re.match(rb"\[\s*[\[{]", opening):
             raise unreadable("This is a JSON list. Post it to /models as x, or use JSON Lines.")
         if re.match(rb'\{\s*["}]', opening):

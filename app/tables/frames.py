@@ -9,6 +9,7 @@ import polars as pl
 
 from app.core.blocks import Floats, Mask
 from app.core.errors import InvalidInputError, quote
+from app.core.features import FIRST_DAY, LAST_DAY
 from app.tables.cells import NO_WORD, Cells, Where, nested
 from app.tables.words import EITHER_WAY, MICROSECONDS_A_DAY, ZERO_PADDED, read_word
 
@@ -19,7 +20,6 @@ _AFFIXES = re.compile(r"([^-+(0-9]*)[0-9][0-9.,]*([^0-9]*)")
 _MOMENT = re.compile(
     r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ])[0-9:]{6}[0-5][0-9](?:\.[0-9]{1,6})?(Z?)"
 )
-_DAYS_OF_YEARS_1_TO_9999 = (-719_162, 2_932_896)
 
 
 def cells_of(series: pl.Series, where: Where, *, as_text: bool) -> Cells:
@@ -65,8 +65,7 @@ def _dates(series: pl.Series, where: Where) -> Cells:
         days = series.to_physical().cast(pl.Float64).to_numpy()
     else:
         days = _days(series)
-    earliest, latest = _DAYS_OF_YEARS_1_TO_9999
-    if (outside := (days < earliest) | (days > latest)).any():
+    if (outside := (days < FIRST_DAY) | (days > LAST_DAY)).any():
         raise InvalidInputError(f"{where(int(outside.argmax()))} is not in the years 1 to 9999.")
     return Cells(len(series), days, dated=True)
 

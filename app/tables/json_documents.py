@@ -1,6 +1,7 @@
 """Parses JSON, taking arrays of numbers straight to NumPy and never through Python floats."""
 
 import re
+from codecs import BOM_UTF8
 from collections import deque
 from contextlib import suppress
 from typing import Any
@@ -14,14 +15,13 @@ from app.core.errors import InvalidInputError, quote
 
 _BULK_KEYS = {"x", "y", "weights", "inputs", "data"}
 _MOST_KEYS = 4_096
-_BOM = b"\xef\xbb\xbf"
 _BRACKET = ord("[")
 # Fresh buffers cost a large parse half as much again, so one parser is kept.
 _idle: deque["_Lifter"] = deque(maxlen=1)
 
 
 def parse_object(body: bytes) -> dict[str, Any]:
-    body = body.removeprefix(_BOM)
+    body = body.removeprefix(BOM_UTF8)
     try:
         lifter = _idle.pop()
     except IndexError:

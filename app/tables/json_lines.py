@@ -1,5 +1,6 @@
 """JSON Lines: one record on each line."""
 
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +12,7 @@ import msgspec
 from app.tables.json_documents import decode
 from app.tables.json_tables import record_column, record_header, record_names
 from app.tables.table import Header, Table, Values, cell_at, unreadable
-from app.tables.text_files import BOM, Span, split
+from app.tables.text_files import Span, split
 
 _RECORDS = msgspec.json.Decoder(dict[str, Any])
 
@@ -37,7 +38,7 @@ class _LinesPiece:
 
 def open_json_lines(path: Path, label: str | None) -> Table:
     with path.open("rb") as file:
-        start = len(BOM) * (file.read(len(BOM)) == BOM)
+        start = len(BOM_UTF8) * (file.read(len(BOM_UTF8)) == BOM_UTF8)
     spans = split(path, start, label, quoted=False)
     # A key may first appear on the last line.
     names = dict.fromkeys(name for span in spans for name in record_names(_records(span)))

@@ -43,6 +43,12 @@ class _JsonPiece:
         return f"{key.lower()}[{row}]" if key in self.shape.lists else self.shape.path(row, key)
 
 
+def pop_data(body: dict[str, Any]) -> tuple[Any, Any, Any]:
+    """Take out x, y and a list of weights, leaving the options. A column's name is an option."""
+    weights = None if isinstance(body.get("weights"), str) else body.pop("weights", None)
+    return body.pop("x", None), body.pop("y", None), weights
+
+
 def is_positional(x: Any) -> bool:
     return not isinstance(x, dict) and not (isinstance(x, list) and x and isinstance(x[0], dict))
 

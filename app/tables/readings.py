@@ -31,7 +31,7 @@ def settle(
         "number": _DECIMALS.get(options.decimal),
         "date": _ORDERS.get(options.day_first),
     }
-    own = {key: _evidence(tallies[key], kind) for key, kind in kinds.items()}
+    own = {key: evidence(tallies[key], kind) for key, kind in kinds.items()}
     shown = {kind: {own[k] for k in kinds if kinds[k] == kind} - {None} for kind in given}
     remembered = _remembered(known)
     for kind in given:
@@ -78,7 +78,7 @@ def writes_commas(
 ) -> bool:
     """Whether numbers added to this table should have decimal commas."""
     numbers = [key for key, kind in kinds.items() if kind == "number"]
-    shown = [_evidence(surveyor.tallies[key], "number") for key in numbers]
+    shown = [evidence(surveyor.tallies[key], "number") for key in numbers]
     reading = next(filter(None, [*shown, *map(readings.get, numbers)]), None)
     return reading == "other" and surveyor.table.delimiter != ","
 
@@ -88,7 +88,7 @@ def _remembered(known: Spelling) -> dict[str, Reading]:
     return decimals | {key: _ORDERS[first] for key, first in known.day_first.items()}
 
 
-def _evidence(tally: Tally, kind: Readable) -> Reading | None:
+def evidence(tally: Tally, kind: Readable) -> Reading | None:
     usual, other = tally.counts[f"{kind}:usual"], tally.counts[f"{kind}:other"]
     return "other" if other > usual else "usual" if usual else None
 
@@ -104,7 +104,7 @@ def _shown_by_unused_columns(surveyor: Surveyor, kind: Readable) -> set[Reading 
         with suppress(InvalidInputError):  # They are asked, but not checked.
             aside.survey(unused, (), work=1)
     tallies = (each for each in aside.tallies.values() if 2 * each.counts[kind] > each.filled)
-    return {_evidence(tally, kind) for tally in tallies} - {None}
+    return {evidence(tally, kind) for tally in tallies} - {None}
 
 
 def _objection(

@@ -12,7 +12,7 @@ import numpy as np
 from app.core.blocks import NO_LEVEL, Floats, Ints, Locate, Rows
 from app.core.doubts import MISSING, Doubt, unknown
 from app.core.errors import InvalidInputError, listing, quote
-from app.core.features import Feature, fold_text, label_text
+from app.core.features import Feature, fold_text, label_key
 from app.core.model import Model
 from app.core.options import PredictOptions
 from app.core.passes import Threads
@@ -47,6 +47,7 @@ class Replay:
         self.names = model.design.names
         self._numbers, self._categories = model.design.numbers, model.design.categories
         self._number_names = [feature.name for feature in self._numbers]
+        self._dates = [index for index, f in enumerate(self._numbers) if f.type == "date"]
         self.only_numbers = all(feature.type == "number" for feature in model.features)
         self._exact = [
             (feature.name, {level: code for code, level in enumerate(feature.levels)})
@@ -65,8 +66,8 @@ class Replay:
         try:
             numbers = [record[name] for record in records for name in self._number_names]
             codes = [levels[record[name]] for record in records for name, levels in self._exact]
-            if not (self.only_numbers or all(f.type == "number" for f in self._numbers)):
-                self._read_dates(numbers)
+            for start in self._dates:
+                self._read_dates(numbers, start)
             if not NUMBER_TYPES.issuperset(map(type, numbers)) or self._may_repeat(records):
                 return None
             return Rows(
@@ -76,12 +77,12 @@ class Replay:
         except (LookupError, TypeError, AttributeError, OverflowError):
             return None
 
-    def _read_dates(self, values: list[Any]) -> None:
-        for start, feature in enumerate(self._numbers):
-            if feature.type == "date":
-                words = map(read_word, values[start :: len(self._numbers)])
-                days = [w.usual if w.kind == "date" and w.usual == w.other else None for w in words]
-                values[start :: len(self._numbers)] = days
+    def _read_dates(self, values: list[Any], start: int) -> None:
+        column = slice(start, None, len(self._numbers))
+        words = map(read_word, values[column])
+        values[column] = [
+            w.usual if w.kind == "date" and w.usual == w.other else None for w in words
+        ]
 
     def _may_repeat(self, records: Sequence[Any]) -> bool:
         """Whether a further key is a feature's name, spelt another way."""
@@ -197,7 +198,7 @@ class _Columns:
         return codes
 
     def outcomes(self, key: str, labels: Sequence[Any]) -> Floats:
-        known = {fold_text(label_text(label)): code for code, label in enumerate(labels)}
+        known = {label_key(label): code for code, label in enumerate(labels)}
         codes = self._codes(key, known)
         for row in np.flatnonzero(codes == _UNSEEN).tolist():
             if read_word(text := self._text(row, key)).kind != "gap":

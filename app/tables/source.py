@@ -11,7 +11,7 @@ import numpy as np
 from app.core import progress
 from app.core.blocks import Block, Column, FeatureType, Part, Schema
 from app.core.errors import InvalidInputError, Notice, bad_option, listing, quote
-from app.core.features import fold_text, label_text, order_labels
+from app.core.features import fold_text, label_key, order_labels
 from app.core.options import FitOptions
 from app.core.passes import Runner, Source, Threads
 from app.tables import column_types
@@ -69,7 +69,7 @@ def prepare(
         shelf = DiskShelf(folder)
     surveyor = Surveyor(table, remote or Threads(), shelf)
     parsing = 6 if table.is_text else 1
-    progress.expect(parsing + (4 if fitting.loss == "squared" else 20))
+    progress.expect(parsing + fitting.expected_passes)
     as_text = roles.categorical | ({roles.target} if logistic else set())
     surveyor.survey(roles.keys, as_text, parsing)
     if not surveyor.tallies[roles.target].rows:
@@ -215,7 +215,7 @@ class _TablePart:
             return to_numbers(cells[key], plan.readings.get(key))
 
         if labels := plan.schema.labels:
-            outcomes = {fold_text(label_text(label)): code for code, label in enumerate(labels)}
+            outcomes = {label_key(label): code for code, label in enumerate(labels)}
             y = np.array([0.0, 1.0, np.nan])[to_codes(cells[roles.target], outcomes, 2)]
         else:
             y = numbers(roles.target)

@@ -11,7 +11,7 @@ import numpy as np
 
 from app.core.blocks import Floats
 from app.core.errors import InvalidInputError, quote
-from app.core.passes import Runner
+from app.core.passes import Runner, add_each
 from app.tables.cells import NO_WORD, Cells
 from app.tables.shelf import Shelf
 from app.tables.table import ParsesNumbers, Piece, Table
@@ -98,7 +98,7 @@ class Surveyor:
         ids = {key for key in keys if key in header.unnamed or _is_id(header.names[key])}
         task = partial(_survey_piece, keys, frozenset(as_text), ids, shelf)
         pieces = list(enumerate(self.table.pieces))
-        tallies = self.runner.reduce(task, pieces, _add_each, work)
+        tallies = self.runner.reduce(task, pieces, add_each, work)
         self.tallies.update(zip(keys, tallies, strict=True))
 
     def refuse(self, key: str, example: Example, complaint: str, code: str) -> InvalidInputError:
@@ -132,10 +132,6 @@ def is_total(text: str) -> bool:
 
 def _is_id(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name.lower()) or re.search("[a-z](Id|ID)$", name))
-
-
-def _add_each(left: list[Tally], right: list[Tally]) -> list[Tally]:
-    return [earlier + later for earlier, later in zip(left, right, strict=True)]
 
 
 def _survey_piece(

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 Values: TypeAlias = "Floats | Sequence[Any] | pl.Series"
 MOST_COLUMNS = 20_000
+HEAD_ROWS = 100
+"""How far down a header is looked for."""
 
 
 @runtime_checkable

@@ -8,7 +8,6 @@ from app.core.errors import InvalidInputError, quote
 
 PIECE_BYTES = 8 * 2**20
 _LONGEST_QUOTED_CELL = 2**20
-BOM = b"\xef\xbb\xbf"
 
 
 @dataclass(frozen=True)

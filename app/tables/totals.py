@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from app.tables.conversion import to_numbers
-from app.tables.readings import Readable, Reading
+from app.tables.readings import Readable, Reading, evidence
 from app.tables.survey import Example, Surveyor, read_cells
 
 _FEWEST_ROWS = 5
@@ -32,11 +32,11 @@ def _is_a_sum(surveyor: Surveyor, target: str, cell: Example) -> bool:
     """Of all other rows, or of a run of them just above or below."""
     tally = surveyor.tallies[target]
     cells = read_cells(surveyor.table.pieces[cell.piece], [target], ())[target]
-    comma = tally.counts["number:other"] > tally.counts["number:usual"]
-    values = np.nan_to_num(to_numbers(cells, "other" if comma else "usual"))
+    reading = evidence(tally, "number")
+    values = np.nan_to_num(to_numbers(cells, reading))
     value = values[cell.row]
     runs = [values[: cell.row][::-1].cumsum()[1:], values[cell.row + 1 :].cumsum()[1:]]
-    sums = np.concatenate([*runs, [tally.sums[int(comma)] - value]])
+    sums = np.concatenate([*runs, [tally.sums[int(reading == "other")] - value]])
     return bool(value and np.isclose(sums, value, rtol=3e-3, atol=0).any())
 
 

@@ -17,9 +17,7 @@ from python_calamine import (
 from app.core.errors import TooLargeError, bad_option, listing, quote
 from app.core.features import fold_text
 from app.tables.cells import as_word
-from app.tables.table import Header, Table, Values, cell_at, header_row, unreadable
-
-_HEAD_ROWS = 100
+from app.tables.table import HEAD_ROWS, Header, Table, Values, cell_at, header_row, unreadable
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ def open_workbook(
         raise unreadable("The file is a zip archive, but no readable xlsx workbook.") from None
     if not rows:
         raise unreadable("The sheet is empty. It needs a row of column names, and rows below it.")
-    top, _ = header_row(rows[:_HEAD_ROWS], wanted)
+    top, _ = header_row(rows[:HEAD_ROWS], wanted)
     names = [as_word(cell) or "" for cell in rows[top]]
     header = Header.of(names, f"The header in row {first_line + top}")
     kept = [index for index in range(top + 1, len(rows)) if not all(map(_is_blank, rows[index]))]
@@ -76,7 +74,7 @@ def _find_sheet(
         found = workbook.get_sheet_by_name(name, load_merged_cells=False)
         rows = found.to_python(preserve_errors=True, empty_as_none=True)
         result = rows, (found.start or (0, 0))[0] + 1
-        if header_row(rows[:_HEAD_ROWS], wanted)[1][0]:
+        if header_row(rows[:HEAD_ROWS], wanted)[1][0]:
             return result
         fallback = fallback or (result if rows else None)
     return fallback or ([], 1)
