@@ -6,7 +6,7 @@ import os
 def main() -> None:
     # Passes use the cores themselves. Said before NumPy loads, BLAS reserves no idle buffers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from app.cli import run
+    from .cli import run
 
     run()
 

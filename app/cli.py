@@ -12,19 +12,19 @@ from typing import Any, get_args
 
 import click
 
-from app import __version__
-from app.core import progress
-from app.core.errors import SlopewiseError
-from app.core.options import choices
-from app.logs import log_config
-from app.registry.database import Database
-from app.registry.repository import Repository
-from app.services.allocator import tune_memory
-from app.services.fitting import Recipe, fit_files
-from app.services.requests import TRAIN_FILE
-from app.services.scratch import Scratch
-from app.services.workers import as_our_error
-from app.settings import LOOPBACK_NAMES, Settings
+from . import __version__
+from .core import progress
+from .core.errors import SlopewiseError
+from .core.options import choices
+from .logs import log_config
+from .registry.database import Database
+from .registry.repository import Repository
+from .services.allocator import tune_memory
+from .services.fitting import Recipe, fit_files
+from .services.requests import TRAIN_FILE
+from .services.scratch import Scratch
+from .services.workers import as_our_error
+from .settings import LOOPBACK_NAMES, Settings
 
 _DATABASE = click.option(
     "--database",
@@ -70,7 +70,7 @@ def serve(**flags: Any) -> None:
             scratch = stack.enter_context(closing(Scratch(settings.temp_dir)))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(scratch.folder)
         uvicorn.run(
-            "app.main:app",
+            f"{__package__}.main:app",
             host=settings.host,
             port=settings.port,
             workers=settings.workers,
@@ -80,7 +80,7 @@ def serve(**flags: Any) -> None:
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            http="app.api.protocol:OnePacketProtocol",
+            http=f"{__package__}.api.protocol:OnePacketProtocol",
             ws="none",
             # Longer than proxies keep an idle connection, or they may reuse one as it closes.
             timeout_keep_alive=75,
@@ -131,7 +131,7 @@ def train(files: list[Path], database: str | None, scheduler: str | None, **flag
         folder = stack.enter_context(closing(Scratch(settings.temp_dir))).folder
         runner = None
         if scheduler := scheduler or settings.scheduler:
-            from app.services.cluster import connect
+            from .services.cluster import connect
 
             runner = stack.enter_context(connect(scheduler))
         table_limits = settings.table_limits(unpacked_bytes=sys.maxsize)

@@ -1,6 +1,6 @@
-"""The ASGI application: `uvicorn app.main:app`."""
+"""The ASGI application: `uvicorn slopewise.main:app`, or `app.main:app` in a checkout."""
 
-from app.api.application import Application
-from app.settings import Settings
+from .api.application import Application
+from .settings import Settings
 
 app = Application(Settings.load())

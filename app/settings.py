@@ -15,9 +15,9 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from app.core.errors import SlopewiseError
-from app.core.options import Limits
-from app.tables.options import TableLimits
+from .core.errors import SlopewiseError
+from .core.options import Limits
+from .tables.options import TableLimits
 
 MIB, GIB = 2**20, 2**30
 LOOPBACK_NAMES = re.compile(r"localhost\.?|(::ffff:)?127(\.[0-9]{1,3}){3}|::1", re.IGNORECASE)

@@ -6,8 +6,8 @@ from hmac import compare_digest
 
 from starlette.types import Scope
 
-from app.core.errors import ForbiddenError, UnauthorizedError
-from app.settings import LOOPBACK_NAMES, Settings
+from ..core.errors import ForbiddenError, UnauthorizedError
+from ..settings import LOOPBACK_NAMES, Settings
 
 OPEN_PATHS = re.compile(r"/|/docs|/openapi\.json|/static(-docs)?/.*|(/v2)?/health/(live|ready)")
 _READING_POSTS = re.compile(r"/models/[^/]+/(predict|metrics)|/v2/models/.+/infer")

@@ -12,13 +12,13 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.errors import ServerErrorMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app import __version__
-from app.api import errors, openapi
-from app.api.front import Front
-from app.api.routes import inference, jobs, models, operations, pages, predictions, training
-from app.logs import log_config
-from app.services.container import Services, open_services
-from app.settings import Settings
+from .. import __version__
+from ..logs import log_config
+from ..services.container import Services, open_services
+from ..settings import Settings
+from . import errors, openapi
+from .front import Front
+from .routes import inference, jobs, models, operations, pages, predictions, training
 
 _DESCRIPTION = """Train regression models from posted data, and ask them for predictions.
 

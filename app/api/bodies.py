@@ -7,9 +7,9 @@ from contextlib import ExitStack
 from anyio.lowlevel import checkpoint
 from fastapi import Request
 
-from app.api.context import Call
-from app.core.errors import InvalidInputError, TooLargeError, UnsupportedError, quote
-from app.services.scratch import Body, Budget, Workspace
+from ..core.errors import InvalidInputError, TooLargeError, UnsupportedError, quote
+from ..services.scratch import Body, Budget, Workspace
+from .context import Call
 
 _GZIP = zlib.MAX_WBITS | 16
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Path, Request
 from starlette.types import Receive, Scope
 
-from app.services.container import Services
+from ..services.container import Services
 
 
 class Call:

@@ -8,10 +8,10 @@ from anyio import to_thread
 from fastapi import Response
 from starlette.requests import ClientDisconnect
 
-from app.api.bodies import read_body
-from app.api.context import Call
-from app.services.prediction import Served, TableBody
-from app.services.scratch import Body, Workspace
+from ..services.prediction import Served, TableBody
+from ..services.scratch import Body, Workspace
+from .bodies import read_body
+from .context import Call
 
 _TINY_BYTES, _SMALL_BYTES = 16 * 2**10, 4 * 2**20
 # Bytes of body times the model's terms: a rough measure of the work, with every option on.

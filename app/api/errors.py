@@ -9,8 +9,8 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 from typing_extensions import TypedDict
 
-from app.core import errors
-from app.core.errors import SlopewiseError, quote
+from ..core import errors
+from ..core.errors import SlopewiseError, quote
 
 PROBLEM_JSON = "application/problem+json"
 

@@ -4,9 +4,9 @@ import json
 from functools import cache
 from typing import Any
 
-from app.core.options import Limits
-from app.registry.document import Document
-from app.services.fitting import fit_json
+from ..core.options import Limits
+from ..registry.document import Document
+from ..services.fitting import fit_json
 
 _SIZES = [*range(45, 100, 5), *range(100, 190, 10)]
 _PRICES = [90, 95, 100, 115, 120, 125, 135, 140, 150, 160]

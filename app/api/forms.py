@@ -8,10 +8,10 @@ from pathlib import Path
 from python_multipart.exceptions import FileError, FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 
-from app.api.bodies import chunks
-from app.api.context import Call
-from app.core.errors import InvalidInputError, UnavailableError
-from app.services.scratch import Workspace
+from ..core.errors import InvalidInputError, UnavailableError
+from ..services.scratch import Workspace
+from .bodies import chunks
+from .context import Call
 
 _USAGE = "Send a multipart form with one file in the field 'file', as curl -F file=@table.csv does."
 

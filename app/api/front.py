@@ -11,15 +11,15 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api import monitoring
-from app.api.access import Access
-from app.api.context import Call
-from app.api.errors import error_response
-from app.api.routes.inference import infer
-from app.api.routes.predictions import predict
-from app.core.errors import SlopewiseError
-from app.services.workers import as_our_error
-from app.settings import Settings
+from ..core.errors import SlopewiseError
+from ..services.workers import as_our_error
+from ..settings import Settings
+from . import monitoring
+from .access import Access
+from .context import Call
+from .errors import error_response
+from .routes.inference import infer
+from .routes.predictions import predict
 
 _START = "http.response.start"
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")

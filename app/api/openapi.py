@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from app.api import examples
-from app.api.access import OPEN_PATHS
-from app.api.errors import PROBLEM_JSON, Problem
-from app.core.options import choices
-from app.registry.names import NAME_PATTERN
-from app.services.requests import OptionSet
+from ..core.options import choices
+from ..registry.names import NAME_PATTERN
+from ..services.requests import OptionSet
+from . import examples
+from .access import OPEN_PATHS
+from .errors import PROBLEM_JSON, Problem
 
 Json = dict[str, Any]
 TABLE_TYPES = (

@@ -4,12 +4,12 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from app.api.errors import Problem, problem_of
-from app.core.blocks import Label
-from app.core.metrics import Metrics, Scores
-from app.core.options import IntervalMethod
-from app.registry.description import ModelView, WarningView
-from app.registry.jobs import Job, State
+from ..core.blocks import Label
+from ..core.metrics import Metrics, Scores
+from ..core.options import IntervalMethod
+from ..registry.description import ModelView, WarningView
+from ..registry.jobs import Job, State
+from .errors import Problem, problem_of
 
 
 class ModelList(TypedDict):

@@ -10,12 +10,12 @@ import msgspec
 import numpy as np
 from typing_extensions import TypedDict
 
-from app.core.errors import InvalidInputError, quote
-from app.core.features import Feature, fold_text, iso_date
-from app.services.answers import encode
-from app.services.prediction import PLAIN, Served
-from app.services.scratch import Body, contents
-from app.tables.json_documents import parse_object
+from ..core.errors import InvalidInputError, quote
+from ..core.features import Feature, fold_text, iso_date
+from ..services.answers import encode
+from ..services.prediction import PLAIN, Served
+from ..services.scratch import Body, contents
+from ..tables.json_documents import parse_object
 
 _OUTPUT = "predict"
 _DTYPES = {

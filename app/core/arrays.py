@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from app.core.blocks import (
+from .blocks import (
     EPSILON,
     Block,
     Column,
@@ -17,12 +17,12 @@ from app.core.blocks import (
     default_names,
     place_in_arrays,
 )
-from app.core.errors import InvalidInputError, bad_option, listing
-from app.core.features import order_labels
-from app.core.model import Model
-from app.core.options import FitOptions, Limits
-from app.core.passes import Source, Threads, rows_per_part
-from app.core.training import train
+from .errors import InvalidInputError, bad_option, listing
+from .features import order_labels
+from .model import Model
+from .options import FitOptions, Limits
+from .passes import Source, Threads, rows_per_part
+from .training import train
 
 
 @dataclass(frozen=True)

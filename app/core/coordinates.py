@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.core.blocks import Floats, Ints
-from app.core.factor import Factor
-from app.core.summary import Summary
+from .blocks import Floats, Ints
+from .factor import Factor
+from .summary import Summary
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.core.blocks import EPSILON, Floats, Ints, Rows
-from app.core.features import Feature
-from app.core.options import FitOptions, Season
-from app.core.terms import Terms
+from .blocks import EPSILON, Floats, Ints, Rows
+from .features import Feature
+from .options import FitOptions, Season
+from .terms import Terms
 
 SEASONS: dict[Season, list[str]] = {
     "weekday": "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split(),

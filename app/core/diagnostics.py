@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.core.blocks import Floats
-from app.core.errors import Notice, counted, listing, quote
-from app.core.model import Relation
-from app.core.problem import Problem, Solution
-from app.core.profile import Profile
+from .blocks import Floats
+from .errors import Notice, counted, listing, quote
+from .model import Relation
+from .problem import Problem, Solution
+from .profile import Profile
 
 RARE_ROWS = 5
 _MOST_RELATIONS_NAMED = 30

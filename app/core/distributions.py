@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from app.core.blocks import Floats
+from .blocks import Floats
 
 
 @lru_cache(maxsize=256)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from app.core.blocks import Floats
+from .blocks import Floats
 
 
 @dataclass(slots=True)

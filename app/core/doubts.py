@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.core.blocks import Floats, Ints, Locate, Mask, Rows
-from app.core.design import season_codes
-from app.core.errors import InvalidInputError, Notice, counted, quote
-from app.core.model import Model
-from app.core.options import PredictOptions
+from .blocks import Floats, Ints, Locate, Mask, Rows
+from .design import season_codes
+from .errors import InvalidInputError, Notice, counted, quote
+from .model import Model
+from .options import PredictOptions
 
 _ROWS_NAMED = 10
 MISSING = "is missing, which it never was in training. Give a value"

@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from app.core.blocks import Block, Floats, Ints
-from app.core.design import Design
-from app.core.features import Target
-from app.core.folds import ForwardFolds
-from app.core.losses import pinball, quantile_of
-from app.core.metrics import ErrorSums, Scores, entropy, roc_auc, score
-from app.core.selection import Choice
-from app.core.study import summaries_validate
+from .blocks import Block, Floats, Ints
+from .design import Design
+from .features import Target
+from .folds import ForwardFolds
+from .losses import pinball, quantile_of
+from .metrics import ErrorSums, Scores, entropy, roc_auc, score
+from .selection import Choice
+from .study import summaries_validate
 
 FEWEST_VALIDATED_ROWS = 5
 

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from app.core.blocks import Floats, Ints
-from app.core.errors import overflow
-from app.core.linalg import cholesky, invert_upper, solve_upper, solve_with, triangle
-from app.core.summary import Summary
+from .blocks import Floats, Ints
+from .errors import overflow
+from .linalg import cholesky, invert_upper, solve_upper, solve_with, triangle
+from .summary import Summary
 
 # Each is the least part of a term, by length, that earlier terms must leave unexplained.
 # Being relative to the term's own length, neither depends on units or on the number of rows.

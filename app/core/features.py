@@ -9,8 +9,8 @@ from typing import Literal
 
 import numpy as np
 
-from app.core.blocks import FeatureType, Floats, Label
-from app.core.errors import InvalidInputError, bad_option, listing, quote
+from .blocks import FeatureType, Floats, Label
+from .errors import InvalidInputError, bad_option, listing, quote
 
 OTHER = "(other)"
 EPOCH = datetime(1970, 1, 1)

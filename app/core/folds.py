@@ -8,9 +8,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from app.core.blocks import Block, Floats, Ints
-from app.core.passes import Dataset
-from app.core.summary import EMPTY, Summary
+from .blocks import Block, Floats, Ints
+from .passes import Dataset
+from .summary import EMPTY, Summary
 
 _SEED = 20_000_101
 _PERIOD = 2**18

@@ -6,17 +6,17 @@ from functools import partial
 
 import numpy as np
 
-from app.core.blocks import Block, Floats
-from app.core.design import Design
-from app.core.distributions import critical_value, two_sided_p
-from app.core.factor import factorise
-from app.core.intervals import Uncertainty
-from app.core.linalg import invert_upper, steady_cholesky
-from app.core.losses import Logistic
-from app.core.metrics import Coefficient, ErrorSums, Statistics, entropy, finite
-from app.core.objective import curvature_summary
-from app.core.problem import Problem, Solution
-from app.core.raw import RawMap, row_lengths
+from .blocks import Block, Floats
+from .design import Design
+from .distributions import critical_value, two_sided_p
+from .factor import factorise
+from .intervals import Uncertainty
+from .linalg import invert_upper, steady_cholesky
+from .losses import Logistic
+from .metrics import Coefficient, ErrorSums, Statistics, entropy, finite
+from .objective import curvature_summary
+from .problem import Problem, Solution
+from .raw import RawMap, row_lengths
 
 _COVERAGE = 0.95
 

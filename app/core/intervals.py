@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.core.blocks import Floats
+from .blocks import Floats
 
 CALIBRATION_ROWS = 4_000
 

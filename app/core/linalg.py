@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from app.core.blocks import Floats
-from app.core.errors import overflow
+from .blocks import Floats
+from .errors import overflow
 
 
 @cache

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from app.core.blocks import Floats
+from .blocks import Floats
 
 HUBER_K = 1.345
 _MEDIAN_OF_NORMAL = 0.6745

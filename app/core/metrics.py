@@ -6,10 +6,10 @@ from typing import NamedTuple, NotRequired
 import numpy as np
 from typing_extensions import TypedDict
 
-from app.core.blocks import Floats, weighted_sum
-from app.core.errors import overflow
-from app.core.features import Target
-from app.core.losses import Logistic
+from .blocks import Floats, weighted_sum
+from .errors import overflow
+from .features import Target
+from .losses import Logistic
 
 
 class Scores(TypedDict):

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from app.core.blocks import Floats
-from app.core.design import Design
-from app.core.errors import Notice
-from app.core.features import Feature, Target, label_text
-from app.core.intervals import Conformal, Uncertainty
-from app.core.metrics import Metrics
-from app.core.options import FitOptions, PredictOptions
+from .blocks import Floats
+from .design import Design
+from .errors import Notice
+from .features import Feature, Target, label_text
+from .intervals import Conformal, Uncertainty
+from .metrics import Metrics
+from .options import FitOptions, PredictOptions
 
 if TYPE_CHECKING:
-    from app.core.prediction import Predictor
+    from .prediction import Predictor
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Model:
 
     @cached_property
     def predictor(self) -> "Predictor":
-        from app.core.prediction import Predictor
+        from .prediction import Predictor
 
         return Predictor(self)
 

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.core import progress
-from app.core.blocks import Block, Floats, weighted_sum
-from app.core.design import Design
-from app.core.errors import FitError
-from app.core.folds import scatter
-from app.core.huber_scale import ScaleSearch
-from app.core.losses import Huber, Logistic, RowLoss
-from app.core.problem import Problem
-from app.core.summary import Summary
+from . import progress
+from .blocks import Block, Floats, weighted_sum
+from .design import Design
+from .errors import FitError
+from .folds import scatter
+from .huber_scale import ScaleSearch
+from .losses import Huber, Logistic, RowLoss
+from .problem import Problem
+from .summary import Summary
 
 _ROWS_FOR_SCALE = 1_000_000
 Sizes = list[tuple[Floats, Floats | None]]

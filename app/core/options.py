@@ -6,8 +6,8 @@ from functools import cache
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_origin
 
-from app.core.blocks import Label
-from app.core.errors import InvalidInputError, bad_option, listing, quote
+from .blocks import Label
+from .errors import InvalidInputError, bad_option, listing, quote
 
 T = TypeVar("T")
 

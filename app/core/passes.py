@@ -14,8 +14,8 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from app.core import progress
-from app.core.blocks import Block, Part, Schema
+from . import progress
+from .blocks import Block, Part, Schema
 
 P = TypeVar("P")
 R = TypeVar("R")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.core.blocks import Floats
+from .blocks import Floats
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from app.core.blocks import Floats, Locate, Mask, Rows, as_numbers, place_in_arrays
-from app.core.distributions import critical_value
-from app.core.doubts import Doubt, Doubts
-from app.core.errors import InvalidInputError, bad_option, counted, overflow
-from app.core.model import Model
-from app.core.options import IntervalMethod, PredictOptions
-from app.core.terms import Linear
+from .blocks import Floats, Locate, Mask, Rows, as_numbers, place_in_arrays
+from .distributions import critical_value
+from .doubts import Doubt, Doubts
+from .errors import InvalidInputError, bad_option, counted, overflow
+from .model import Model
+from .options import IntervalMethod, PredictOptions
+from .terms import Linear
 
 _CONFORMAL_BY_DEFAULT_FROM = 50
 

@@ -5,15 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from app.core.blocks import Floats, Ints
-from app.core.coordinates import Coordinates
-from app.core.design import Design
-from app.core.errors import FitError, counted
-from app.core.factor import Factor, factorise
-from app.core.options import FitOptions
-from app.core.passes import Dataset
-from app.core.penalties import Penalty
-from app.core.summary import Summary
+from .blocks import Floats, Ints
+from .coordinates import Coordinates
+from .design import Design
+from .errors import FitError, counted
+from .factor import Factor, factorise
+from .options import FitOptions
+from .passes import Dataset
+from .penalties import Penalty
+from .summary import Summary
 
 # Past this variance inflation, cross-products keep fewer than about eleven digits.
 ILL_CONDITIONED = 1e5

@@ -7,11 +7,11 @@ from itertools import accumulate
 
 import numpy as np
 
-from app.core.blocks import NO_LEVEL, Block, Column, Floats, Ints, Mask, Part, Schema, product
-from app.core.errors import InvalidInputError, Notice, counted, overflow
-from app.core.features import OTHER, Feature
-from app.core.options import FitOptions
-from app.core.passes import Dataset, Source, add_each
+from .blocks import NO_LEVEL, Block, Column, Floats, Ints, Mask, Part, Schema, product
+from .errors import InvalidInputError, Notice, counted, overflow
+from .features import OTHER, Feature
+from .options import FitOptions
+from .passes import Dataset, Source, add_each
 
 
 @dataclass(frozen=True)

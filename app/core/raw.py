@@ -7,10 +7,10 @@ from itertools import product
 
 import numpy as np
 
-from app.core.blocks import Floats
-from app.core.design import Design
-from app.core.double_double import Wide
-from app.core.errors import overflow
+from .blocks import Floats
+from .design import Design
+from .double_double import Wide
+from .errors import overflow
 
 
 class RawMap:

@@ -5,13 +5,13 @@ from functools import partial, reduce
 
 import numpy as np
 
-from app.core.blocks import EPSILON, Block, Floats
-from app.core.design import Design
-from app.core.double_double import Wide, exact_sum
-from app.core.linalg import solve_with
-from app.core.passes import Dataset
-from app.core.problem import Problem
-from app.core.raw import RawMap
+from .blocks import EPSILON, Block, Floats
+from .design import Design
+from .double_double import Wide, exact_sum
+from .linalg import solve_with
+from .passes import Dataset
+from .problem import Problem
+from .raw import RawMap
 
 SMALL_CELLS = 30_000
 """A problem with no more rows times terms gets every digit, since that costs next to nothing."""

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from app.core.design import count_terms
-from app.core.errors import InvalidInputError, TooHeavyError, bad_option, listing, quote
-from app.core.features import Feature, fold_text
-from app.core.options import FitOptions, Limits
-from app.core.profile import Profile
-from app.core.selection import HIGHEST_AUTO_DEGREE
+from .design import count_terms
+from .errors import InvalidInputError, TooHeavyError, bad_option, listing, quote
+from .features import Feature, fold_text
+from .options import FitOptions, Limits
+from .profile import Profile
+from .selection import HIGHEST_AUTO_DEGREE
 
 # The folds' summaries are all in memory at once.
 _MOST_SUMMARY_CELLS = 50_000_000

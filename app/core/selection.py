@@ -5,17 +5,17 @@ from itertools import accumulate
 
 import numpy as np
 
-from app.core import progress
-from app.core.blocks import Floats, Ints
-from app.core.design import count_terms
-from app.core.errors import FitError
-from app.core.folds import ForwardFolds
-from app.core.losses import Logistic, pinball
-from app.core.metrics import Candidate
-from app.core.objective import objective_of
-from app.core.options import FitOptions, Limits, Transform
-from app.core.penalties import alpha_grid
-from app.core.study import Experiment, HeldOut, Study
+from . import progress
+from .blocks import Floats, Ints
+from .design import count_terms
+from .errors import FitError
+from .folds import ForwardFolds
+from .losses import Logistic, pinball
+from .metrics import Candidate
+from .objective import objective_of
+from .options import FitOptions, Limits, Transform
+from .penalties import alpha_grid
+from .study import Experiment, HeldOut, Study
 
 HIGHEST_AUTO_DEGREE = 6
 

@@ -6,18 +6,18 @@ from functools import cached_property, partial, reduce
 
 import numpy as np
 
-from app.core.blocks import Block, Floats, Ints
-from app.core.design import Bounds, Design
-from app.core.errors import FitError, overflow
-from app.core.features import Target
-from app.core.folds import Folds, ForwardFolds, ShuffledFolds, draw_sample
-from app.core.options import FitOptions
-from app.core.passes import Dataset, add_each, rows_per_part
-from app.core.problem import Problem
-from app.core.profile import Profile
-from app.core.refinement import SMALL_CELLS
-from app.core.solvers import solve
-from app.core.summary import EMPTY, Summary
+from .blocks import Block, Floats, Ints
+from .design import Bounds, Design
+from .errors import FitError, overflow
+from .features import Target
+from .folds import Folds, ForwardFolds, ShuffledFolds, draw_sample
+from .options import FitOptions
+from .passes import Dataset, add_each, rows_per_part
+from .problem import Problem
+from .profile import Profile
+from .refinement import SMALL_CELLS
+from .solvers import solve
+from .summary import EMPTY, Summary
 
 SAMPLE_ROWS = 50_000
 

@@ -6,9 +6,9 @@ from functools import reduce
 
 import numpy as np
 
-from app.core.blocks import Block, Floats
-from app.core.design import Design
-from app.core.linalg import triangle
+from .blocks import Block, Floats
+from .design import Design
+from .linalg import triangle
 
 
 @dataclass(frozen=True)

@@ -5,27 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.core import progress
-from app.core.blocks import Floats
-from app.core.diagnostics import find_relations, training_notices
-from app.core.double_double import Wide
-from app.core.errors import InvalidInputError, overflow, quote
-from app.core.evaluation import Evaluation, evaluate
-from app.core.folds import choose_rows
-from app.core.inference import Inference, coefficient_table, infer, summary_statistics
-from app.core.intervals import CALIBRATION_ROWS, Conformal
-from app.core.metrics import Metrics, SolverReport, finite
-from app.core.model import Effect, Model, Points
-from app.core.options import FitOptions, Limits
-from app.core.passes import Source, one_blas_thread
-from app.core.problem import Problem, Solution
-from app.core.profile import profile
-from app.core.raw import RawMap
-from app.core.refinement import digits_at_risk, refine
-from app.core.resolution import resolve
-from app.core.selection import Choice, choose
-from app.core.solvers import solve
-from app.core.study import Study
+from . import progress
+from .blocks import Floats
+from .diagnostics import find_relations, training_notices
+from .double_double import Wide
+from .errors import InvalidInputError, overflow, quote
+from .evaluation import Evaluation, evaluate
+from .folds import choose_rows
+from .inference import Inference, coefficient_table, infer, summary_statistics
+from .intervals import CALIBRATION_ROWS, Conformal
+from .metrics import Metrics, SolverReport, finite
+from .model import Effect, Model, Points
+from .options import FitOptions, Limits
+from .passes import Source, one_blas_thread
+from .problem import Problem, Solution
+from .profile import profile
+from .raw import RawMap
+from .refinement import digits_at_risk, refine
+from .resolution import resolve
+from .selection import Choice, choose
+from .solvers import solve
+from .study import Study
 
 MOST_POINTS = 500
 

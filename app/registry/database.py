@@ -8,8 +8,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.core.errors import SlopewiseError, UnavailableError, quote
-from app.registry.schema import REVISION
+from ..core.errors import SlopewiseError, UnavailableError, quote
+from .schema import REVISION
 
 _MIGRATION_LOCK = 0x510BE
 _POSTGRES_TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 5_000, "keepalives_idle": 5}

@@ -5,12 +5,12 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
-from app.core.blocks import FeatureType, Label
-from app.core.errors import Notice
-from app.core.features import Feature, fold_text, iso_date
-from app.core.metrics import Scores
-from app.core.model import Model
-from app.registry.document import Document
+from ..core.blocks import FeatureType, Label
+from ..core.errors import Notice
+from ..core.features import Feature, fold_text, iso_date
+from ..core.metrics import Scores
+from ..core.model import Model
+from .document import Document
 
 
 class WarningView(TypedDict):

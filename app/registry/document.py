@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from app.core.errors import InvalidInputError, quote
-from app.core.model import Model
-from app.tables.options import Spelling
+from ..core.errors import InvalidInputError, quote
+from ..core.model import Model
+from ..tables.options import Spelling
 
 FORMAT = "slopewise-model"
 FORMAT_VERSION = 1

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from app.core.errors import InvalidInputError
-from app.registry.description import ModelView
-from app.registry.schema import answers
+from ..core.errors import InvalidInputError
+from .description import ModelView
+from .schema import answers
 
 KEPT_SECONDS = 7 * 86_400
 

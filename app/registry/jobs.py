@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from app.core import errors
-from app.core.errors import ConflictError, NotFoundError, SlopewiseError, UnavailableError, quote
-from app.registry.database import Database
-from app.registry.idempotency import KEPT_SECONDS, Repeatable
-from app.registry.schema import clock, jobs
+from ..core import errors
+from ..core.errors import ConflictError, NotFoundError, SlopewiseError, UnavailableError, quote
+from .database import Database
+from .idempotency import KEPT_SECONDS, Repeatable
+from .schema import clock, jobs
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 SILENCE_SECONDS = 10

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from app.core.errors import InvalidInputError, NotFoundError, quote
-from app.core.options import option
+from ..core.errors import InvalidInputError, NotFoundError, quote
+from ..core.options import option
 
 NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 LAST_VERSION = 999_999_999

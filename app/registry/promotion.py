@@ -1,8 +1,8 @@
 """Whether a new version would hurt those who call the live one."""
 
-from app.core.errors import listing, quote
-from app.core.features import OTHER, fold_text, label_key
-from app.registry.description import Description
+from ..core.errors import listing, quote
+from ..core.features import OTHER, fold_text, label_key
+from .description import Description
 
 
 def harm(live: Description, new: Description) -> str | None:

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple, cast
 
 import sqlalchemy as sa
 
-from app.core.errors import ConflictError
-from app.registry import idempotency, jobs
-from app.registry.database import Database
-from app.registry.description import Description, ModelView, WarningView, describe
-from app.registry.document import Document
-from app.registry.idempotency import Repeatable
-from app.registry.names import ModelId
-from app.registry.promotion import harm
-from app.registry.schema import clock, names, versions
+from ..core.errors import ConflictError
+from . import idempotency, jobs
+from .database import Database
+from .description import Description, ModelView, WarningView, describe
+from .document import Document
+from .idempotency import Repeatable
+from .names import ModelId
+from .promotion import harm
+from .schema import clock, names, versions
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from app.core.design import count_terms
-from app.core.errors import InvalidInputError, quote
-from app.core.features import FIRST_DAY, LAST_DAY, Feature, fold_text
-from app.core.model import Model
-from app.core.options import Limits
-from app.core.raw import RawMap
-from app.registry.document import Document, not_a_model
+from ..core.design import count_terms
+from ..core.errors import InvalidInputError, quote
+from ..core.features import FIRST_DAY, LAST_DAY, Feature, fold_text
+from ..core.model import Model
+from ..core.options import Limits
+from ..core.raw import RawMap
+from .document import Document, not_a_model
 
 _LARGEST = 1e300
 

@@ -7,12 +7,12 @@ import msgspec
 import numpy as np
 import orjson
 
-from app.core.blocks import Floats, Label
-from app.core.features import label_text
-from app.core.model import Model
-from app.core.prediction import Forecast
-from app.registry.description import warning_view
-from app.tables.table import Table
+from ..core.blocks import Floats, Label
+from ..core.features import label_text
+from ..core.model import Model
+from ..core.prediction import Forecast
+from ..registry.description import warning_view
+from ..tables.table import Table
 
 
 def _array_as_json(array: Floats) -> msgspec.Raw:
@@ -56,7 +56,7 @@ def _record_of(names: tuple[str, ...]) -> Any:
 
 
 def as_csv(table: Table, model: Model, forecast: Forecast, *, decimal_comma: bool) -> bytes:
-    from app.tables.csv_output import write_csv
+    from ..tables.csv_output import write_csv
 
     added: dict[str, Any] = {"prediction": forecast.predictions}
     if model.target.labels:

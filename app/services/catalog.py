@@ -6,13 +6,13 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from app.core.errors import NotFoundError, UnavailableError
-from app.registry.description import ModelView
-from app.registry.document import Document
-from app.registry.idempotency import Repeatable
-from app.registry.names import ModelId
-from app.registry.repository import Draft, NameState, Repository
-from app.services.prediction import Served
+from ..core.errors import NotFoundError, UnavailableError
+from ..registry.description import ModelView
+from ..registry.document import Document
+from ..registry.idempotency import Repeatable
+from ..registry.names import ModelId
+from ..registry.repository import Draft, NameState, Repository
+from .prediction import Served
 
 logger = logging.getLogger("slopewise")
 POLL_SECONDS = 0.05

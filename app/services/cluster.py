@@ -9,10 +9,10 @@ from functools import partial, reduce
 from itertools import cycle
 from typing import Any, TypeVar
 
-from app.core import progress
-from app.core.errors import SlopewiseError
-from app.core.passes import one_blas_thread, quietly
-from app.tables.shelf import Columns
+from ..core import progress
+from ..core.errors import SlopewiseError
+from ..core.passes import one_blas_thread, quietly
+from ..tables.shelf import Columns
 
 P = TypeVar("P")
 R = TypeVar("R")

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 
 from anyio import to_thread
 
-from app.registry.database import Database
-from app.registry.jobs import JobStore
-from app.registry.names import ModelId
-from app.registry.repository import Repository
-from app.services.allocator import tune_memory
-from app.services.catalog import Catalog
-from app.services.jobs import Jobs
-from app.services.prediction import Served
-from app.services.scratch import Budget, Scratch
-from app.services.training import Trainer
-from app.services.workers import Lane
-from app.settings import Settings
+from ..registry.database import Database
+from ..registry.jobs import JobStore
+from ..registry.names import ModelId
+from ..registry.repository import Repository
+from ..settings import Settings
+from .allocator import tune_memory
+from .catalog import Catalog
+from .jobs import Jobs
+from .prediction import Served
+from .scratch import Budget, Scratch
+from .training import Trainer
+from .workers import Lane
 
 
 @dataclass(frozen=True)

@@ -5,21 +5,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from app.core.errors import InvalidInputError, bad_option
-from app.core.features import fold_text
-from app.core.options import FitOptions, Limits
-from app.core.training import train
-from app.registry.document import Document
-from app.registry.names import ReleaseOptions, parse_name
-from app.registry.repository import Draft
-from app.registry.verification import read_import
-from app.services.requests import TRAIN_JSON, pick
-from app.services.scratch import Body, contents
-from app.tables.json_documents import parse_object
-from app.tables.json_tables import is_positional, pop_data, training_table
-from app.tables.options import ColumnOptions, ReadOptions, TableLimits
-from app.tables.source import Remote, prepare
-from app.tables.table import Table
+from ..core.errors import InvalidInputError, bad_option
+from ..core.features import fold_text
+from ..core.options import FitOptions, Limits
+from ..core.training import train
+from ..registry.document import Document
+from ..registry.names import ReleaseOptions, parse_name
+from ..registry.repository import Draft
+from ..registry.verification import read_import
+from ..tables.json_documents import parse_object
+from ..tables.json_tables import is_positional, pop_data, training_table
+from ..tables.options import ColumnOptions, ReadOptions, TableLimits
+from ..tables.source import Remote, prepare
+from ..tables.table import Table
+from .requests import TRAIN_JSON, pick
+from .scratch import Body, contents
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def fit_files(
     limits: Limits,
     remote: Remote | None = None,
 ) -> Draft:
-    from app.tables.files import Opener
+    from ..tables.files import Opener
 
     wanted = [recipe.columns.target or "", *recipe.columns.features]
     table = Opener(recipe.reading, table_limits, folder).open(paths, wanted)

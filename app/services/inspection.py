@@ -2,13 +2,13 @@
 
 from typing_extensions import TypedDict
 
-from app.core.blocks import FeatureType
-from app.core.errors import InvalidInputError
-from app.core.passes import Threads
-from app.services.prediction import TableBody
-from app.tables import column_types
-from app.tables.options import ReadOptions
-from app.tables.survey import Surveyor
+from ..core.blocks import FeatureType
+from ..core.errors import InvalidInputError
+from ..core.passes import Threads
+from ..tables import column_types
+from ..tables.options import ReadOptions
+from ..tables.survey import Surveyor
+from .prediction import TableBody
 
 
 class ColumnView(TypedDict):

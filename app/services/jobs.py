@@ -9,10 +9,10 @@ from dataclasses import replace
 import anyio
 from anyio import to_thread
 
-from app.core.errors import SlopewiseError, UnavailableError
-from app.registry.jobs import SILENCE_SECONDS, Job, JobStore, State, lost
-from app.services.training import Order, Trainer
-from app.services.workers import as_our_error
+from ..core.errors import SlopewiseError, UnavailableError
+from ..registry.jobs import SILENCE_SECONDS, Job, JobStore, State, lost
+from .training import Order, Trainer
+from .workers import as_our_error
 
 logger = logging.getLogger("slopewise")
 _WATCH_SECONDS = 0.2

@@ -10,23 +10,23 @@ from urllib.parse import parse_qsl
 import msgspec
 import numpy as np
 
-from app.core.blocks import Rows
-from app.core.errors import InvalidInputError, Notice, counted
-from app.core.metrics import score
-from app.core.options import PredictOptions
-from app.core.prediction import Forecast
-from app.registry.description import warning_view
-from app.registry.document import Document
-from app.registry.names import ModelId
-from app.services import answers, requests
-from app.services.requests import OptionSet, pick
-from app.services.scratch import Body, contents
-from app.tables.json_documents import parse_object
-from app.tables.json_tables import pop_data, prediction_table
-from app.tables.options import ColumnOptions, ReadOptions, TableLimits
-from app.tables.replay import Replay, Replayed
-from app.tables.source import outcome_keys
-from app.tables.table import Table
+from ..core.blocks import Rows
+from ..core.errors import InvalidInputError, Notice, counted
+from ..core.metrics import score
+from ..core.options import PredictOptions
+from ..core.prediction import Forecast
+from ..registry.description import warning_view
+from ..registry.document import Document
+from ..registry.names import ModelId
+from ..tables.json_documents import parse_object
+from ..tables.json_tables import pop_data, prediction_table
+from ..tables.options import ColumnOptions, ReadOptions, TableLimits
+from ..tables.replay import Replay, Replayed
+from ..tables.source import outcome_keys
+from ..tables.table import Table
+from . import answers, requests
+from .requests import OptionSet, pick
+from .scratch import Body, contents
 
 
 class Asked(NamedTuple):
@@ -55,7 +55,7 @@ class TableBody:
     limits: TableLimits
 
     def open(self, reading: ReadOptions, wanted: Sequence[str]) -> Table:
-        from app.tables.files import Opener
+        from ..tables.files import Opener
 
         return Opener(reading, self.limits, self.path.parent).open([self.path], wanted)
 

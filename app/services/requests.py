@@ -7,10 +7,10 @@ from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from app.core.errors import bad_option, quote
-from app.core.options import FitOptions, PredictOptions, wrong_value
-from app.registry.names import ReleaseOptions
-from app.tables.options import ColumnOptions, ReadOptions
+from ..core.errors import bad_option, quote
+from ..core.options import FitOptions, PredictOptions, wrong_value
+from ..registry.names import ReleaseOptions
+from ..tables.options import ColumnOptions, ReadOptions
 
 G = TypeVar("G")
 

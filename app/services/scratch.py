@@ -9,7 +9,7 @@ from pathlib import Path
 
 from anyio import CancelScope, to_thread
 
-from app.core.errors import UnavailableError
+from ..core.errors import UnavailableError
 
 _PREFIX = "slopewise-tmp-"
 

@@ -9,16 +9,16 @@ from pathlib import Path
 import anyio
 from anyio import to_thread
 
-from app.core import progress
-from app.core.errors import TooHeavyError
-from app.core.options import Limits
-from app.registry.description import ModelView
-from app.registry.idempotency import Repeatable
-from app.registry.repository import Draft
-from app.services.catalog import Catalog
-from app.services.scratch import Budget, Workspace
-from app.services.workers import Lane
-from app.settings import Settings
+from ..core import progress
+from ..core.errors import TooHeavyError
+from ..core.options import Limits
+from ..registry.description import ModelView
+from ..registry.idempotency import Repeatable
+from ..registry.repository import Draft
+from ..settings import Settings
+from .catalog import Catalog
+from .scratch import Budget, Workspace
+from .workers import Lane
 
 _LIGHT_SECONDS = 0.2
 _LIGHT_EFFORT = 1e8

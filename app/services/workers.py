@@ -15,8 +15,8 @@ from typing import TypeVar
 import anyio
 from anyio import to_process
 
-from app.core.errors import InvalidInputError, SlopewiseError, UnavailableError
-from app.services.allocator import tune_memory
+from ..core.errors import InvalidInputError, SlopewiseError, UnavailableError
+from .allocator import tune_memory
 
 R = TypeVar("R")
 

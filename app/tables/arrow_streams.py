@@ -7,9 +7,9 @@ from typing import BinaryIO
 
 import polars as pl
 
-from app.tables.columnar import reading
-from app.tables.table import unreadable
-from app.tables.text_files import PIECE_BYTES
+from .columnar import reading
+from .table import unreadable
+from .text_files import PIECE_BYTES
 
 # From the format's Message.fbs: the places of two fields, and the kind that holds rows.
 _KIND_FIELD, _BODY_LENGTH_FIELD, _RECORD_BATCH = 1, 3, 3

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from app.core.blocks import Floats, Ints
-from app.core.errors import InvalidInputError
-from app.core.features import iso_date, label_text
+from ..core.blocks import Floats, Ints
+from ..core.errors import InvalidInputError
+from ..core.features import iso_date, label_text
 
 NO_WORD = -1
 NUMBER_TYPES = frozenset({int, float})

@@ -5,12 +5,12 @@ from collections import Counter
 
 import numpy as np
 
-from app.core.blocks import FeatureType, Label
-from app.core.errors import Notice, quote
-from app.core.features import fold_text, label_text
-from app.tables.readings import Readable
-from app.tables.survey import Surveyor, Tally
-from app.tables.words import read_word, tidy_level
+from ..core.blocks import FeatureType, Label
+from ..core.errors import Notice, quote
+from ..core.features import fold_text, label_text
+from .readings import Readable
+from .survey import Surveyor, Tally
+from .words import read_word, tidy_level
 
 _POSTCODE = re.compile(r"(.*[\W_])?(zip([\W_]?code|5)?|post(al)?[\W_]?code|plz|c[oó]digo.postal)")
 _ARTICLE = {"number": "a number", "date": "a date"}

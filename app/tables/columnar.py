@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from app.core.blocks import EPSILON
-from app.core.errors import TooLargeError, quote
-from app.tables.table import Header, Table, Values, cell_at, unreadable
+from ..core.blocks import EPSILON
+from ..core.errors import TooLargeError, quote
+from .table import Header, Table, Values, cell_at, unreadable
 
 _PIECE_CELLS = 3_000_000
 

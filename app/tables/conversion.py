@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from app.core.blocks import NO_LEVEL, Floats, Ints
-from app.tables.cells import Cells
-from app.tables.readings import Reading
-from app.tables.shelf import Shelf
-from app.tables.survey import read_cells
-from app.tables.table import Piece
-from app.tables.words import level_key, read_word
+from ..core.blocks import NO_LEVEL, Floats, Ints
+from .cells import Cells
+from .readings import Reading
+from .shelf import Shelf
+from .survey import read_cells
+from .table import Piece
+from .words import level_key, read_word
 
 
 def fetch(

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from app.core.features import fold_text
-from app.tables.cells import as_word
-from app.tables.frames import as_strings
-from app.tables.table import Table, Values
-from app.tables.words import read_word
+from ..core.features import fold_text
+from .cells import as_word
+from .frames import as_strings
+from .table import Table, Values
+from .words import read_word
 
 _FORMULA = r"^(?:\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])"
 

@@ -15,10 +15,10 @@ from pathlib import Path
 
 import polars as pl
 
-from app.tables.cells import Cells
-from app.tables.table import HEAD_ROWS, Header, Table, Values, cell_at, header_row, unreadable
-from app.tables.text_files import Span, split
-from app.tables.words import read_word
+from .cells import Cells
+from .table import HEAD_ROWS, Header, Table, Values, cell_at, header_row, unreadable
+from .text_files import Span, split
+from .words import read_word
 
 _DELIMITERS = ",;\t|"
 _HEAD_BYTES = 2**20

@@ -10,18 +10,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from app.core import progress
-from app.core.errors import InvalidInputError, TooLargeError, listing, quote
-from app.core.features import fold_text
-from app.tables.arrow_streams import cut_stream
-from app.tables.columnar import open_columnar
-from app.tables.delimited import open_delimited
-from app.tables.json_lines import open_json_lines
-from app.tables.options import ReadOptions, TableLimits
-from app.tables.partitions import with_partitions
-from app.tables.table import Table, unreadable
-from app.tables.text_files import not_utf8
-from app.tables.workbooks import open_workbook
+from ..core import progress
+from ..core.errors import InvalidInputError, TooLargeError, listing, quote
+from ..core.features import fold_text
+from .arrow_streams import cut_stream
+from .columnar import open_columnar
+from .delimited import open_delimited
+from .json_lines import open_json_lines
+from .options import ReadOptions, TableLimits
+from .partitions import with_partitions
+from .table import Table, unreadable
+from .text_files import not_utf8
+from .workbooks import open_workbook
 
 _HEAD_BYTES = 65_536
 

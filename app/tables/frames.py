@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from app.core.blocks import Floats, Mask
-from app.core.errors import InvalidInputError, quote
-from app.core.features import FIRST_DAY, LAST_DAY
-from app.tables.cells import NO_WORD, Cells, Where, nested
-from app.tables.words import EITHER_WAY, MICROSECONDS_A_DAY, ZERO_PADDED, read_word
+from ..core.blocks import Floats, Mask
+from ..core.errors import InvalidInputError, quote
+from ..core.features import FIRST_DAY, LAST_DAY
+from .cells import NO_WORD, Cells, Where, nested
+from .words import EITHER_WAY, MICROSECONDS_A_DAY, ZERO_PADDED, read_word
 
 _GLANCE = 32
 _FEW_ROWS = 200

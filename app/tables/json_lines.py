@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 
-from app.tables.json_documents import decode
-from app.tables.json_tables import record_column, record_header, record_names
-from app.tables.table import Header, Table, Values, cell_at, unreadable
-from app.tables.text_files import Span, split
+from .json_documents import decode
+from .json_tables import record_column, record_header, record_names
+from .table import Header, Table, Values, cell_at, unreadable
+from .text_files import Span, split
 
 _RECORDS = msgspec.json.Decoder(dict[str, Any])
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from app.core.blocks import default_names
-from app.core.errors import InvalidInputError, counted, listing, quote
-from app.core.features import fold_text
-from app.core.passes import rows_per_part
-from app.tables.source import WEIGHTS, Y
-from app.tables.table import Header, Table, Values
+from ..core.blocks import default_names
+from ..core.errors import InvalidInputError, counted, listing, quote
+from ..core.features import fold_text
+from ..core.passes import rows_per_part
+from .source import WEIGHTS, Y
+from .table import Header, Table, Values
 
 _LISTS = (list, np.ndarray)
 _MOST_CELLS = 100_000_000

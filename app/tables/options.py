@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from app.core.errors import bad_option, quote
-from app.core.options import check_values, option
+from ..core.errors import bad_option, quote
+from ..core.options import check_values, option
 
 
 @dataclass(frozen=True)

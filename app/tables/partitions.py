@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from app.core.features import fold_text
-from app.tables.table import Piece, Table, Values
+from ..core.features import fold_text
+from .table import Piece, Table, Values
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Literal
 
-from app.core.errors import InvalidInputError
-from app.tables.options import ReadOptions, Spelling
-from app.tables.survey import Surveyor, Tally
+from ..core.errors import InvalidInputError
+from .options import ReadOptions, Spelling
+from .survey import Surveyor, Tally
 
 Reading = Literal["usual", "other"]
 Readable = Literal["number", "date"]

@@ -9,24 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from app.core.blocks import NO_LEVEL, Floats, Ints, Locate, Rows
-from app.core.doubts import MISSING, Doubt, unknown
-from app.core.errors import InvalidInputError, listing, quote
-from app.core.features import Feature, fold_text, label_key
-from app.core.model import Model
-from app.core.options import PredictOptions
-from app.core.passes import Threads
-from app.tables import column_types
-from app.tables.cells import NUMBER_TYPES, Cells
-from app.tables.conversion import fetch, stack, to_codes, to_numbers
-from app.tables.options import ReadOptions, Spelling
-from app.tables.readings import Readable, settle, writes_commas
-from app.tables.shelf import MemoryShelf
-from app.tables.source import require_outcome_and_weights
-from app.tables.survey import Surveyor, is_total
-from app.tables.table import Table, nearest
-from app.tables.totals import refuse_labelled_total
-from app.tables.words import read_word
+from ..core.blocks import NO_LEVEL, Floats, Ints, Locate, Rows
+from ..core.doubts import MISSING, Doubt, unknown
+from ..core.errors import InvalidInputError, listing, quote
+from ..core.features import Feature, fold_text, label_key
+from ..core.model import Model
+from ..core.options import PredictOptions
+from ..core.passes import Threads
+from . import column_types
+from .cells import NUMBER_TYPES, Cells
+from .conversion import fetch, stack, to_codes, to_numbers
+from .options import ReadOptions, Spelling
+from .readings import Readable, settle, writes_commas
+from .shelf import MemoryShelf
+from .source import require_outcome_and_weights
+from .survey import Surveyor, is_total
+from .table import Table, nearest
+from .totals import refuse_labelled_total
+from .words import read_word
 
 _UNSEEN = -2
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from app.tables.cells import Cells
+from .cells import Cells
 
 Columns = dict[str, Cells]
 

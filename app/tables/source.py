@@ -8,20 +8,20 @@ from typing import Protocol
 
 import numpy as np
 
-from app.core import progress
-from app.core.blocks import Block, Column, FeatureType, Part, Schema
-from app.core.errors import InvalidInputError, Notice, bad_option, listing, quote
-from app.core.features import fold_text, label_key, order_labels
-from app.core.options import FitOptions
-from app.core.passes import Runner, Source, Threads
-from app.tables import column_types
-from app.tables.conversion import fetch, stack, to_codes, to_numbers
-from app.tables.options import ColumnOptions, ReadOptions, Spelling
-from app.tables.readings import Readable, Reading, settle, spelling_of
-from app.tables.shelf import DiskShelf, MemoryShelf, Shelf
-from app.tables.survey import Surveyor
-from app.tables.table import Header, Piece, Table
-from app.tables.totals import refuse_labelled_total, refuse_summing_row
+from ..core import progress
+from ..core.blocks import Block, Column, FeatureType, Part, Schema
+from ..core.errors import InvalidInputError, Notice, bad_option, listing, quote
+from ..core.features import fold_text, label_key, order_labels
+from ..core.options import FitOptions
+from ..core.passes import Runner, Source, Threads
+from . import column_types
+from .conversion import fetch, stack, to_codes, to_numbers
+from .options import ColumnOptions, ReadOptions, Spelling
+from .readings import Readable, Reading, settle, spelling_of
+from .shelf import DiskShelf, MemoryShelf, Shelf
+from .survey import Surveyor
+from .table import Header, Piece, Table
+from .totals import refuse_labelled_total, refuse_summing_row
 
 IN_MEMORY_BYTES = 64 * 2**20
 Y, WEIGHTS = "Y", "WEIGHTS"

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.core.blocks import Floats
-from app.core.errors import InvalidInputError, quote
-from app.core.passes import Runner, add_each
-from app.tables.cells import NO_WORD, Cells
-from app.tables.shelf import Shelf
-from app.tables.table import ParsesNumbers, Piece, Table
-from app.tables.words import ZERO_PADDED, Word, read_word
+from ..core.blocks import Floats
+from ..core.errors import InvalidInputError, quote
+from ..core.passes import Runner, add_each
+from .cells import NO_WORD, Cells
+from .shelf import Shelf
+from .table import ParsesNumbers, Piece, Table
+from .words import ZERO_PADDED, Word, read_word
 
 MOST_SPELLINGS = 200_000
 _IDS_COMPARED = 100_000
@@ -119,7 +119,7 @@ def read_cells(piece: Piece, keys: Sequence[str], as_text: Collection[str]) -> d
         elif isinstance(values, np.ndarray | Sequence):
             cells = Cells.of_values(values, where, as_text=text)
         else:
-            from app.tables.frames import cells_of
+            from .frames import cells_of
 
             cells = cells_of(values, where, as_text=text)
         columns[key] = cells.as_words(where) if text else cells

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
-from app.core.blocks import EPSILON, Floats
-from app.core.errors import InvalidInputError, listing, quote
-from app.core.features import fold_text
-from app.tables.cells import Cells
-from app.tables.words import tidy_name
+from ..core.blocks import EPSILON, Floats
+from ..core.errors import InvalidInputError, listing, quote
+from ..core.features import fold_text
+from .cells import Cells
+from .words import tidy_name
 
 if TYPE_CHECKING:
     import polars as pl

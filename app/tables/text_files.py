@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.core.errors import InvalidInputError, quote
+from ..core.errors import InvalidInputError, quote
 
 PIECE_BYTES = 8 * 2**20
 _LONGEST_QUOTED_CELL = 2**20

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from app.tables.conversion import to_numbers
-from app.tables.readings import Readable, Reading, evidence
-from app.tables.survey import Example, Surveyor, read_cells
+from .conversion import to_numbers
+from .readings import Readable, Reading, evidence
+from .survey import Example, Surveyor, read_cells
 
 _FEWEST_ROWS = 5
 _REMEDY = "Remove that row."

@@ -6,8 +6,8 @@ import unicodedata
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from app.core.design import SEASONS
-from app.core.features import EPOCH, fold_text
+from ..core.design import SEASONS
+from ..core.features import EPOCH, fold_text
 
 Kind = Literal["blank", "gap", "number", "date", "infinity", "text"]
 MICROSECONDS_A_DAY = 86_400_000_000

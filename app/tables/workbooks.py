@@ -14,10 +14,10 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from app.core.errors import TooLargeError, bad_option, listing, quote
-from app.core.features import fold_text
-from app.tables.cells import as_word
-from app.tables.table import HEAD_ROWS, Header, Table, Values, cell_at, header_row, unreadable
+from ..core.errors import TooLargeError, bad_option, listing, quote
+from ..core.features import fold_text
+from .cells import as_word
+from .table import HEAD_ROWS, Header, Table, Values, cell_at, header_row, unreadable
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from app.core.model import Model
+from ..core.model import Model
 
 STATIC = Path(__file__).with_name("static")
 PlotKind = Literal["fit", "residuals", "loss", "coefficients"]
@@ -11,6 +11,6 @@ PlotKind = Literal["fit", "residuals", "loss", "coefficients"]
 
 def draw(kind: str, model: Model) -> bytes:
     """matplotlib is loaded only by the process that draws."""
-    from app.web.plots import render
+    from .plots import render
 
     return render(kind, model)

@@ -11,12 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from app.core.blocks import Floats, Rows
-from app.core.errors import InvalidInputError
-from app.core.features import Feature, label_text
-from app.core.model import Model, Points
-from app.core.options import PredictOptions
-from app.core.prediction import Forecast
+from ..core.blocks import Floats, Rows
+from ..core.errors import InvalidInputError
+from ..core.features import Feature, label_text
+from ..core.model import Model, Points
+from ..core.options import PredictOptions
+from ..core.prediction import Forecast
 
 _LINE, _DOTS, _GREY = "#0b6e6e", "#c2571a", "#66727a"
 _MOST_BARS = 20

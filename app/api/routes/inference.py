@@ -6,11 +6,11 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 from typing_extensions import TypedDict
 
-from app import __version__
-from app.api import examples, openapi, tensors
-from app.api.context import Incoming, Name, Use, example
-from app.api.dispatch import JsonBytes, answer
-from app.registry.names import parse_id
+from ... import __version__
+from ...registry.names import parse_id
+from .. import examples, openapi, tensors
+from ..context import Incoming, Name, Use, example
+from ..dispatch import JsonBytes, answer
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
 Version = Annotated[str, example("1", "The version's number.")]

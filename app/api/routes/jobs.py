@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path
 
-from app.api.context import Use
-from app.api.schemas import JobView, job_view
+from ..context import Use
+from ..schemas import JobView, job_view
 
 router = APIRouter(tags=["Jobs"])
 JobId = Annotated[str, Path(description="From a training sent with Prefer: respond-async.")]

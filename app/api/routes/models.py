@@ -5,16 +5,16 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import APIRouter, Query, Response
 
-from app.api import examples, openapi
-from app.api.bodies import read_body
-from app.api.context import Id, Incoming, Name, Use, example
-from app.api.schemas import ModelList, VersionList
-from app.core.errors import InvalidInputError, NotFoundError
-from app.registry.description import ModelView
-from app.registry.document import Document
-from app.registry.names import LAST_VERSION, ModelId, parse_id
-from app.services.scratch import Workspace
-from app.tables.json_documents import parse_object
+from ...core.errors import InvalidInputError, NotFoundError
+from ...registry.description import ModelView
+from ...registry.document import Document
+from ...registry.names import LAST_VERSION, ModelId, parse_id
+from ...services.scratch import Workspace
+from ...tables.json_documents import parse_object
+from .. import examples, openapi
+from ..bodies import read_body
+from ..context import Id, Incoming, Name, Use, example
+from ..schemas import ModelList, VersionList
 
 router = APIRouter(tags=["Manage"])
 _PROMOTION = {

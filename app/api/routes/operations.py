@@ -4,9 +4,9 @@ from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from app.api.context import Use
-from app.api.monitoring import exposition
-from app.api.schemas import Health
+from ..context import Use
+from ..monitoring import exposition
+from ..schemas import Health
 
 router = APIRouter(tags=["Operate"])
 

@@ -5,8 +5,8 @@ from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import FileResponse, HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
-from app.api.context import Incoming
-from app.web import STATIC
+from ...web import STATIC
+from ..context import Incoming
 
 router = APIRouter(include_in_schema=False)
 FILES = {

@@ -6,14 +6,14 @@ from typing import Annotated, get_args
 
 from fastapi import APIRouter, Path, Response
 
-from app.api import examples, openapi
-from app.api.context import Id, Incoming, Use
-from app.api.dispatch import JsonBytes, answer, answer_from_table
-from app.api.schemas import ModelMetrics, NewScores, Predictions
-from app.core.errors import NotFoundError, listing, quote
-from app.registry.names import parse_id
-from app.services import requests
-from app.web import PlotKind, draw
+from ...core.errors import NotFoundError, listing, quote
+from ...registry.names import parse_id
+from ...services import requests
+from ...web import PlotKind, draw
+from .. import examples, openapi
+from ..context import Id, Incoming, Use
+from ..dispatch import JsonBytes, answer, answer_from_table
+from ..schemas import ModelMetrics, NewScores, Predictions
 
 router = APIRouter(tags=["Predict"])
 _TABLE = re.compile(rb"csv|tab-separated|tsv|ndjson|jsonl|parquet|arrow|spreadsheetml|ms-excel")

@@ -11,21 +11,21 @@ from fastapi import APIRouter, Depends, Header, Query, Response
 from fastapi.datastructures import QueryParams
 from fastapi.responses import JSONResponse
 
-from app.api import examples, openapi
-from app.api.bodies import read_body
-from app.api.context import Call, Incoming, Use
-from app.api.forms import read_upload
-from app.api.schemas import JobView, job_view
-from app.core.errors import bad_option, quote
-from app.registry.description import ModelView
-from app.registry.idempotency import Repeatable
-from app.services.fitting import Recipe, check_import, fit_files, fit_json
-from app.services.inspection import Columns, inspect
-from app.services.prediction import TableBody
-from app.services.requests import INSPECT_FILE, TRAIN_FILE, TRAIN_JSON, pick
-from app.services.scratch import Workspace, contents
-from app.services.training import Order
-from app.tables.options import ReadOptions
+from ...core.errors import bad_option, quote
+from ...registry.description import ModelView
+from ...registry.idempotency import Repeatable
+from ...services.fitting import Recipe, check_import, fit_files, fit_json
+from ...services.inspection import Columns, inspect
+from ...services.prediction import TableBody
+from ...services.requests import INSPECT_FILE, TRAIN_FILE, TRAIN_JSON, pick
+from ...services.scratch import Workspace, contents
+from ...services.training import Order
+from ...tables.options import ReadOptions
+from .. import examples, openapi
+from ..bodies import read_body
+from ..context import Call, Incoming, Use
+from ..forms import read_upload
+from ..schemas import JobView, job_view
 
 router = APIRouter(tags=["Train"])
 _LIGHT_BYTES = 2**20

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from app.core.errors import FitError, counted
-from app.core.options import SolverName
-from app.core.problem import Problem, Solution
-from app.core.solvers.closed_form import closed_form
-from app.core.solvers.coordinate_descent import coordinate_descent
-from app.core.solvers.gradient_descent import gradient_descent
-from app.core.solvers.interior_point import interior_point
-from app.core.solvers.newton import newton
+from ..errors import FitError, counted
+from ..options import SolverName
+from ..problem import Problem, Solution
+from .closed_form import closed_form
+from .coordinate_descent import coordinate_descent
+from .gradient_descent import gradient_descent
+from .interior_point import interior_point
+from .newton import newton
 
 _SOLVERS: dict[SolverName, Callable[[Problem, Sequence[float]], Iterator[Solution]]] = {
     "closed_form": closed_form,

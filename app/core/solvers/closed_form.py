@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from app.core import progress
-from app.core.linalg import solve_upper, solve_with, steady_cholesky
-from app.core.problem import Problem, Solution
+from .. import progress
+from ..linalg import solve_upper, solve_with, steady_cholesky
+from ..problem import Problem, Solution
 
 
 def closed_form(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from app.core import progress
-from app.core.blocks import Floats
-from app.core.linalg import solve_with, steady_cholesky
-from app.core.objective import SquaredObjective
-from app.core.penalties import Penalty
-from app.core.problem import Problem, Solution
+from .. import progress
+from ..blocks import Floats
+from ..linalg import solve_with, steady_cholesky
+from ..objective import SquaredObjective
+from ..penalties import Penalty
+from ..problem import Problem, Solution
 
 
 def coordinate_descent(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]:

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.core.blocks import Floats
-from app.core.errors import FitError
-from app.core.linalg import invert_upper, steady_cholesky
-from app.core.objective import Point, objective_of
-from app.core.penalties import Penalty
-from app.core.problem import Problem, Solution
-from app.core.solvers.newton import newton
+from ..blocks import Floats
+from ..errors import FitError
+from ..linalg import invert_upper, steady_cholesky
+from ..objective import Point, objective_of
+from ..penalties import Penalty
+from ..problem import Problem, Solution
+from .newton import newton
 
 
 def gradient_descent(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]:

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.core import progress
-from app.core.blocks import Block, Floats
-from app.core.coordinates import Coordinates
-from app.core.design import Design
-from app.core.linalg import solve_with, steady_cholesky
-from app.core.losses import pinball
-from app.core.problem import Problem, Solution
+from .. import progress
+from ..blocks import Block, Floats
+from ..coordinates import Coordinates
+from ..design import Design
+from ..linalg import solve_with, steady_cholesky
+from ..losses import pinball
+from ..problem import Problem, Solution
 
 
 class _State(NamedTuple):

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from app.core.blocks import Floats
-from app.core.errors import FitError
-from app.core.linalg import solve_with, steady_cholesky
-from app.core.objective import Point, RowObjective
-from app.core.penalties import Penalty
-from app.core.problem import Problem, Solution
-from app.core.solvers.coordinate_descent import Quadratic
+from ..blocks import Floats
+from ..errors import FitError
+from ..linalg import solve_with, steady_cholesky
+from ..objective import Point, RowObjective
+from ..penalties import Penalty
+from ..problem import Problem, Solution
+from .coordinate_descent import Quadratic
 
 # Below this many multiplications, a Hessian costs little more than a gradient.
 _CHEAP_HESSIAN = 5e6
