@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from app.tables.cells import Cells
-from app.tables.conversion import to_numbers
-from app.tables.frames import cells_of
+from app.tables.parsing.bulk import cells_of
+from app.tables.parsing.cells import Cells
+from app.tables.parsing.conversion import to_numbers
 
 SWAPPED = str.maketrans(".,", ",.")
 AMOUNTS = st.integers(-(10**4), 10**9).map(lambda cents: cents / 100)

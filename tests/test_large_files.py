@@ -1,4 +1,4 @@
-"""Files in many pieces: from the command line, spilt to disk, and on a Dask cluster."""
+"""Files in many chunks: from the command line, spilt to disk, and on a Dask cluster."""
 
 import json
 import subprocess
@@ -11,7 +11,8 @@ from app.core import InvalidInputError, fit, progress
 from app.core.options import Limits
 from app.services.cluster import connect
 from app.services.fitting import Recipe, fit_files
-from app.tables import arrow_streams, columnar, source, text_files
+from app.tables import training_data
+from app.tables.formats import arrow, arrow_streams, text_files
 from app.tables.options import TableLimits
 from tests.support.cluster import dask_cluster
 from tests.support.servers import SLOPEWISE, environment
@@ -25,11 +26,11 @@ TABLE = pl.DataFrame({"a": X[:, 0], "b": X[:, 1], "c": X[:, 2], "price": Y})
 
 @pytest.fixture
 def train(tmp_path, monkeypatch):
-    """Trains as on a file that is far larger than its pieces and than memory."""
+    """Trains as on a file that is far larger than its chunks and than memory."""
     for module in (text_files, arrow_streams):
-        monkeypatch.setattr(module, "PIECE_BYTES", 20_000)
-    monkeypatch.setattr(columnar, "_PIECE_CELLS", 1)
-    monkeypatch.setattr(source, "IN_MEMORY_BYTES", 0)
+        monkeypatch.setattr(module, "CHUNK_BYTES", 20_000)
+    monkeypatch.setattr(arrow, "_CHUNK_CELLS", 1)
+    monkeypatch.setattr(training_data, "IN_MEMORY_BYTES", 0)
 
     def run(table, writer="write_csv", runner=None, **options):
         getattr(table, writer)(tmp_path / "table")
@@ -56,7 +57,7 @@ def agrees(description, model):
 @pytest.mark.parametrize(
     "writer", ["write_csv", "write_ndjson", "write_parquet", "write_ipc", "write_ipc_stream"]
 )
-def test_a_file_in_pieces_gives_the_model_of_arrays(train, writer):
+def test_a_file_in_chunks_gives_the_model_of_arrays(train, writer):
     agrees(train(TABLE, writer), fit(X, Y))
 
 

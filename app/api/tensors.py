@@ -15,7 +15,7 @@ from ..core.features import Feature, fold_text, iso_date
 from ..services.answers import encode
 from ..services.prediction import PLAIN, Served
 from ..services.scratch import Body, contents
-from ..tables.json_documents import parse_object
+from ..tables.formats.json_documents import parse_object
 
 _OUTPUT = "predict"
 _DTYPES = {

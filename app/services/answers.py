@@ -56,7 +56,7 @@ def _record_of(names: tuple[str, ...]) -> Any:
 
 
 def as_csv(table: Table, model: Model, forecast: Forecast, *, decimal_comma: bool) -> bytes:
-    from ..tables.csv_output import write_csv
+    from ..tables.formats.csv_output import write_csv
 
     added: dict[str, Any] = {"prediction": forecast.predictions}
     if model.target.labels:

@@ -12,24 +12,24 @@ from typing import Any, TypeVar
 from ..core import progress
 from ..core.errors import SlopewiseError
 from ..core.passes import one_blas_thread, quietly
-from ..tables.shelf import Columns
+from ..tables.cache import Columns
 
 P = TypeVar("P")
 R = TypeVar("R")
 _MERGED_AT_ONCE = 16
 _SHARE_OF_MEMORY = 0.4
 
-# On a worker: the cells that it has read, with their size, by training and piece.
+# On a worker: the cells that it has read, with their size, by training and chunk.
 _held: dict[tuple[str, int], tuple[Columns, int]] = {}
 
 
 @dataclass(frozen=True)
-class WorkerShelf:
+class WorkerCache:
     """Each worker keeps what it has read, while that fits in a share of its memory."""
 
     training: str
 
-    def put(self, piece: int, columns: Columns) -> None:
+    def put(self, chunk: int, columns: Columns) -> None:
         from distributed import get_worker
         from distributed.system import MEMORY_LIMIT
 
@@ -41,10 +41,10 @@ class WorkerShelf:
             for key in (key for key in entries if key[0] != self.training):
                 _held.pop(key, None)
         else:
-            _held[self.training, piece] = (columns, size)
+            _held[self.training, chunk] = (columns, size)
 
-    def get(self, piece: int) -> Columns | None:
-        return _held.get((self.training, piece), (None, 0))[0]
+    def get(self, chunk: int) -> Columns | None:
+        return _held.get((self.training, chunk), (None, 0))[0]
 
     def clear(self) -> None:
         for key in [key for key in dict(_held) if key[0] == self.training]:
@@ -55,7 +55,7 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         self._client = client
         self._workers = sorted(client.nthreads())
-        self.shelf = WorkerShelf(uuid.uuid4().hex)
+        self.cache = WorkerCache(uuid.uuid4().hex)
 
     def reduce(
         self, task: Callable[[P], R], parts: Sequence[P], merge: Callable[[R, R], R], work: float
@@ -63,7 +63,7 @@ class Cluster:
         from distributed import as_completed
 
         client = self._client
-        # A part goes to the same worker in each pass, where it is shelved; failing that, to any.
+        # A part goes to the same worker in each pass, where it is cached; failing that, to any.
         homes = cycle(self._workers or [None])
         futures = [
             # Bound in a partial, so that Dask does not search the part for its own keys.
@@ -117,4 +117,4 @@ def connect(address: str) -> Iterator[Cluster]:
             raise SlopewiseError("A part killed each worker that tried it. Add memory.") from None
         finally:
             with suppress(OSError):
-                client.run(cluster.shelf.clear, on_error="ignore")
+                client.run(cluster.cache.clear, on_error="ignore")

@@ -13,11 +13,11 @@ from ..registry.document import Document
 from ..registry.names import ReleaseOptions, parse_name
 from ..registry.repository import Draft
 from ..registry.verification import read_import
-from ..tables.json_documents import parse_object
-from ..tables.json_tables import is_positional, pop_data, training_table
+from ..tables.formats.json_documents import parse_object
+from ..tables.formats.json_tables import is_positional, pop_data, training_table
 from ..tables.options import ColumnOptions, ReadOptions, TableLimits
-from ..tables.source import Remote, prepare
 from ..tables.table import Table
+from ..tables.training_data import Remote, prepare
 from .requests import TRAIN_JSON, pick
 from .scratch import Body, contents
 
@@ -66,7 +66,7 @@ def fit_files(
     limits: Limits,
     remote: Remote | None = None,
 ) -> Draft:
-    from ..tables.files import Opener
+    from ..tables.formats.files import Opener
 
     wanted = [recipe.columns.target or "", *recipe.columns.features]
     table = Opener(recipe.reading, table_limits, folder).open(paths, wanted)

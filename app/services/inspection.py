@@ -5,9 +5,9 @@ from typing_extensions import TypedDict
 from ..core.blocks import FeatureType
 from ..core.errors import InvalidInputError
 from ..core.passes import Threads
-from ..tables import column_types
 from ..tables.options import ReadOptions
-from ..tables.survey import Surveyor
+from ..tables.schema import column_types
+from ..tables.schema.scan import Scanner
 from .prediction import TableBody
 
 
@@ -25,13 +25,13 @@ def inspect(body: TableBody, reading: ReadOptions) -> Columns:
     table = body.open(reading, wanted=[])
     header = table.header
     keys = [key for key in header.keys if key not in header.unnamed]
-    surveyor = Surveyor(table, Threads(), None)
-    surveyor.survey(keys, list(filter(column_types.is_postcode, keys)), work=0)
+    scanner = Scanner(table, Threads(), None)
+    scanner.scan(keys, list(filter(column_types.is_postcode, keys)), work=0)
 
     def type_of(key: str) -> FeatureType | None:
         try:
-            is_code = key in surveyor.as_text
-            return "category" if is_code else column_types.feature_type(surveyor, key)
+            is_code = key in scanner.as_text
+            return "category" if is_code else column_types.feature_type(scanner, key)
         except InvalidInputError:
             return None
 

@@ -18,11 +18,11 @@ from ..core.prediction import Forecast
 from ..registry.description import warning_view
 from ..registry.document import Document
 from ..registry.names import ModelId
-from ..tables.json_documents import parse_object
-from ..tables.json_tables import pop_data, prediction_table
+from ..tables.formats.json_documents import parse_object
+from ..tables.formats.json_tables import pop_data, prediction_table
+from ..tables.new_data import NewData, NewDataReader
 from ..tables.options import ColumnOptions, ReadOptions, TableLimits
-from ..tables.replay import Replay, Replayed
-from ..tables.source import outcome_keys
+from ..tables.schema.roles import outcome_keys
 from ..tables.table import Table
 from . import answers, requests
 from .requests import OptionSet, pick
@@ -55,7 +55,7 @@ class TableBody:
     limits: TableLimits
 
     def open(self, reading: ReadOptions, wanted: Sequence[str]) -> Table:
-        from ..tables.files import Opener
+        from ..tables.formats.files import Opener
 
         return Opener(reading, self.limits, self.path.parent).open([self.path], wanted)
 
@@ -66,7 +66,7 @@ class Served:
     def __init__(self, identity: ModelId, document: Document) -> None:
         self.identity, self.id = identity, str(identity)
         self.document, self.model = document, document.model
-        self._replay = Replay(document.model, document.spelling)
+        self._reader = NewDataReader(document.model, document.spelling)
         self._width = len(document.model.features)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -75,7 +75,7 @@ class Served:
     def predict(self, query: bytes, as_csv: bool, body: Body | TableBody) -> bytes:
         if isinstance(body, TableBody):
             asked = _asked(requests.PREDICT_FILE, query)
-            table = body.open(asked.reading, self._replay.names)
+            table = body.open(asked.reading, self._reader.names)
         else:
             values = parse_object(contents(body))
             x, asked = values.pop("x", None), PLAIN
@@ -83,8 +83,8 @@ class Served:
                 asked = _asked(requests.PREDICT_JSON, query, _OPTIONS_ENCODER.encode(values))
             if not as_csv:
                 return answers.as_json(self.id, self.model, self.forecast(x, asked))
-            table = prediction_table(x, self._replay.names)
-        read = self._replay.read(table, asked.reading, asked.predicting)
+            table = prediction_table(x, self._reader.names)
+        read = self._reader.read(table, asked.reading, asked.predicting)
         forecast = self._predict(read, asked)
         if as_csv:
             return answers.as_csv(table, self.model, forecast, decimal_comma=read.decimal_comma)
@@ -96,16 +96,16 @@ class Served:
                 return self.model.predictor.predict(rows, asked.predicting)
             except InvalidInputError:
                 pass  # The long way fails alike, but can say where.
-        table = prediction_table(x, self._replay.names)
-        return self._predict(self._replay.read(table, asked.reading, asked.predicting), asked)
+        table = prediction_table(x, self._reader.names)
+        return self._predict(self._reader.read(table, asked.reading, asked.predicting), asked)
 
     def _clean_rows(self, x: Any) -> Rows | None:
         """The rows, if `x` leaves the rules for cells nothing to decide."""
         if type(x) is dict:
-            return self._replay.clean_records([x])
+            return self._reader.clean_records([x])
         if type(x) is list:
-            return self._replay.clean_records(x) if x else None
-        if self._replay.only_numbers:
+            return self._reader.clean_records(x) if x else None
+        if self._reader.only_numbers:
             if type(x) is np.ndarray and x.size:
                 if x.ndim == 1:
                     x = x[:, None] if self._width == 1 else x[None]
@@ -114,7 +114,7 @@ class Served:
                 return self._clean_rows(np.array([x], float))
         return None
 
-    def _predict(self, read: Replayed, asked: Asked) -> Forecast:
+    def _predict(self, read: NewData, asked: Asked) -> Forecast:
         forecast = self.model.predictor.predict(read.rows, asked.predicting, read.locate)
         forecast.doubts[:0] = read.doubts
         return forecast
@@ -123,18 +123,18 @@ class Served:
         model = self.model
         if isinstance(body, TableBody):
             asked = _asked(requests.SCORE_FILE, query)
-            table = body.open(asked.reading, [*self._replay.names, model.target.name])
+            table = body.open(asked.reading, [*self._reader.names, model.target.name])
         else:
             values = parse_object(contents(body))
             x, y, listed = pop_data(values)
             asked = _asked(requests.SCORE_JSON, query, _OPTIONS_ENCODER.encode(values))
-            table = prediction_table(x, self._replay.names, y, listed)
+            table = prediction_table(x, self._reader.names, y, listed)
         named = asked.columns.target or model.target.name
         target, weights = outcome_keys(table.header, named, asked.columns.weights)
-        read = self._replay.read(table, asked.reading, asked.predicting, target, weights)
+        read = self._reader.read(table, asked.reading, asked.predicting, target, weights)
         return msgspec.json.encode(self._scores(read, self._predict(read, asked)))
 
-    def _scores(self, read: Replayed, forecast: Forecast) -> dict[str, Any]:
+    def _scores(self, read: NewData, forecast: Forecast) -> dict[str, Any]:
         assert read.y is not None
         model, notices = self.model, [doubt.notice() for doubt in forecast.doubts]
         kept = ~np.isnan(read.y) & (True if read.weights is None else read.weights > 0)

@@ -1,4 +1,4 @@
-"""A table in any format: named columns, in pieces that can be read again."""
+"""A table in any format: named columns, in chunks that can be read again."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 from ..core.blocks import EPSILON, Floats
 from ..core.errors import InvalidInputError, listing, quote
 from ..core.features import fold_text
-from .cells import Cells
-from .words import tidy_name
+from .parsing.cells import Cells
+from .parsing.scalar import tidy_name
 
 if TYPE_CHECKING:
     import polars as pl
@@ -18,18 +18,20 @@ Values: TypeAlias = "Floats | Sequence[Any] | pl.Series"
 MOST_COLUMNS = 20_000
 HEAD_ROWS = 100
 """How far down a header is looked for."""
+Y, WEIGHTS = "Y", "WEIGHTS"
+"""The keys of JSON's own lists, which no column's name folds to."""
 
 
 @runtime_checkable
 class ParsesNumbers(Protocol):
-    """A piece of text that reads faster if it need not keep how its decimals were written."""
+    """A chunk of text that reads faster if it need not keep how its decimals were written."""
 
     def read_parsed(
         self, keys: Sequence[str], as_text: Collection[str]
     ) -> list["Values | Cells"]: ...
 
 
-class Piece(Protocol):
+class RawChunk(Protocol):
     def read(self, keys: Sequence[str]) -> list[Values]:
         """These columns, as the format gives them."""
 
@@ -95,11 +97,11 @@ class Header:
 @dataclass(frozen=True)
 class Table:
     header: Header
-    pieces: Sequence[Piece]
+    chunks: Sequence[RawChunk]
     size: int = 0
     """About how many bytes its cells take."""
     is_text: bool = False
-    """Whether reading a piece again means parsing it again."""
+    """Whether reading a chunk again means parsing it again."""
     is_file: bool = True
     delimiter: str = ","
     precision: float = EPSILON

@@ -10,7 +10,7 @@ from ...registry.description import ModelView
 from ...registry.document import Document
 from ...registry.names import LAST_VERSION, ModelId, parse_id
 from ...services.scratch import Workspace
-from ...tables.json_documents import parse_object
+from ...tables.formats.json_documents import parse_object
 from .. import examples, openapi
 from ..bodies import read_body
 from ..context import Id, Incoming, Name, Use, example

@@ -10,18 +10,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..core import progress
-from ..core.errors import InvalidInputError, TooLargeError, listing, quote
-from ..core.features import fold_text
+from ...core import progress
+from ...core.errors import InvalidInputError, TooLargeError, listing, quote
+from ...core.features import fold_text
+from ..options import ReadOptions, TableLimits
+from ..table import Table, unreadable
+from .arrow import open_arrow
 from .arrow_streams import cut_stream
-from .columnar import open_columnar
-from .delimited import open_delimited
+from .csv import open_csv
+from .excel import open_workbook
 from .json_lines import open_json_lines
-from .options import ReadOptions, TableLimits
 from .partitions import with_partitions
-from .table import Table, unreadable
 from .text_files import not_utf8
-from .workbooks import open_workbook
 
 _HEAD_BYTES = 65_536
 
@@ -54,7 +54,7 @@ class Opener:
         tables = [first, *rest]
         return replace(
             first,
-            pieces=[piece for table in tables for piece in table.pieces],
+            chunks=[chunk for table in tables for chunk in table.chunks],
             size=sum(table.size for table in tables),
             is_text=any(table.is_text for table in tables),
             precision=max(table.precision for table in tables),
@@ -74,7 +74,7 @@ class Opener:
             form = "Parquet" if head.startswith(b"PAR1") else "Arrow"
             options.refuse_unless(form)
             paths = cut_stream(path, copy) if head[0] == 0xFF else [path]
-            return open_columnar(form, paths, limits.unpacked_bytes, label)
+            return open_arrow(form, paths, limits.unpacked_bytes, label)
 
         if options.encoding or re.search(rb"\r[^\n]", head):
             path = self._as_utf8(path, copy.with_suffix(".text"))
@@ -88,18 +88,18 @@ class Opener:
             options.refuse_unless("JSON Lines", "encoding")
             return open_json_lines(path, label)
         options.refuse_unless("a CSV file", "delimiter", "encoding")
-        return open_delimited(path, options.delimiter, wanted, label)
+        return open_csv(path, options.delimiter, wanted, label)
 
     def _unpack(self, path: Path, copy: Path) -> Path:
         most = self.limits.unpacked_bytes
         try:
             with gzip.open(path) as packed, copy.open("wb") as unpacked:
-                while chunk := packed.read(2**22):
-                    if unpacked.tell() + len(chunk) > most:
+                while data := packed.read(2**22):
+                    if unpacked.tell() + len(data) > most:
                         raise TooLargeError(
                             f"Unpacked, the file passes the limit of {most:,} bytes."
                         )
-                    unpacked.write(chunk)
+                    unpacked.write(data)
                     progress.advance()
         except (gzip.BadGzipFile, EOFError, zlib.error):
             raise unreadable("The gzip file is damaged or cut short.") from None

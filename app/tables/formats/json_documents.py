@@ -10,8 +10,8 @@ import msgspec
 import numpy as np
 import simdjson
 
-from ..core.blocks import Floats
-from ..core.errors import InvalidInputError, quote
+from ...core.blocks import Floats
+from ...core.errors import InvalidInputError, quote
 
 _BULK_KEYS = {"x", "y", "weights", "inputs", "data"}
 _MOST_KEYS = 4_096

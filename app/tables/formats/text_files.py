@@ -4,14 +4,14 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.errors import InvalidInputError, quote
+from ...core.errors import InvalidInputError, quote
 
-PIECE_BYTES = 8 * 2**20
+CHUNK_BYTES = 8 * 2**20
 _LONGEST_QUOTED_CELL = 2**20
 
 
 @dataclass(frozen=True)
-class Span:
+class ByteRange:
     path: Path
     start: int
     stop: int
@@ -24,9 +24,9 @@ class Span:
 
     def first_line(self) -> int:
         """Counted only for a message, since it means reading all that comes before."""
-        starts = range(0, self.start, PIECE_BYTES)
-        before = (Span(self.path, s, min(s + PIECE_BYTES, self.start), None) for s in starts)
-        return 1 + sum(span.read().count(b"\n") for span in before)
+        starts = range(0, self.start, CHUNK_BYTES)
+        before = (ByteRange(self.path, s, min(s + CHUNK_BYTES, self.start), None) for s in starts)
+        return 1 + sum(each.read().count(b"\n") for each in before)
 
     def line(self, offset: int) -> str:
         """The subject of a sentence about the line that many lines in."""
@@ -50,11 +50,11 @@ def not_utf8(subject: str) -> InvalidInputError:
     )
 
 
-def split(path: Path, start: int, label: str | None, *, quoted: bool) -> list[Span]:
+def split(path: Path, start: int, label: str | None, *, quoted: bool) -> list[ByteRange]:
     """Cut at line ends; with `quoted`, only at those outside quotes."""
     size = path.stat().st_size
-    step = PIECE_BYTES if size > 2 * PIECE_BYTES else max(size // 2 + 1, 2**19)
-    spans, buffer = [], bytearray(step if quoted and size > step else 0)
+    step = CHUNK_BYTES if size > 2 * CHUNK_BYTES else max(size // 2 + 1, 2**19)
+    ranges, buffer = [], bytearray(step if quoted and size > step else 0)
     with path.open("rb") as file:
         while start + step < size:
             file.seek(start if quoted else start + step)
@@ -66,6 +66,6 @@ def split(path: Path, start: int, label: str | None, *, quoted: bool) -> list[Sp
                 quotes += file.readline().count(b'"')
             # A quote that stays open so long is a stray one, as in 5" pipe.
             stop = stop if quotes % 2 else file.tell()
-            spans.append(Span(path, start, stop, label))
+            ranges.append(ByteRange(path, start, stop, label))
             start = stop
-    return [*spans, Span(path, start, size, label)] if start < size or not spans else spans
+    return [*ranges, ByteRange(path, start, size, label)] if start < size or not ranges else ranges

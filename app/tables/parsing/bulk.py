@@ -1,4 +1,4 @@
-"""Cells from a polars column. Common forms are parsed in bulk; the rest go on as words."""
+"""Cells from a polars column. Common forms are parsed in bulk; the rest go on as text."""
 
 import re
 from dataclasses import replace
@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from ..core.blocks import Floats, Mask
-from ..core.errors import InvalidInputError, quote
-from ..core.features import FIRST_DAY, LAST_DAY
-from .cells import NO_WORD, Cells, Where, nested
-from .words import EITHER_WAY, MICROSECONDS_A_DAY, ZERO_PADDED, read_word
+from ...core.blocks import Floats, Mask
+from ...core.errors import InvalidInputError, quote
+from ...core.features import FIRST_DAY, LAST_DAY
+from .cells import NO_TEXT, Cells, Where, nested
+from .scalar import EITHER_WAY, MICROSECONDS_A_DAY, ZERO_PADDED, parse_cell
 
 _GLANCE = 32
 _FEW_ROWS = 200
@@ -38,8 +38,8 @@ def cells_of(series: pl.Series, where: Where, *, as_text: bool) -> Cells:
         return Cells(len(series), numbers, respelt=not kind.is_float())
     text = as_strings(series)
     if as_text or text.null_count() == len(text):
-        return _words(text)
-    return _numbers_and_words(text)
+        return _texts(text)
+    return _numbers_and_texts(text)
 
 
 def as_strings(series: pl.Series) -> pl.Series:
@@ -70,15 +70,15 @@ def _dates(series: pl.Series, where: Where) -> Cells:
     return Cells(len(series), days, dated=True)
 
 
-def _words(text: pl.Series) -> Cells:
+def _texts(text: pl.Series) -> Cells:
     if text.null_count() == len(text):
         return Cells(len(text))
-    words = text.drop_nulls().unique(maintain_order=True)
-    codes = text.cast(pl.Enum(words)).to_physical().cast(pl.Int64).fill_null(NO_WORD)
-    return Cells(len(text), None, words.to_list(), codes.to_numpy())
+    distinct = text.drop_nulls().unique(maintain_order=True)
+    codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(NO_TEXT)
+    return Cells(len(text), None, distinct.to_list(), codes.to_numpy())
 
 
-def _numbers_and_words(text: pl.Series) -> Cells:
+def _numbers_and_texts(text: pl.Series) -> Cells:
     glance = [cell for cell in text.head(_GLANCE).to_list() if cell]
     if any(cell != cell.strip() for cell in glance):
         text = text.str.strip_chars()
@@ -95,7 +95,7 @@ def _numbers_and_words(text: pl.Series) -> Cells:
         pl.Float64, strict=False
     )
     if parsed.null_count() == len(text):
-        return _words(text)
+        return _texts(text)
     numbers = parsed.to_numpy()
     plain = np.isfinite(numbers)
     spelt = text if plain.all() else text.filter(plain)
@@ -103,38 +103,38 @@ def _numbers_and_words(text: pl.Series) -> Cells:
     marked = sure or _any_has(spelt, mark)
     sure = sure or (marked and _shows_decimal(spelt, mark))
     if mark == "," and marked and not sure:
-        return _words(text)
+        return _texts(text)
     if not sure:
         plain &= ~text.str.contains(ZERO_PADDED).fill_null(False).to_numpy()
     return replace(_mixed(text, numbers, plain), mark=mark if marked else None, mark_is_sure=sure)
 
 
 def _mixed(text: pl.Series, numbers: Floats, parsed: Mask) -> Cells:
-    """The numbers of the rows that were parsed, and the other rows' words."""
+    """The numbers of the rows that were parsed, and the other rows' text."""
     cells = Cells(len(text))
     if np.count_nonzero(parsed) + text.null_count() < len(text):
         numbers = np.where(parsed, numbers, np.nan)
-        cells = _words(pl.select(pl.when(pl.Series(~parsed)).then(text)).to_series())
+        cells = _texts(pl.select(pl.when(pl.Series(~parsed)).then(text)).to_series())
     return replace(cells, numbers=numbers, respelt=True)
 
 
 def _amounts(text: pl.Series, glance: list[str]) -> Cells | None:
     """Cells written just like the first that shows a currency or groups, such as $1,200.50."""
     for cell in filter(_DRESSED.search, glance):
-        word, form = read_word(cell), _AFFIXES.fullmatch(cell)
-        sure = None in (word.usual, word.other)
-        leans = word.leans and word.usual != word.other
-        if word.kind == "number" and form and (sure or leans) and "%" not in cell:
+        sample, form = parse_cell(cell), _AFFIXES.fullmatch(cell)
+        sure = None in (sample.usual, sample.other)
+        leans = sample.leans and sample.usual != sample.other
+        if sample.kind == "number" and form and (sure or leans) and "%" not in cell:
             break
     else:
         return None
-    mark: Literal[".", ","] = "," if word.usual is None else "."
+    mark: Literal[".", ","] = "," if sample.usual is None else "."
     group = "." if mark == "," else ","
     before, after = map(pl.escape_regex, form.groups())
     digits = f"[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})*(?:[{mark}][0-9]{{1,2}})?"
     bare = text.str.extract(f"^{before}({digits}){after}$").str.replace_all(group, "", literal=True)
     numbers = bare.str.replace(mark, ".", literal=True).cast(pl.Float64).to_numpy()
-    # That first cell stays a word, so that the rules still see its currency.
+    # That first cell stays text, so that the rules still see its currency.
     parsed = np.isfinite(numbers) & (text != cell).fill_null(False).to_numpy()
     return replace(_mixed(text, numbers, parsed), mark=mark, mark_is_sure=sure)
 

@@ -16,23 +16,23 @@ from ..core.features import Feature, fold_text, label_key
 from ..core.model import Model
 from ..core.options import PredictOptions
 from ..core.passes import Threads
-from . import column_types
-from .cells import NUMBER_TYPES, Cells
-from .conversion import fetch, stack, to_codes, to_numbers
+from .cache import MemoryCache, fetch
 from .options import ReadOptions, Spelling
-from .readings import Readable, settle, writes_commas
-from .shelf import MemoryShelf
-from .source import require_outcome_and_weights
-from .survey import Surveyor, is_total
+from .parsing.cells import NUMBER_TYPES, Cells
+from .parsing.conversion import stack, to_codes, to_numbers
+from .parsing.scalar import Readable, parse_cell
+from .schema import column_types
+from .schema.column_types import require_outcome_and_weights
+from .schema.locale import settle, writes_commas
+from .schema.scan import Scanner, is_total
+from .schema.totals import refuse_labelled_total
 from .table import Table, nearest
-from .totals import refuse_labelled_total
-from .words import read_word
 
 _UNSEEN = -2
 
 
 @dataclass(slots=True)
-class Replayed:
+class NewData:
     rows: Rows
     locate: Locate
     doubts: list[Doubt]
@@ -41,7 +41,7 @@ class Replayed:
     weights: Floats | None = None
 
 
-class Replay:
+class NewDataReader:
     def __init__(self, model: Model, spelling: Spelling) -> None:
         self._model, self._spelling = model, spelling
         self.names = model.design.names
@@ -79,9 +79,9 @@ class Replay:
 
     def _read_dates(self, values: list[Any], start: int) -> None:
         column = slice(start, None, len(self._numbers))
-        words = map(read_word, values[column])
+        cells = map(parse_cell, values[column])
         values[column] = [
-            w.usual if w.kind == "date" and w.usual == w.other else None for w in words
+            c.usual if c.kind == "date" and c.usual == c.other else None for c in cells
         ]
 
     def _may_repeat(self, records: Sequence[Any]) -> bool:
@@ -98,7 +98,7 @@ class Replay:
         options: PredictOptions,
         target: str | None = None,
         weights: str | None = None,
-    ) -> Replayed:
+    ) -> NewData:
         """`target` and `weights` are the keys of further columns to read, for scoring."""
         features = {table.header.find(f.name, "a feature"): f for f in self._model.features}
         labels = self._model.target.labels
@@ -107,27 +107,27 @@ class Replay:
             key: feature.type for key, feature in features.items() if feature.type != "category"
         }
         as_text = (features.keys() - kinds.keys()) | ({target} if labels and target else set())
-        surveyor = Surveyor(table, Threads(), MemoryShelf())
-        surveyor.survey(keys, as_text, work=0)
-        if not surveyor.tallies[keys[0]].rows:
+        scanner = Scanner(table, Threads(), MemoryCache())
+        scanner.scan(keys, as_text, work=0)
+        if not scanner.column_stats[keys[0]].rows:
             raise InvalidInputError("There are no rows. Give at least one.")
         if target:
-            refuse_labelled_total(surveyor, target, self._named_total)
+            refuse_labelled_total(scanner, target, self._named_total)
         for key, kind in kinds.items():
             remedy = "Write it as 2024-01-31." if kind == "date" else "Correct or empty it."
-            column_types.require(surveyor, key, kind, remedy)
+            column_types.require(scanner, key, kind, remedy)
         numbers = list(kinds)
         if target:
-            kinds |= require_outcome_and_weights(surveyor, target, weights, logistic=bool(labels))
-        readings = settle(surveyor, kinds, reading, self._spelling)
+            kinds |= require_outcome_and_weights(scanner, target, weights, logistic=bool(labels))
+        readings = settle(scanner, kinds, reading, self._spelling)
 
-        pieces = [
-            fetch(piece, number, surveyor.shelf, keys, surveyor.as_text)
-            for number, piece in enumerate(table.pieces)
+        chunks = [
+            fetch(chunk, number, scanner.cache, keys, scanner.as_text)
+            for number, chunk in enumerate(table.chunks)
         ]
-        columns = _Columns(table, pieces, list(accumulate(p[keys[0]].rows for p in pieces)))
+        columns = _Columns(table, chunks, list(accumulate(p[keys[0]].rows for p in chunks)))
         values = {
-            key: np.concatenate([to_numbers(piece[key], readings.get(key)) for piece in pieces])
+            key: np.concatenate([to_numbers(chunk[key], readings.get(key)) for chunk in chunks])
             for key in kinds
         }
         doubts: list[Doubt] = []
@@ -137,43 +137,43 @@ class Replay:
         ]
         count = columns.ends[-1]
         rows = Rows(stack([values[k] for k in numbers], count, float), stack(codes, count, np.intp))
-        replayed = Replayed(
-            rows, columns.locate_feature, doubts, writes_commas(surveyor, kinds, readings)
+        data = NewData(
+            rows, columns.locate_feature, doubts, writes_commas(scanner, kinds, readings)
         )
         if target:
-            replayed.y = columns.outcomes(target, labels) if labels else values[target]
+            data.y = columns.outcomes(target, labels) if labels else values[target]
         if weights:
-            replayed.weights = columns.weights(weights, values[weights])
-        return replayed
+            data.weights = columns.weights(weights, values[weights])
+        return data
 
 
 @dataclass(frozen=True)
 class _Columns:
-    """A table's columns across its pieces."""
+    """A table's columns across its chunks."""
 
     table: Table
-    pieces: list[dict[str, Cells]]
+    chunks: list[dict[str, Cells]]
     ends: list[int]
 
     def _find(self, row: int) -> tuple[int, int]:
-        piece = bisect_right(self.ends, row)
-        return piece, row - (self.ends[piece - 1] if piece else 0)
+        chunk = bisect_right(self.ends, row)
+        return chunk, row - (self.ends[chunk - 1] if chunk else 0)
 
     def _locate(self, row: int, key: str) -> str:
-        piece, row = self._find(row)
-        return self.table.pieces[piece].locate(row, key)
+        chunk, row = self._find(row)
+        return self.table.chunks[chunk].locate(row, key)
 
     def locate_feature(self, row: int, name: str) -> str:
         return self._locate(row, fold_text(name))
 
     def _text(self, row: int, key: str) -> str:
-        piece, row = self._find(row)
-        cells = self.pieces[piece][key]
+        chunk, row = self._find(row)
+        cells = self.chunks[chunk][key]
         assert cells.index is not None
-        return cells.words[int(cells.index[row])]
+        return cells.texts[int(cells.index[row])]
 
     def _codes(self, key: str, levels: dict[str, int]) -> Ints:
-        return np.concatenate([to_codes(piece[key], levels, _UNSEEN) for piece in self.pieces])
+        return np.concatenate([to_codes(chunk[key], levels, _UNSEEN) for chunk in self.chunks])
 
     def levels(
         self, feature: Feature, levels: dict[str, int], options: PredictOptions, doubts: list[Doubt]
@@ -201,7 +201,7 @@ class _Columns:
         known = {label_key(label): code for code, label in enumerate(labels)}
         codes = self._codes(key, known)
         for row in np.flatnonzero(codes == _UNSEEN).tolist():
-            if read_word(text := self._text(row, key)).kind != "gap":
+            if parse_cell(text := self._text(row, key)).kind != "gap":
                 raise InvalidInputError(
                     f"{self._locate(row, key)} is {quote(text)}. Use one of {listing(labels)}."
                 )

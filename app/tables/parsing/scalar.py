@@ -1,4 +1,4 @@
-"""What one piece of text in a cell means. Every format and every route comes through here."""
+"""What the text of one cell means. Every format and every route comes through here."""
 
 import math
 import re
@@ -6,10 +6,12 @@ import unicodedata
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from ..core.design import SEASONS
-from ..core.features import EPOCH, fold_text
+from ...core.design import SEASONS
+from ...core.features import EPOCH, fold_text
 
 Kind = Literal["blank", "gap", "number", "date", "infinity", "text"]
+Readable = Literal["number", "date"]
+Reading = Literal["usual", "other"]
 MICROSECONDS_A_DAY = 86_400_000_000
 
 # The polars reader takes plain numbers by a shortcut, and uses these to tell which are not plain.
@@ -62,7 +64,7 @@ _DIGIT = re.compile("[0-9]")
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)\.0+")
 
 
-class Word(NamedTuple):
+class ParsedCell(NamedTuple):
     """A number or a date may read two ways; a way in which it cannot be read gives None."""
 
     kind: Kind
@@ -75,10 +77,15 @@ class Word(NamedTuple):
     currency: str | None = None
 
 
-_BLANK, _GAP, _INFINITY, _TEXT = Word("blank"), Word("gap"), Word("infinity"), Word("text")
+_BLANK, _GAP, _INFINITY, _TEXT = (
+    ParsedCell("blank"),
+    ParsedCell("gap"),
+    ParsedCell("infinity"),
+    ParsedCell("text"),
+)
 
 
-def read_word(text: str) -> Word:
+def parse_cell(text: str) -> ParsedCell:
     text = (text if text.isascii() else text.translate(_TO_ASCII)).rstrip("\0").strip().lower()
     if not _DIGIT.search(text):
         if text in _INFINITIES:
@@ -89,7 +96,7 @@ def read_word(text: str) -> Word:
     return _number(text) or _date(text) or _TEXT
 
 
-def _number(text: str) -> Word | None:
+def _number(text: str) -> ParsedCell | None:
     if not (match := _NUMBER.fullmatch(text)):
         return None
     bracket, sign, before, inner_sign, digits, exponent, after = match.groups("")
@@ -111,10 +118,10 @@ def _number(text: str) -> Word | None:
     currency = before or after.strip("%") or None
     # $1,200 is thousands, and a bare 1.200 is a decimal. But 1.200 € and 1,200 € may be either.
     leans = bool(before) if "," in digits else currency in (None, "$", "£")
-    return Word("number", usual, other, leans, currency)
+    return ParsedCell("number", usual, other, leans, currency)
 
 
-def _date(text: str) -> Word | None:
+def _date(text: str) -> ParsedCell | None:
     if not _HINT_OF_DATE.search(text):
         return None
     for form in _DATES:
@@ -125,7 +132,7 @@ def _date(text: str) -> Word | None:
                 other = _days(parts, parts["other"], parts["first"])
             else:
                 usual = other = _days(parts, parts["month"], parts.get("day", "1"))
-            return None if usual is None and other is None else Word("date", usual, other)
+            return None if usual is None and other is None else ParsedCell("date", usual, other)
     return None
 
 

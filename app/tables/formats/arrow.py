@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ..core.blocks import EPSILON
-from ..core.errors import TooLargeError, quote
-from .table import Header, Table, Values, cell_at, unreadable
+from ...core.blocks import EPSILON
+from ...core.errors import TooLargeError, quote
+from ..table import Header, Table, Values, cell_at, unreadable
 
-_PIECE_CELLS = 3_000_000
+_CHUNK_CELLS = 3_000_000
 
 
 def _scan_parquet(path: Path) -> pl.LazyFrame:
@@ -38,7 +38,7 @@ def reading(form: str) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class _ColumnarPiece:
+class _ArrowChunk:
     form: str
     path: Path
     header: Header
@@ -58,9 +58,9 @@ class _ColumnarPiece:
         return cell_at(self.header.names[key], place, self.label)
 
 
-def open_columnar(form: str, paths: Sequence[Path], most_bytes: int, label: str | None) -> Table:
+def open_arrow(form: str, paths: Sequence[Path], most_bytes: int, label: str | None) -> Table:
     """The paths are one file, or the consecutive parts of one."""
-    pieces: list[_ColumnarPiece] = []
+    chunks: list[_ArrowChunk] = []
     with reading(form):
         schema = SCANS[form](paths[0]).collect_schema()
         counts = [SCANS[form](path).select(pl.len()).collect().item() for path in paths]
@@ -68,11 +68,11 @@ def open_columnar(form: str, paths: Sequence[Path], most_bytes: int, label: str 
     size = 8 * sum(counts) * len(schema)
     if size > most_bytes:
         raise TooLargeError(f"Unpacked, the table passes the limit of {most_bytes:,} bytes.")
-    step, before = max(_PIECE_CELLS // max(len(schema), 8), 1_000), 0
+    step, before = max(_CHUNK_CELLS // max(len(schema), 8), 1_000), 0
     for path, count in zip(paths, counts, strict=True):
         starts = range(0, max(count, 1), step)
-        pieces += [_ColumnarPiece(form, path, header, s, step, label, before) for s in starts]
+        chunks += [_ArrowChunk(form, path, header, s, step, label, before) for s in starts]
         before += count
     single = pl.Float32 in schema.dtypes()
     precision = float(np.finfo(np.float32).eps) if single else EPSILON
-    return Table(header, pieces, size, precision=precision)
+    return Table(header, chunks, size, precision=precision)

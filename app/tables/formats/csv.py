@@ -15,10 +15,10 @@ from pathlib import Path
 
 import polars as pl
 
-from .cells import Cells
-from .table import HEAD_ROWS, Header, Table, Values, cell_at, header_row, unreadable
-from .text_files import Span, split
-from .words import read_word
+from ..parsing.cells import Cells
+from ..parsing.scalar import parse_cell
+from ..table import HEAD_ROWS, Header, Table, Values, cell_at, header_row, unreadable
+from .text_files import ByteRange, split
 
 _DELIMITERS = ",;\t|"
 _HEAD_BYTES = 2**20
@@ -27,8 +27,8 @@ csv.field_size_limit(2**24)
 
 
 @dataclass(frozen=True)
-class _CsvPiece:
-    span: Span
+class _CsvChunk:
+    source: ByteRange
     header: Header
     delimiter: str
     least_cells: int
@@ -53,7 +53,7 @@ class _CsvPiece:
 
     def _read_fast(self, parsed: Collection[str]) -> pl.DataFrame | None:
         """None if the text is irregular, which polars would refuse or silently pad."""
-        data, width = self.span.read(), len(self.header.names)
+        data, width = self.source.read(), len(self.header.names)
         if b'"' in data and (width == 1 or f'{self.delimiter} "'.encode() in data):
             return None
         try:
@@ -93,10 +93,10 @@ class _CsvPiece:
 
     def _hides_rows(self, row: list[str]) -> bool:
         """Whether each line of the record is a row by itself, with numbers where it has them."""
-        numeric = [index for index, cell in enumerate(row) if read_word(cell).kind == "number"]
+        numeric = [index for index, cell in enumerate(row) if parse_cell(cell).kind == "number"]
         lines = [line.split(self.delimiter) for line in self.delimiter.join(row).split("\n")]
         return bool(numeric) and all(
-            len(cells) == len(row) and all(read_word(cells[i]).kind == "number" for i in numeric)
+            len(cells) == len(row) and all(parse_cell(cells[i]).kind == "number" for i in numeric)
             for cells in lines
         )
 
@@ -105,21 +105,21 @@ class _CsvPiece:
         for line, row in self._records():
             if len(row) < self.least_cells or any(map(str.strip, row[width:])):
                 raise unreadable(
-                    f"{self.span.line(line)} has {len(row)} cell{'s' * (len(row) > 1)}, but the "
+                    f"{self.source.line(line)} has {len(row)} cell{'s' * (len(row) > 1)}, but the "
                     f"header has {width}. Remove the line if it is a note, or put quotes around "
                     "cells that hold the delimiter."
                 )
             if any("\n" in cell for cell in row) and self._hides_rows(row):
                 raise unreadable(
-                    f"{self.span.line(line)} has a stray quote, which joins the rows after it into "
-                    'one cell. Remove it, or write it as """" if it is a ditto mark.'
+                    f"{self.source.line(line)} has a stray quote, which joins the rows after it "
+                    'into one cell. Remove it, or write it as """" if it is a ditto mark.'
                 )
             rows.append([cell or None for cell in row[:width]] + [None] * (width - len(row)))
         return pl.DataFrame(rows, {str(index): pl.String for index in range(width)}, orient="row")
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Each row that is not blank, and how many lines come before it."""
-        text = self.span.text()
+        text = self.source.text()
         reader, line = _reader(io.StringIO(text, newline=""), self.delimiter, strict=True), 0
         try:
             for row in reader:
@@ -129,14 +129,14 @@ class _CsvPiece:
                 line = reader.line_num
         except csv.Error:
             raise unreadable(
-                f"{self.span.line(line)} has a quote that is not closed where its cell ends. "
+                f"{self.source.line(line)} has a quote that is not closed where its cell ends. "
                 'Close it, and write a quote inside a cell as "".'
             ) from None
 
     def locate(self, row: int, key: str) -> str:
         line, _ = next(islice(self._records(), row, None), (row, None))
-        place = f"on line {self.span.first_line() + line}"
-        return cell_at(self.header.names[key], place, self.span.label)
+        place = f"on line {self.source.first_line() + line}"
+        return cell_at(self.header.names[key], place, self.source.label)
 
 
 def _as_decimals(column: pl.Series) -> Cells:
@@ -151,14 +151,14 @@ def _is_blank(column: pl.Series) -> pl.Series:
 
 def _shows_plain_decimals(cells: list[str]) -> bool:
     filled = list(filter(None, cells))
-    return all(map(_PLAIN.fullmatch, filled)) and any(read_word(c).other is None for c in filled)
+    return all(map(_PLAIN.fullmatch, filled)) and any(parse_cell(c).other is None for c in filled)
 
 
 def _reader(lines: Iterator[str], delimiter: str, *, strict: bool) -> "csv._csv.Reader":  # type: ignore[name-defined]
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=strict)
 
 
-def open_delimited(path: Path, delimiter: str | None, wanted: set[str], label: str | None) -> Table:
+def open_csv(path: Path, delimiter: str | None, wanted: set[str], label: str | None) -> Table:
     """The header is the row that holds the `wanted` names. Whatever is above it is a title."""
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
@@ -175,17 +175,17 @@ def open_delimited(path: Path, delimiter: str | None, wanted: set[str], label: s
     if not any(map(str.strip, names)):
         raise unreadable("The file is empty. It needs a row of column names, and rows below it.")
 
-    above = Span(path, start, start + sum(map(len, lines[:end])), label)
+    above = ByteRange(path, start, start + sum(map(len, lines[:end])), label)
     above.text()  # Refuses names that are not UTF-8.
     header = Header.of(names, f"The header on line {end}" + (f" of {label}" * bool(label)))
     least_cells = max(index for index, name in enumerate(names, 1) if name.strip())
-    spans = split(path, above.stop, label, quoted=True)
+    sources = split(path, above.stop, label, quoted=True)
     rows = [row for row, line in guesses[delimiter][:-1] if line > end and len(row) == len(names)]
     columns = zip(header.names, zip(*rows, strict=True), strict=False)
     decimals = frozenset(key for key, cells in columns if _shows_plain_decimals(list(cells)))
-    pieces = [_CsvPiece(span, header, delimiter, least_cells, decimals) for span in spans]
+    chunks = [_CsvChunk(source, header, delimiter, least_cells, decimals) for source in sources]
     shown = delimiter if len(names) > 1 else ","
-    return Table(header, pieces, path.stat().st_size, is_text=True, delimiter=shown)
+    return Table(header, chunks, path.stat().st_size, is_text=True, delimiter=shown)
 
 
 def _head_rows(lines: list[str], delimiter: str) -> list[tuple[list[str], int]]:

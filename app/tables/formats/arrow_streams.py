@@ -7,9 +7,9 @@ from typing import BinaryIO
 
 import polars as pl
 
-from .columnar import reading
-from .table import unreadable
-from .text_files import PIECE_BYTES
+from ..table import unreadable
+from .arrow import reading
+from .text_files import CHUNK_BYTES
 
 # From the format's Message.fbs: the places of two fields, and the kind that holds rows.
 _KIND_FIELD, _BODY_LENGTH_FIELD, _RECORD_BATCH = 1, 3, 3
@@ -28,7 +28,7 @@ def cut_stream(path: Path, stem: Path) -> list[Path]:
 
     with path.open("rb") as file:
         for kind, message in _messages(file, path.stat().st_size):
-            if batches and (kind != _RECORD_BATCH or len(batches) > 2 * PIECE_BYTES):
+            if batches and (kind != _RECORD_BATCH or len(batches) > 2 * CHUNK_BYTES):
                 write()
             # The schema and the dictionaries so far go before every part.
             (batches if kind == _RECORD_BATCH else preamble).extend(message)

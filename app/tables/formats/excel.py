@@ -14,14 +14,14 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from ..core.errors import TooLargeError, bad_option, listing, quote
-from ..core.features import fold_text
-from .cells import as_word
-from .table import HEAD_ROWS, Header, Table, Values, cell_at, header_row, unreadable
+from ...core.errors import TooLargeError, bad_option, listing, quote
+from ...core.features import fold_text
+from ..parsing.cells import cell_text
+from ..table import HEAD_ROWS, Header, Table, Values, cell_at, header_row, unreadable
 
 
 @dataclass(frozen=True)
-class _SheetPiece:
+class _SheetChunk:
     header: Header
     rows: list[list[Any]]
     lines: list[int]
@@ -54,11 +54,11 @@ def open_workbook(
     if not rows:
         raise unreadable("The sheet is empty. It needs a row of column names, and rows below it.")
     top, _ = header_row(rows[:HEAD_ROWS], wanted)
-    names = [as_word(cell) or "" for cell in rows[top]]
+    names = [cell_text(cell) or "" for cell in rows[top]]
     header = Header.of(names, f"The header in row {first_line + top}")
     kept = [index for index in range(top + 1, len(rows)) if not all(map(_is_blank, rows[index]))]
-    piece = _SheetPiece(header, [rows[i] for i in kept], [first_line + i for i in kept], label)
-    return Table(header, [piece])
+    chunk = _SheetChunk(header, [rows[i] for i in kept], [first_line + i for i in kept], label)
+    return Table(header, [chunk])
 
 
 def _is_blank(cell: object) -> bool:

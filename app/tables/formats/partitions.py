@@ -7,21 +7,21 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from ..core.features import fold_text
-from .table import Piece, Table, Values
+from ...core.features import fold_text
+from ..table import RawChunk, Table, Values
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
-class _PartitionPiece:
-    piece: Piece
+class _PartitionChunk:
+    chunk: RawChunk
     any_key: str
     constants: dict[str, str | None]
 
     def read(self, keys: Sequence[str]) -> list[Values]:
         own = [key for key in keys if key not in self.constants] or [self.any_key]
-        columns = dict(zip(own, self.piece.read(own), strict=True))
+        columns = dict(zip(own, self.chunk.read(own), strict=True))
         for key, value in self.constants.items():
             columns[key] = pl.repeat(value, len(columns[own[0]]), dtype=pl.String, eager=True)
         return [columns[key] for key in keys]
@@ -29,7 +29,7 @@ class _PartitionPiece:
     def locate(self, row: int, key: str) -> str:
         if key in self.constants:
             return f"The {key} in the name of a folder"
-        return self.piece.locate(row, key)
+        return self.chunk.locate(row, key)
 
 
 def with_partitions(table: Table, relative: Path) -> Table:
@@ -40,5 +40,5 @@ def with_partitions(table: Table, relative: Path) -> Table:
         return table
     constants = {fold_text(name): None if value == _NULL else value for name, value in pairs}
     names = table.header.names | {fold_text(name): name for name, _ in pairs}
-    pieces = [_PartitionPiece(piece, next(iter(names)), constants) for piece in table.pieces]
-    return replace(table, header=replace(table.header, names=names), pieces=pieces)
+    chunks = [_PartitionChunk(chunk, next(iter(names)), constants) for chunk in table.chunks]
+    return replace(table, header=replace(table.header, names=names), chunks=chunks)

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..core.features import fold_text
-from .cells import as_word
-from .frames import as_strings
-from .table import Table, Values
-from .words import read_word
+from ...core.features import fold_text
+from ..parsing.bulk import as_strings
+from ..parsing.cells import cell_text
+from ..parsing.scalar import parse_cell
+from ..table import Table, Values
 
 _FORMULA = r"^(?:\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])"
 
 
 def write_csv(table: Table, added: Mapping[str, Any], *, decimal_comma: bool) -> bytes:
     keys = list(table.header.names)
-    pieces = [map(_as_text, piece.read(keys)) for piece in table.pieces]
-    columns = [pl.concat(parts) for parts in zip(*pieces, strict=True)]
+    chunks = [map(_as_text, chunk.read(keys)) for chunk in table.chunks]
+    columns = [pl.concat(parts) for parts in zip(*chunks, strict=True)]
     columns += [pl.Series(values) for values in added.values()]
     taken = set(map(fold_text, added))
     names = [
@@ -46,7 +46,7 @@ def _as_text(values: Values) -> pl.Series:
         return as_strings(values)
     if isinstance(values, np.ndarray):
         return pl.Series(values, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
-    texts = [None if value is None else as_word(value) or str(value) or None for value in values]
+    texts = [None if value is None else cell_text(value) or str(value) or None for value in values]
     return pl.Series(texts, dtype=pl.String)
 
 
@@ -59,5 +59,5 @@ def _defused(column: pl.Series) -> pl.Series:
         return column
     others = column.filter(numbers.is_null())
     suspects = others.filter(others.str.contains(_FORMULA)).unique().to_list()
-    risky = [text for text in suspects if text != "-" and read_word(text).kind != "number"]
+    risky = [text for text in suspects if text != "-" and parse_cell(text).kind != "number"]
     return column.replace(risky, [f"'{text}" for text in risky]) if risky else column

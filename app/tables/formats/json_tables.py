@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core.blocks import default_names
-from ..core.errors import InvalidInputError, counted, listing, quote
-from ..core.features import fold_text
-from ..core.passes import rows_per_part
-from .source import WEIGHTS, Y
-from .table import Header, Table, Values
+from ...core.blocks import default_names
+from ...core.errors import InvalidInputError, counted, listing, quote
+from ...core.features import fold_text
+from ...core.passes import rows_per_part
+from ..table import WEIGHTS, Header, Table, Values, Y
 
 _LISTS = (list, np.ndarray)
 _MOST_CELLS = 100_000_000
@@ -30,16 +29,16 @@ class _Shape:
 
 
 @dataclass(frozen=True)
-class _JsonPiece:
+class _JsonChunk:
     shape: _Shape
-    span: slice
+    rows: slice
 
     def read(self, keys: Sequence[str]) -> list[Values]:
         lists, column = self.shape.lists, self.shape.column
-        return [lists[k][self.span] if k in lists else column(k, self.span) for k in keys]
+        return [lists[k][self.rows] if k in lists else column(k, self.rows) for k in keys]
 
     def locate(self, row: int, key: str) -> str:
-        row += self.span.start
+        row += self.rows.start
         return f"{key.lower()}[{row}]" if key in self.shape.lists else self.shape.path(row, key)
 
 
@@ -106,8 +105,8 @@ def _table(shape: _Shape, y: Any, weights: Any, target: str) -> Table:
             )
         shape.header.names[key], shape.lists[key] = name, values
     size = rows_per_part(shape.rows, len(shape.header.names))
-    spans = [slice(start, start + size) for start in range(0, shape.rows, size)]
-    return Table(shape.header, [_JsonPiece(shape, span) for span in spans], is_file=False)
+    slices = [slice(start, start + size) for start in range(0, shape.rows, size)]
+    return Table(shape.header, [_JsonChunk(shape, rows) for rows in slices], is_file=False)
 
 
 def _flat(x: Any, name: str) -> _Shape:

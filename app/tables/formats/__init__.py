@@ -1,0 +1,1 @@
+"""Opens each kind of file, and each shape of JSON, as a table."""

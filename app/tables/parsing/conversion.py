@@ -1,0 +1,31 @@
+"""From cells to the numbers and codes of the core, once their columns' types are known."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ...core.blocks import NO_LEVEL, Floats, Ints
+from .cells import Cells
+from .scalar import Reading, level_key, parse_cell
+
+
+def to_numbers(cells: Cells, reading: Reading | None) -> Floats:
+    if cells.index is None and cells.numbers is not None:
+        return cells.numbers
+    values = []
+    for cell in map(parse_cell, cells.texts):
+        first, second = (cell.other, cell.usual) if reading == "other" else (cell.usual, cell.other)
+        values.append(first if first is not None else math.nan if second is None else second)
+    numbers: Floats = cells.spread(values, math.nan)
+    return numbers if cells.numbers is None else np.fmax(numbers, cells.numbers)
+
+
+def to_codes(cells: Cells, codes: Mapping[str, int], unlisted: int) -> Ints:
+    keys = map(level_key, cells.texts)
+    return cells.spread([codes.get(key, unlisted) if key else NO_LEVEL for key in keys], NO_LEVEL)
+
+
+def stack(columns: Sequence[np.ndarray], rows: int, kind: type) -> np.ndarray:
+    """Rows by columns, with each column contiguous."""
+    return np.array(columns, kind).reshape(len(columns), rows).T

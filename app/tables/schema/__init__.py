@@ -1,0 +1,1 @@
+"""What columns are: their roles, their types, and the way that they are written."""
