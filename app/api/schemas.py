@@ -4,8 +4,8 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from ..core.blocks import Label
-from ..core.metrics import Metrics, Scores
+from ..core.data.blocks import Label
+from ..core.inference.metrics import Metrics, Scores
 from ..core.options import IntervalMethod
 from ..registry.description import ModelView, WarningView
 from ..registry.jobs import Job, State

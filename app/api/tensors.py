@@ -10,8 +10,8 @@ import msgspec
 import numpy as np
 from typing_extensions import TypedDict
 
+from ..core.data.features import Feature, fold_text, iso_date
 from ..core.errors import InvalidInputError, quote
-from ..core.features import Feature, fold_text, iso_date
 from ..services.answers import encode
 from ..services.prediction import PLAIN, Served
 from ..services.scratch import Body, contents

@@ -7,26 +7,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .blocks import (
+from .data.blocks import (
     EPSILON,
     Block,
-    Column,
+    Field,
     Label,
     Schema,
     as_numbers,
     default_names,
     place_in_arrays,
 )
+from .data.features import order_labels
+from .data.passes import Source, Threads, rows_per_chunk
 from .errors import InvalidInputError, bad_option, listing
-from .features import order_labels
 from .model import Model
 from .options import FitOptions, Limits
-from .passes import Source, Threads, rows_per_part
 from .training import train
 
 
 @dataclass(frozen=True)
-class _ArrayPart:
+class _ArrayChunk:
     x: NDArray[Any]
     y: NDArray[Any]
     weights: NDArray[Any] | None
@@ -68,16 +68,16 @@ def fit(
     target = _one_for_each_row(y, "y", len(matrix))
     row_weights = None if weights is None else _one_for_each_row(weights, "weights", len(matrix))
 
-    size = rows_per_part(*matrix.shape)
+    size = rows_per_chunk(*matrix.shape)
     spans = [slice(start, start + size) for start in range(0, len(matrix), size)]
-    parts = [
-        _ArrayPart(matrix[s], target[s], None if row_weights is None else row_weights[s], s.start)
+    chunks = [
+        _ArrayChunk(matrix[s], target[s], None if row_weights is None else row_weights[s], s.start)
         for s in spans
     ]
     precision = float(np.finfo(matrix.dtype).eps) if matrix.dtype.kind == "f" else EPSILON
-    columns = tuple(map(Column, names if features is None else features))
+    columns = tuple(map(Field, names if features is None else features))
     schema = Schema(columns, labels=labels, precision=max(precision, EPSILON))
-    return train(Source(schema, parts, Threads()), settings, Limits())
+    return train(Source(schema, chunks, Threads()), settings, Limits())
 
 
 def _one_for_each_row(values: ArrayLike, name: str, rows: int) -> NDArray[Any]:

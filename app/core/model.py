@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from .blocks import Floats
-from .design import Design
+from .data.blocks import Floats
+from .data.features import Feature, Target, label_text
 from .errors import Notice
-from .features import Feature, Target, label_text
-from .intervals import Conformal, Uncertainty
-from .metrics import Metrics
+from .inference.intervals import Conformal, Uncertainty
+from .inference.metrics import Metrics
 from .options import FitOptions, PredictOptions
+from .terms.design import Design
 
 if TYPE_CHECKING:
-    from .prediction import Predictor
+    from .predict.predictor import Predictor
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Model:
 
     @cached_property
     def predictor(self) -> "Predictor":
-        from .prediction import Predictor
+        from .predict.predictor import Predictor
 
         return Predictor(self)
 

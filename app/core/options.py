@@ -6,7 +6,7 @@ from functools import cache
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_origin
 
-from .blocks import Label
+from .data.blocks import Label
 from .errors import InvalidInputError, bad_option, listing, quote
 
 T = TypeVar("T")

@@ -6,26 +6,26 @@ from dataclasses import replace
 import numpy as np
 
 from . import progress
-from .blocks import Floats
-from .diagnostics import find_relations, training_notices
-from .double_double import Wide
+from .data.blocks import Floats
+from .data.passes import Source, one_blas_thread
+from .data.profile import profile
 from .errors import InvalidInputError, overflow, quote
-from .evaluation import Evaluation, evaluate
-from .folds import choose_rows
-from .inference import Inference, coefficient_table, infer, summary_statistics
-from .intervals import CALIBRATION_ROWS, Conformal
-from .metrics import Metrics, SolverReport, finite
+from .inference.covariance import Inference, coefficient_table, infer, summary_statistics
+from .inference.diagnostics import find_relations, training_notices
+from .inference.evaluation import Evaluation, evaluate
+from .inference.intervals import CALIBRATION_ROWS, Conformal
+from .inference.metrics import Metrics, SolverReport, finite
+from .linalg.double_double import DoubleDouble
 from .model import Effect, Model, Points
 from .options import FitOptions, Limits
-from .passes import Source, one_blas_thread
-from .problem import Problem, Solution
-from .profile import profile
-from .raw import RawMap
-from .refinement import digits_at_risk, refine
-from .resolution import resolve
-from .selection import Choice, choose
+from .selection.cross_validation import Study
+from .selection.folds import choose_rows
+from .selection.resolution import resolve
+from .selection.search import Choice, choose
 from .solvers import solve
-from .study import Study
+from .solvers.problem import Problem, Solution
+from .solvers.refinement import digits_at_risk, refine
+from .terms.unscaling import Unscaling
 
 MOST_POINTS = 500
 
@@ -45,7 +45,7 @@ def _finish(choice: Choice) -> Model:
         problem = replace(problem, options=options)
     _check_names(problem)
     solution = next(solve(problem, [options.strength]))
-    raw = RawMap(problem.design)
+    raw = Unscaling(problem.design)
     weights, estimates = _weights_and_estimates(choice, problem, solution, raw)
 
     evaluation = evaluate(choice, weights)
@@ -67,7 +67,7 @@ def _finish(choice: Choice) -> Model:
         target=experiment.target,
         design=problem.design,
         weights=weights,
-        term_means=problem.summary.means[:-1],
+        term_means=problem.gram.means[:-1],
         smearing=sums.tally / sums.weight if experiment.target.link == "log" else 1.0,
         uncertainty=inference.uncertainty,
         conformal=_calibrate(choice, evaluation, inference),
@@ -89,10 +89,10 @@ def _check_names(problem: Problem) -> None:
 
 
 def _weights_and_estimates(
-    choice: Choice, problem: Problem, solution: Solution, raw: RawMap
+    choice: Choice, problem: Problem, solution: Solution, raw: Unscaling
 ) -> tuple[Floats, Floats]:
     """The weights to predict with, and the same in the caller's units."""
-    weights = Wide.of(problem.unshifted(solution))
+    weights = DoubleDouble.of(problem.unshifted(solution))
     options = problem.options
     exact = options.chosen_solver == "closed_form" and not options.penalised
     if exact and digits_at_risk(problem, weights.high, raw):
@@ -129,7 +129,7 @@ def _calibrate(choice: Choice, evaluation: Evaluation, inference: Inference) -> 
 
 
 def _effects(problem: Problem, weights: Floats, inference: Inference) -> tuple[Effect, ...]:
-    deviations = np.sqrt(problem.summary.variances[:-1])
+    deviations = np.sqrt(problem.gram.variances[:-1])
     sizes = (weights * deviations).tolist()
     margins = (inference.reach * inference.errors() * deviations).tolist()
     return tuple(

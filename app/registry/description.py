@@ -5,10 +5,10 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
-from ..core.blocks import FeatureType, Label
+from ..core.data.blocks import FeatureType, Label
+from ..core.data.features import Feature, fold_text, iso_date
 from ..core.errors import Notice
-from ..core.features import Feature, fold_text, iso_date
-from ..core.metrics import Scores
+from ..core.inference.metrics import Scores
 from ..core.model import Model
 from .document import Document
 

@@ -1,7 +1,7 @@
 """Whether a new version would hurt those who call the live one."""
 
+from ..core.data.features import OTHER, fold_text, label_key
 from ..core.errors import listing, quote
-from ..core.features import OTHER, fold_text, label_key
 from .description import Description
 
 

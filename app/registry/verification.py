@@ -6,12 +6,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ..core.design import count_terms
+from ..core.data.features import FIRST_DAY, LAST_DAY, Feature, fold_text
 from ..core.errors import InvalidInputError, quote
-from ..core.features import FIRST_DAY, LAST_DAY, Feature, fold_text
 from ..core.model import Model
 from ..core.options import Limits
-from ..core.raw import RawMap
+from ..core.terms.design import count_terms
+from ..core.terms.unscaling import Unscaling
 from .document import Document, not_a_model
 
 _LARGEST = 1e300
@@ -100,7 +100,7 @@ def _coefficients_agree(model: Model) -> bool:
     design, table = model.design, model.report["coefficients"]
     if len(table) <= model.options.fit_intercept:
         return False
-    raw, weights = RawMap(design), model.weights
+    raw, weights = Unscaling(design), model.weights
     shown = {"": model.intercept, **model.coefficients}
     names = ["", *(term.name for term in design.catalogue[1:])]
     expected = np.array([shown.get(name, 0.0) for name in names])

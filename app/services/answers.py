@@ -7,10 +7,10 @@ import msgspec
 import numpy as np
 import orjson
 
-from ..core.blocks import Floats, Label
-from ..core.features import label_text
+from ..core.data.blocks import Floats, Label
+from ..core.data.features import label_text
 from ..core.model import Model
-from ..core.prediction import Forecast
+from ..core.predict.predictor import Prediction
 from ..registry.description import warning_view
 from ..tables.table import Table
 
@@ -28,7 +28,7 @@ class _Explanation(msgspec.Struct, gc=False):
     contributions: Any
 
 
-def as_json(identity: str, model: Model, forecast: Forecast) -> bytes:
+def as_json(identity: str, model: Model, forecast: Prediction) -> bytes:
     predictions = forecast.predictions
     listed = predictions.tolist() if len(predictions) < 16 else predictions
     answer: dict[str, Any] = {"model": identity, "predictions": listed}
@@ -55,7 +55,7 @@ def _record_of(names: tuple[str, ...]) -> Any:
         return lambda *values: dict(zip(names, values, strict=True))
 
 
-def as_csv(table: Table, model: Model, forecast: Forecast, *, decimal_comma: bool) -> bytes:
+def as_csv(table: Table, model: Model, forecast: Prediction, *, decimal_comma: bool) -> bytes:
     from ..tables.formats.csv_output import write_csv
 
     added: dict[str, Any] = {"prediction": forecast.predictions}
@@ -77,5 +77,5 @@ def as_csv(table: Table, model: Model, forecast: Forecast, *, decimal_comma: boo
     return write_csv(table, added, decimal_comma=decimal_comma)
 
 
-def _labels(labels: tuple[Label, Label], forecast: Forecast) -> list[Label]:
+def _labels(labels: tuple[Label, Label], forecast: Prediction) -> list[Label]:
     return [labels[positive] for positive in (forecast.linear >= 0).tolist()]

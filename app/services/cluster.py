@@ -1,4 +1,4 @@
-"""Runs the passes on a Dask cluster. Workers read their own parts; only results travel."""
+"""Runs the passes on a Dask cluster. Workers read their own chunks; only results travel."""
 
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -10,8 +10,8 @@ from itertools import cycle
 from typing import Any, TypeVar
 
 from ..core import progress
+from ..core.data.passes import one_blas_thread, quietly
 from ..core.errors import SlopewiseError
-from ..core.passes import one_blas_thread, quietly
 from ..tables.cache import Columns
 
 P = TypeVar("P")
@@ -58,22 +58,22 @@ class Cluster:
         self.cache = WorkerCache(uuid.uuid4().hex)
 
     def reduce(
-        self, task: Callable[[P], R], parts: Sequence[P], merge: Callable[[R, R], R], work: float
+        self, task: Callable[[P], R], chunks: Sequence[P], merge: Callable[[R, R], R], work: float
     ) -> R:
         from distributed import as_completed
 
         client = self._client
-        # A part goes to the same worker in each pass, where it is cached; failing that, to any.
+        # A chunk goes to the same worker in each pass, where it is cached; failing that, to any.
         homes = cycle(self._workers or [None])
         futures = [
-            # Bound in a partial, so that Dask does not search the part for its own keys.
+            # Bound in a partial, so that Dask does not search the chunk for its own keys.
             client.submit(
-                partial(_run, task, part),
+                partial(_run, task, chunk),
                 key=f"pass-{uuid.uuid4().hex}",
                 workers=home,
                 allow_other_workers=home is not None,
             )
-            for part, home in zip(parts, homes, strict=False)
+            for chunk, home in zip(chunks, homes, strict=False)
         ]
         finished = as_completed(futures, loop=client.loop)  # type: ignore[no-untyped-call]
         # Neighbours merge, on the workers, so the result is the same whoever finishes first.
@@ -84,14 +84,14 @@ class Cluster:
         for future in finished:
             if future.status == "error":
                 raise future.exception()
-            progress.advance(work / len(parts))
+            progress.advance(work / len(chunks))
         result: R = futures[0].result()
         return result
 
 
-def _run(task: Callable[[P], R], part: P) -> R:
+def _run(task: Callable[[P], R], chunk: P) -> R:
     with one_blas_thread():
-        return quietly(task, part)
+        return quietly(task, chunk)
 
 
 def _merge(merge: Callable[[R, R], R], first: R, *rest: R) -> R:
@@ -114,7 +114,7 @@ def connect(address: str) -> Iterator[Cluster]:
         try:
             yield cluster
         except KilledWorker:
-            raise SlopewiseError("A part killed each worker that tried it. Add memory.") from None
+            raise SlopewiseError("A chunk killed each worker that tried it. Add memory.") from None
         finally:
             with suppress(OSError):
                 client.run(cluster.cache.clear, on_error="ignore")

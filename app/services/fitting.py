@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ..core.data.features import fold_text
 from ..core.errors import InvalidInputError, bad_option
-from ..core.features import fold_text
 from ..core.options import FitOptions, Limits
 from ..core.training import train
 from ..registry.document import Document

@@ -2,9 +2,9 @@
 
 from typing_extensions import TypedDict
 
-from ..core.blocks import FeatureType
+from ..core.data.blocks import FeatureType
+from ..core.data.passes import Threads
 from ..core.errors import InvalidInputError
-from ..core.passes import Threads
 from ..tables.options import ReadOptions
 from ..tables.schema import column_types
 from ..tables.schema.scan import Scanner

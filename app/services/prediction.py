@@ -10,11 +10,11 @@ from urllib.parse import parse_qsl
 import msgspec
 import numpy as np
 
-from ..core.blocks import Rows
+from ..core.data.blocks import Rows
 from ..core.errors import InvalidInputError, Notice, counted
-from ..core.metrics import score
+from ..core.inference.metrics import score
 from ..core.options import PredictOptions
-from ..core.prediction import Forecast
+from ..core.predict.predictor import Prediction
 from ..registry.description import warning_view
 from ..registry.document import Document
 from ..registry.names import ModelId
@@ -90,7 +90,7 @@ class Served:
             return answers.as_csv(table, self.model, forecast, decimal_comma=read.decimal_comma)
         return answers.as_json(self.id, self.model, forecast)
 
-    def forecast(self, x: Any, asked: Asked) -> Forecast:
+    def forecast(self, x: Any, asked: Asked) -> Prediction:
         if (rows := self._clean_rows(x)) is not None:
             try:
                 return self.model.predictor.predict(rows, asked.predicting)
@@ -114,7 +114,7 @@ class Served:
                 return self._clean_rows(np.array([x], float))
         return None
 
-    def _predict(self, read: NewData, asked: Asked) -> Forecast:
+    def _predict(self, read: NewData, asked: Asked) -> Prediction:
         forecast = self.model.predictor.predict(read.rows, asked.predicting, read.locate)
         forecast.doubts[:0] = read.doubts
         return forecast
@@ -134,7 +134,7 @@ class Served:
         read = self._reader.read(table, asked.reading, asked.predicting, target, weights)
         return msgspec.json.encode(self._scores(read, self._predict(read, asked)))
 
-    def _scores(self, read: NewData, forecast: Forecast) -> dict[str, Any]:
+    def _scores(self, read: NewData, forecast: Prediction) -> dict[str, Any]:
         assert read.y is not None
         model, notices = self.model, [doubt.notice() for doubt in forecast.doubts]
         kept = ~np.isnan(read.y) & (True if read.weights is None else read.weights > 0)

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..core.blocks import NO_LEVEL, Floats, Ints, Locate, Rows
-from ..core.doubts import MISSING, Doubt, unknown
+from ..core.data.blocks import NO_LEVEL, Floats, Ints, Locate, Rows
+from ..core.data.features import Feature, fold_text, label_key
+from ..core.data.passes import Threads
 from ..core.errors import InvalidInputError, listing, quote
-from ..core.features import Feature, fold_text, label_key
 from ..core.model import Model
 from ..core.options import PredictOptions
-from ..core.passes import Threads
+from ..core.predict.warnings import MISSING, Doubt, unknown
 from .cache import MemoryCache, fetch
 from .options import ReadOptions, Spelling
 from .parsing.cells import NUMBER_TYPES, Cells

@@ -9,11 +9,11 @@ from typing import Protocol
 import numpy as np
 
 from ..core import progress
-from ..core.blocks import Block, Column, FeatureType, Part, Schema
+from ..core.data.blocks import Block, Chunk, FeatureType, Field, Schema
+from ..core.data.features import label_key, order_labels
+from ..core.data.passes import Runner, Source, Threads
 from ..core.errors import InvalidInputError, Notice, listing, quote
-from ..core.features import label_key, order_labels
 from ..core.options import FitOptions
-from ..core.passes import Runner, Source, Threads
 from .cache import Cache, DiskCache, MemoryCache, fetch
 from .options import ColumnOptions, ReadOptions, Spelling
 from .parsing.conversion import stack, to_codes, to_numbers
@@ -79,7 +79,7 @@ def prepare(
         outcomes = column_types.outcomes_of(column_stats[roles.target])
         labels = order_labels(outcomes, fitting.positive_label)
     schema = Schema(
-        tuple(Column(names[k], t, tuple(levels.get(k, {}).values())) for k, t in types.items()),
+        tuple(Field(names[k], t, tuple(levels.get(k, {}).values())) for k, t in types.items()),
         names[roles.target],
         names[roles.weights] if roles.weights else "weights",
         labels,
@@ -87,11 +87,11 @@ def prepare(
     )
     roles = replace(roles, features=list(types))
     plan = _Plan(schema, roles, readings, codes, frozenset(scanner.as_text), cache)
-    parts: list[Part] = [_TablePart(plan, *numbered) for numbered in enumerate(table.chunks)]
+    chunks: list[Chunk] = [_TableChunk(plan, *numbered) for numbered in enumerate(table.chunks)]
     if in_memory:
-        parts = scanner.runner.reduce(_converted, parts, operator.add, 0)
+        chunks = scanner.runner.reduce(_converted, chunks, operator.add, 0)
         plan.cache = None
-    source = Source(schema, parts, scanner.runner, in_memory)
+    source = Source(schema, chunks, scanner.runner, in_memory)
     return Prepared(source, spelling_of(kinds, readings), notices)
 
 
@@ -138,7 +138,7 @@ class _Plan:
 
 
 @dataclass(frozen=True)
-class _TablePart:
+class _TableChunk:
     plan: _Plan
     number: int
     chunk: RawChunk
@@ -173,9 +173,9 @@ class _TablePart:
 
 
 @dataclass(frozen=True)
-class _LoadedPart:
+class _LoadedChunk:
     block: Block
-    origin: Part
+    origin: Chunk
 
     def load(self) -> Block:
         return self.block
@@ -184,5 +184,5 @@ class _LoadedPart:
         return self.origin.locate(row, column)
 
 
-def _converted(part: Part) -> list[Part]:
-    return [_LoadedPart(part.load(), part)]
+def _converted(chunk: Chunk) -> list[Chunk]:
+    return [_LoadedChunk(chunk.load(), chunk)]

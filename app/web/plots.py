@@ -11,12 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ..core.blocks import Floats, Rows
+from ..core.data.blocks import Floats, Rows
+from ..core.data.features import Feature, label_text
 from ..core.errors import InvalidInputError
-from ..core.features import Feature, label_text
 from ..core.model import Model, Points
 from ..core.options import PredictOptions
-from ..core.prediction import Forecast
+from ..core.predict.predictor import Prediction
 
 _LINE, _DOTS, _GREY = "#0b6e6e", "#c2571a", "#66727a"
 _MOST_BARS = 20
@@ -100,7 +100,7 @@ def _fit(axes: Axes, model: Model) -> None:
         _with_points(_calibration if model.target.labels else _against_actual)(axes, model)
 
 
-def _forecast(model: Model, rows: Rows) -> Forecast:
+def _forecast(model: Model, rows: Rows) -> Prediction:
     try:
         return model.predictor.predict(rows, PredictOptions(interval=_BAND))
     except InvalidInputError:

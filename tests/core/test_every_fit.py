@@ -49,7 +49,7 @@ def test_the_solvers_agree(case):
 def test_row_order_units_and_blocks_do_not_matter(case, monkeypatch):
     x, y, options = case
     expected = fit(x, y, **options).predict(x)
-    monkeypatch.setattr(arrays, "rows_per_part", lambda *_: 60)
+    monkeypatch.setattr(arrays, "rows_per_chunk", lambda *_: 60)
     converted = np.asfortranarray(x * [1e-6, -3, 1e8, 1] + [0, 7, 0, 1e4])
     same(fit(converted[::-1], y[::-1], **options).predict(converted), expected)
 

@@ -50,7 +50,7 @@ def test_thirteen_digits_against_exact_fractions(low, high, degree):
 @pytest.mark.parametrize(("copies", "block"), [(1, 7), (600, 5_000)])
 def test_filip_keeps_its_digits_in_blocks(data, monkeypatch, copies, block):
     filip = json.loads((data / "nist" / "filip.json").read_text())
-    monkeypatch.setattr(arrays, "rows_per_part", lambda *_: block)
+    monkeypatch.setattr(arrays, "rows_per_chunk", lambda *_: block)
     model = fit(filip["x"] * copies, filip["y"] * copies, degree=10)
     assert_allclose(estimates(model), filip["certified"]["estimates"], rtol=1e-13)
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ..errors import FitError, counted
 from ..options import SolverName
-from ..problem import Problem, Solution
 from .closed_form import closed_form
 from .coordinate_descent import coordinate_descent
 from .gradient_descent import gradient_descent
 from .interior_point import interior_point
 from .newton import newton
+from .problem import Problem, Solution
 
 _SOLVERS: dict[SolverName, Callable[[Problem, Sequence[float]], Iterator[Solution]]] = {
     "closed_form": closed_form,

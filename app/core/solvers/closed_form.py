@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from .. import progress
-from ..linalg import solve_upper, solve_with, steady_cholesky
-from ..problem import Problem, Solution
+from ..linalg.lapack import solve_upper, solve_with, steady_cholesky
+from .problem import Problem, Solution
 
 
 def closed_form(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]:
@@ -20,4 +20,4 @@ def closed_form(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]
     for alpha in alphas:
         progress.advance()
         upper = steady_cholesky(coordinates.curvature, alpha * coordinates.penalised)
-        yield Solution(coordinates.to_terms @ solve_with(upper, coordinates.moment))
+        yield Solution(coordinates.to_beta @ solve_with(upper, coordinates.moment))

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from .. import progress
-from ..blocks import Floats
-from ..linalg import solve_with, steady_cholesky
-from ..objective import SquaredObjective
-from ..penalties import Penalty
-from ..problem import Problem, Solution
+from ..data.blocks import Floats
+from ..linalg.lapack import solve_with, steady_cholesky
+from .objective import SquaredObjective
+from .penalties import Penalty
+from .problem import Problem, Solution
 
 
 def coordinate_descent(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]:
@@ -27,7 +27,7 @@ def coordinate_descent(problem: Problem, alphas: Sequence[float]) -> Iterator[So
             if stopping.now(len(losses) - 1, converged=not unsettled):
                 break
             position = quadratic.improve(position, unsettled)
-        yield Solution(coordinates.to_terms @ position, len(losses) - 1, not unsettled, losses)
+        yield Solution(coordinates.to_beta @ position, len(losses) - 1, not unsettled, losses)
 
 
 class Quadratic:

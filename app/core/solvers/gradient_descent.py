@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..blocks import Floats
+from ..data.blocks import Floats
 from ..errors import FitError
-from ..linalg import invert_upper, steady_cholesky
-from ..objective import Point, objective_of
-from ..penalties import Penalty
-from ..problem import Problem, Solution
+from ..linalg.lapack import invert_upper, steady_cholesky
 from .newton import newton
+from .objective import Point, objective_of
+from .penalties import Penalty
+from .problem import Problem, Solution
 
 
 def gradient_descent(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]:
@@ -115,5 +115,5 @@ class _Descent:
         )
 
     def _solution(self, position: Floats, *, converged: bool) -> Solution:
-        weights = self._problem.coordinates.to_terms @ position
+        weights = self._problem.coordinates.to_beta @ position
         return Solution(weights, len(self._losses) - 1, converged, self._losses)

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import progress
-from ..blocks import Block, Floats
-from ..coordinates import Coordinates
-from ..design import Design
-from ..linalg import solve_with, steady_cholesky
-from ..losses import pinball
-from ..problem import Problem, Solution
+from ..data.blocks import Block, Floats
+from ..families.family import pinball
+from ..linalg.lapack import solve_with, steady_cholesky
+from ..terms.design import Design
+from .coordinates import Coordinates
+from .problem import Problem, Solution
 
 
 class _State(NamedTuple):
@@ -41,11 +41,11 @@ class _State(NamedTuple):
 
 
 def interior_point(problem: Problem, _alphas: Sequence[float]) -> Iterator[Solution]:
-    quantile, summary = problem.options.quantile or 0.5, problem.summary
+    quantile, gram = problem.options.quantile or 0.5, problem.gram
     stopping = problem.stopping(iterations=300, tolerance=1e-11)
-    coordinates = Coordinates.whitened(summary, problem.factor)
-    mean_weight = summary.weight / summary.rows
-    task = partial(_weighted_rows, problem.design, coordinates.to_terms, mean_weight)
+    coordinates = Coordinates.whitened(gram, problem.factor)
+    mean_weight = gram.weight / gram.rows
+    task = partial(_weighted_rows, problem.design, coordinates.to_beta, mean_weight)
     table = np.concatenate(problem.data.reduce(task))
     x, y = table[:, :-1], table[:, -1] / problem.spread
 
@@ -66,7 +66,7 @@ def interior_point(problem: Problem, _alphas: Sequence[float]) -> Iterator[Solut
         if converged or len(losses) > stopping.iterations:
             break
         state = _iterate(x, residuals, balance, state)
-    weights = coordinates.to_terms @ state.position * problem.spread
+    weights = coordinates.to_beta @ state.position * problem.spread
     yield Solution(weights, len(losses) - 1, converged, losses)
 
 
@@ -101,8 +101,8 @@ def _reach(values: Sequence[Floats], steps: Sequence[Floats]) -> float:
 
 
 def _weighted_rows(
-    design: Design, to_terms: Floats, mean_weight: float, block: Block
+    design: Design, to_beta: Floats, mean_weight: float, block: Block
 ) -> list[Floats]:
     """The pinball loss scales with its row, so a weight can multiply x and y."""
-    rows = np.column_stack([design.terms(block).times(to_terms), block.y])
+    rows = np.column_stack([design.terms(block).times(to_beta), block.y])
     return [rows if block.weights is None else rows * (block.weights / mean_weight)[:, None]]

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..blocks import Floats
+from ..data.blocks import Floats
 from ..errors import FitError
-from ..linalg import solve_with, steady_cholesky
-from ..objective import Point, RowObjective
-from ..penalties import Penalty
-from ..problem import Problem, Solution
+from ..linalg.lapack import solve_with, steady_cholesky
 from .coordinate_descent import Quadratic
+from .objective import Point, RowObjective
+from .penalties import Penalty
+from .problem import Problem, Solution
 
 # Below this many multiplications, a Hessian costs little more than a gradient.
 _CHEAP_HESSIAN = 5e6
@@ -49,7 +49,7 @@ class _Search:
             if self._may_separate and not converged:
                 self._check_separation(step, lengths[-1])
             if stopping.now(len(losses) - 1, converged=converged):
-                weights = self._coordinates.to_terms @ (start.position + step * converged)
+                weights = self._coordinates.to_beta @ (start.position + step * converged)
                 return Solution(weights, len(losses) - 1, converged, losses)
             self._point = self._line_search(start, step, penalty)
             losses.append(self._point.value + penalty.value(self._point.position))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ...core.blocks import EPSILON
+from ...core.data.blocks import EPSILON
 from ...core.errors import TooLargeError, quote
 from ..table import Header, Table, Values, cell_at, unreadable
 

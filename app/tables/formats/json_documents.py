@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import simdjson
 
-from ...core.blocks import Floats
+from ...core.data.blocks import Floats
 from ...core.errors import InvalidInputError, quote
 
 _BULK_KEYS = {"x", "y", "weights", "inputs", "data"}

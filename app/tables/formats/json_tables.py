@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ...core.blocks import default_names
+from ...core.data.blocks import default_names
+from ...core.data.features import fold_text
+from ...core.data.passes import rows_per_chunk
 from ...core.errors import InvalidInputError, counted, listing, quote
-from ...core.features import fold_text
-from ...core.passes import rows_per_part
 from ..table import WEIGHTS, Header, Table, Values, Y
 
 _LISTS = (list, np.ndarray)
@@ -104,7 +104,7 @@ def _table(shape: _Shape, y: Any, weights: Any, target: str) -> Table:
                 f"{counted(len(values), 'value')}. Give one for each row."
             )
         shape.header.names[key], shape.lists[key] = name, values
-    size = rows_per_part(shape.rows, len(shape.header.names))
+    size = rows_per_chunk(shape.rows, len(shape.header.names))
     slices = [slice(start, start + size) for start in range(0, shape.rows, size)]
     return Table(shape.header, [_JsonChunk(shape, rows) for rows in slices], is_file=False)
 

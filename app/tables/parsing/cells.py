@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...core.blocks import Floats, Ints
+from ...core.data.blocks import Floats, Ints
+from ...core.data.features import iso_date, label_text
 from ...core.errors import InvalidInputError
-from ...core.features import iso_date, label_text
 
 NO_TEXT = -1
 NUMBER_TYPES = frozenset({int, float})

@@ -6,8 +6,8 @@ import unicodedata
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from ...core.design import SEASONS
-from ...core.features import EPOCH, fold_text
+from ...core.data.features import EPOCH, fold_text
+from ...core.terms.design import SEASONS
 
 Kind = Literal["blank", "gap", "number", "date", "infinity", "text"]
 Readable = Literal["number", "date"]

@@ -5,9 +5,9 @@ from collections import Counter
 
 import numpy as np
 
-from ...core.blocks import FeatureType, Label
+from ...core.data.blocks import FeatureType, Label
+from ...core.data.features import fold_text, label_text
 from ...core.errors import Notice, quote
-from ...core.features import fold_text, label_text
 from ..parsing.scalar import Readable, parse_cell, tidy_level
 from .scan import ColumnStats, Scanner
 

@@ -1,0 +1,238 @@
+"""The first pass: which rows count, and each column's range, mean, gaps and levels."""
+
+import operator
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
+
+import numpy as np
+
+from ..errors import InvalidInputError, Notice, counted, overflow
+from ..options import FitOptions
+from .blocks import NO_LEVEL, Block, Chunk, Field, Floats, Ints, Mask, Schema, product
+from .features import OTHER, Feature
+from .passes import Dataset, Source, add_each
+
+
+@dataclass(frozen=True)
+class Profile:
+    schema: Schema
+    features: tuple[Feature, ...]
+    target: Feature
+    level_rows: dict[str, Ints]
+    """For each category, the rows that have each of its codes."""
+    log_weights: float
+    notices: tuple[Notice, ...]
+
+
+@dataclass
+class _Tally:
+    """Arrays have an entry for each number, and then one for y."""
+
+    kept: list[int]
+    without_target: int
+    with_gaps: int
+    weightless: int
+    weight: float
+    log_weights: float
+    low: Floats
+    high: Floats
+    total: Floats
+    gap_rows: Floats
+    gap_weight: Floats
+    code_rows: list[Ints]
+
+    def __add__(self, other: "_Tally") -> "_Tally":
+        special = {"low": np.fmin, "high": np.fmax, "code_rows": add_each}
+        return _Tally(
+            **{
+                name: special.get(name, operator.add)(value, getattr(other, name))  # type: ignore[operator]
+                for name, value in vars(self).items()
+            }
+        )
+
+
+def profile(source: Source, options: FitOptions) -> tuple[Profile, Dataset]:
+    """Describe the table, and return its usable rows with their final level codes."""
+    schema = source.schema
+    tally = source.runner.reduce(partial(_tally, schema, options), source.chunks, operator.add, 1)
+    rows = sum(tally.kept)
+    if not rows:
+        raise InvalidInputError(
+            "No row is left to train on: each lacks a target, has weight 0 or is dropped for a gap."
+        )
+    if not np.isfinite(tally.total).all():
+        raise overflow("The sum of a column")
+
+    if 0 < max(-tally.low[-1], tally.high[-1]) < 1e-130:
+        raise InvalidInputError("The target is too near zero to square. Use smaller units.")
+
+    numbers = [column for column in schema.columns if column.type != "category"]
+    categories = [column for column in schema.columns if column.type == "category"]
+    *described, target = _describe_numbers([*numbers, Field(schema.target)], tally)
+    by_name = {feature.name: feature for feature in described}
+    recodings, level_rows = [], {}
+    for column, counts in zip(categories, tally.code_rows, strict=True):
+        by_name[column.name], recoding = _describe_category(column, counts, options.max_levels)
+        recodings.append(recoding)
+        level_rows[column.name] = np.bincount(recoding, counts).astype(np.intp)
+
+    drops = bool(tally.without_target or tally.with_gaps or tally.weightless)
+    prepare = partial(_prepare, options if drops else None, recodings)
+    starts = accumulate(tally.kept, initial=0)
+    loaders = [
+        partial(prepare, chunk, start)
+        for chunk, start, kept in zip(source.chunks, starts, tally.kept, strict=False)
+        if kept
+    ]
+    data = Dataset(loaders, source.runner, rows)
+    if source.in_memory and recodings:
+        data = Dataset.of(data.reduce(lambda block: [block]), 1)
+    features = tuple(by_name[column.name] for column in schema.columns)
+    return Profile(schema, features, target, level_rows, tally.log_weights, _dropped(tally)), data
+
+
+def _unusable(block: Block, options: FitOptions) -> tuple[Mask, Mask, Mask]:
+    """The rows with weight 0, of the rest those with no target, and of the rest those with gaps."""
+    weightless = none = np.zeros(len(block), bool)
+    without_target = np.isnan(block.y)
+    if block.weights is not None:
+        weightless = block.weights == 0
+        without_target &= ~weightless
+    if options.missing != "drop":
+        return weightless, without_target, none
+    gaps = np.isnan(block.numbers).any(axis=1) | (block.codes == NO_LEVEL).any(axis=1)
+    if block.weights is not None:
+        gaps |= np.isnan(block.weights)
+    return weightless, without_target, gaps & ~weightless & ~without_target
+
+
+def _prepare(dropping: FitOptions | None, recodings: list[Ints], chunk: Chunk, start: int) -> Block:
+    block = chunk.load()
+    if dropping:
+        block = block.take(np.flatnonzero(~np.logical_or.reduce(_unusable(block, dropping))))
+    codes = np.empty(block.codes.shape, np.intp, order="F")
+    for index, recoding in enumerate(recodings):
+        codes[:, index] = recoding[block.codes[:, index]]
+    positions = np.arange(start, start + len(block))
+    return Block(block.numbers, codes, block.y, block.weights, positions)
+
+
+def _tally(schema: Schema, options: FitOptions, chunk: Chunk) -> _Tally:
+    block = chunk.load()
+    reasons = _unusable(block, options)
+    weightless, without_target, with_gaps = (int(np.count_nonzero(rows)) for rows in reasons)
+    if weightless or without_target or with_gaps:
+        block = block.take(np.flatnonzero(~np.logical_or.reduce(reasons)))
+    weights = np.ones(len(block)) if block.weights is None else block.weights
+    columns = [_column_sums(values, weights) for values in (block.numbers, block.y[:, None])]
+    low, high, total, gap_rows, gap_weight = np.hstack(columns)
+    categories = [column for column in schema.columns if column.type == "category"]
+    # The last count is of the gaps, where NO_LEVEL indexes it.
+    code_rows = [
+        np.roll(np.bincount(codes + 1, minlength=len(column.vocabulary) + 2), -1)
+        for column, codes in zip(categories, block.codes.T, strict=True)
+    ]
+    tally = _Tally(
+        [len(block)],
+        without_target,
+        with_gaps,
+        weightless,
+        len(block) if block.weights is None else float(weights.sum()),
+        0.0 if block.weights is None else float(np.log(weights).sum()),
+        low,
+        high,
+        total,
+        gap_rows,
+        gap_weight,
+        code_rows,
+    )
+    _check(schema, options, chunk, block, tally)
+    return tally
+
+
+def _column_sums(values: Floats, weights: Floats) -> Floats:
+    """Each column's minimum, maximum, weighted sum, and the count and weight of its gaps."""
+    sums = np.zeros((5, values.shape[1]))
+    sums[0], sums[1] = _extreme(np.fmin, values), _extreme(np.fmax, values)
+    sums[2] = product(weights, values)
+    for column in np.flatnonzero(np.isnan(sums[2])):
+        gaps = np.isnan(values[:, column])
+        filled = weights[~gaps] @ values[~gaps, column]
+        sums[2:, column] = filled, gaps.sum(), weights[gaps].sum()
+    return sums
+
+
+def _extreme(pick: np.ufunc, values: Floats) -> Floats:
+    rows, columns = values.shape
+    if values.flags.c_contiguous and rows > 512 and 1 < columns < 512:
+        # NumPy reduces row by row, which is slow for short rows: treat 64 of them as one.
+        whole = rows - rows % 64
+        folded = pick.reduce(values[:whole].reshape(-1, 64 * columns), axis=0)
+        values = np.vstack([folded.reshape(64, columns), values[whole:]])
+    extremes: Floats = pick.reduce(values, axis=0, initial=np.nan)
+    return extremes
+
+
+def _check(schema: Schema, options: FitOptions, chunk: Chunk, block: Block, tally: _Tally) -> None:
+    def refuse(rows: Mask, column: str, complaint: str) -> None:
+        if rows.any():
+            place = chunk.locate(int(block.positions[rows.argmax()]), column)
+            raise InvalidInputError(f"{place} {complaint}")
+
+    names = [column.name for column in schema.columns if column.type != "category"]
+    for index in np.flatnonzero(np.isinf(tally.low) | np.isinf(tally.high)):
+        values = block.y if index == len(names) else block.numbers[:, index]
+        refuse(np.isinf(values), [*names, schema.target][index], "is infinite. Give a number.")
+    if block.weights is not None:
+        wrong = ~((block.weights > 0) & np.isfinite(block.weights))
+        refuse(wrong, schema.weights, "is not a weight. Give a finite number, 0 or more.")
+    if options.target_transform == "log" and tally.low[-1] <= 0:
+        complaint = "is not above 0, so it has no logarithm. Use target_transform: none."
+        refuse(block.y <= 0, schema.target, complaint)
+    if options.missing == "error":
+        complaint = "is missing. Fill it in, or set missing to impute or drop."
+        for name, values in zip(names, block.numbers.T, strict=True):
+            refuse(np.isnan(values), name, complaint)
+        categories = [column.name for column in schema.columns if column.type == "category"]
+        for name, codes in zip(categories, block.codes.T, strict=True):
+            refuse(codes == NO_LEVEL, name, complaint)
+
+
+def _describe_numbers(columns: list[Field], tally: _Tally) -> list[Feature]:
+    means = np.clip(tally.total / (tally.weight - tally.gap_weight), tally.low, tally.high)
+    facts = np.column_stack([tally.low, tally.high, means])
+    facts[np.isnan(facts)] = 0
+    return [
+        Feature(column.name, column.type, bool(gaps), *values)
+        for column, gaps, values in zip(columns, tally.gap_rows, facts.tolist(), strict=True)
+    ]
+
+
+def _describe_category(column: Field, counts: Ints, max_levels: int) -> tuple[Feature, Ints]:
+    """The feature, and the map from the column's codes to its own."""
+    words = column.vocabulary
+    seen = np.flatnonzero(counts[: len(words)]).tolist()
+    commonest = sorted(seen, key=lambda code: (-counts[code], words[code]))[:max_levels]
+    pooled = bool(len(seen) > max_levels or counts[len(words)])
+    # Python orders text by code point, which is the byte order of UTF-8.
+    kept = sorted((c for c in commonest if not pooled or words[c] != OTHER), key=words.__getitem__)
+    levels = tuple(words[code] for code in kept) + (OTHER,) * pooled
+    recoding = np.full(len(counts), len(kept))
+    recoding[kept] = np.arange(len(kept))
+    recoding[NO_LEVEL] = len(levels)
+    has_gaps = bool(counts[NO_LEVEL])
+    return Feature(column.name, "category", has_gaps, levels=levels, pooled=pooled), recoding
+
+
+def _dropped(tally: _Tally) -> tuple[Notice, ...]:
+    reasons = {
+        "with no target": tally.without_target,
+        "with a gap, as missing is drop": tally.with_gaps,
+        "of weight 0": tally.weightless,
+    }
+    return tuple(
+        Notice("rows_dropped", f"Left out {counted(rows, 'row')} {reason}.")
+        for reason, rows in reasons.items()
+        if rows
+    )

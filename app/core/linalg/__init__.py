@@ -1,0 +1,1 @@
+"""Matrices, with no knowledge of what their columns mean."""

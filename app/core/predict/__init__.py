@@ -1,0 +1,1 @@
+"""From a fit and new rows to predictions."""

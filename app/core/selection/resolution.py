@@ -1,0 +1,85 @@
+"""Holds the options against the data and the limits, and fills in those left open."""
+
+from dataclasses import replace
+
+from ..data.features import Feature, fold_text
+from ..data.profile import Profile
+from ..errors import InvalidInputError, TooHeavyError, bad_option, listing, quote
+from ..options import FitOptions, Limits
+from ..terms.design import count_terms
+from .search import HIGHEST_AUTO_DEGREE
+
+# The folds' grams are all in memory at once.
+_MOST_GRAM_CELLS = 50_000_000
+
+
+def resolve(options: FitOptions, profile: Profile, rows: int, limits: Limits) -> FitOptions:
+    features = profile.features
+    _check_applies(options, features)
+    _check_limits(options, features, rows, limits)
+    labels = profile.schema.labels
+    return replace(
+        options,
+        extrapolate=options.extrapolate
+        or ("tangent" if options.degree == "auto" else "polynomial"),
+        quantile=(options.quantile or 0.5) if options.loss == "quantile" else None,
+        l1_ratio=options.l1_share if options.penalty == "elastic_net" else None,
+        positive_label=labels[1] if labels else None,
+        order_by=_time_order(options, features),
+    )
+
+
+def _too_many_terms(count: int, limits: Limits) -> InvalidInputError:
+    shown = f"{count:,}" if count < 10**15 else "over 10^15"
+    return InvalidInputError(
+        f"The model would have {shown} terms, and the limit is {limits.terms:,}. Lower the degree "
+        "or max_levels, or use fewer features or no interactions.",
+        "too_many_terms",
+    )
+
+
+def _check_applies(options: FitOptions, features: tuple[Feature, ...]) -> None:
+    numbers = sum(feature.type != "category" for feature in features)
+    if options.degree not in (1, "auto") and not numbers:
+        raise bad_option("A degree applies to numbers and dates, and there is none. Use degree 1.")
+    if options.interactions and numbers < 2:
+        raise bad_option("interactions needs at least two numbers or dates. Leave it out.")
+    if options.seasonality and not any(feature.type == "date" for feature in features):
+        raise bad_option("seasonality needs a date feature, and there is none. Leave it out.")
+
+
+def _check_limits(
+    options: FitOptions, features: tuple[Feature, ...], rows: int, limits: Limits
+) -> None:
+    terms = count_terms(features, 1 if options.degree == "auto" else options.degree, options)
+    if terms > limits.terms:
+        raise _too_many_terms(terms, limits)
+    highest = HIGHEST_AUTO_DEGREE if options.degree == "auto" else options.degree
+    most_terms = min(count_terms(features, highest, options), limits.terms)
+    if (rows + most_terms * (options.folds + 1)) * most_terms**2 > limits.effort:
+        raise TooHeavyError("The fit is too heavy for this process.")
+    if (options.max_iterations or 0) > limits.iterations:
+        raise bad_option(f"max_iterations may be at most {limits.iterations:,}.")
+    if options.folds > (most := max(_MOST_GRAM_CELLS // (terms + 1) ** 2, 10)):
+        raise bad_option(f"With {terms:,} terms, folds may be at most {most:,}.")
+    if options.loss == "quantile" and 8 * rows * (terms + 1) > limits.quantile_bytes:
+        raise InvalidInputError(
+            f"A quantile fit holds its terms in memory, and {rows:,} rows of {terms:,} pass the "
+            f"limit of {limits.quantile_bytes:,} bytes. Use fewer rows, or loss: huber.",
+            "too_many_terms",
+        )
+
+
+def _time_order(options: FitOptions, features: tuple[Feature, ...]) -> str:
+    if options.order_by == "none" or not options.folds:
+        return "none"
+    if options.order_by is None:
+        dates = [f.name for f in features if f.type == "date" and f.min < f.max]
+        return dates[0] if len(dates) == 1 else "none"
+    ordered = {fold_text(f.name): f.name for f in features if f.type != "category"}
+    if (name := ordered.get(fold_text(options.order_by))) is None:
+        raise bad_option(
+            f"order_by names {quote(options.order_by)}, which is not a number or date feature. "
+            f"Use one of {listing(['none', *ordered.values()])}."
+        )
+    return name
