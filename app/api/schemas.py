@@ -4,9 +4,10 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from ..core.data.blocks import Label
-from ..core.inference.metrics import Metrics, Scores
+from ..core.families.scores import Scores
+from ..core.inference.metrics import Metrics
 from ..core.options import IntervalMethod
+from ..core.types import Label
 from ..registry.description import ModelView, WarningView
 from ..registry.jobs import Job, State
 from .errors import Problem, problem_of

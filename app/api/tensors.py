@@ -10,8 +10,10 @@ import msgspec
 import numpy as np
 from typing_extensions import TypedDict
 
-from ..core.data.features import Feature, fold_text, iso_date
+from ..core.data.dates import iso_date
+from ..core.data.features import Feature
 from ..core.errors import InvalidInputError, quote
+from ..core.text import fold_text
 from ..services.answers import encode
 from ..services.prediction import PLAIN, Served
 from ..services.scratch import Body, contents
@@ -125,16 +127,16 @@ def infer(served: Served, json_length: bytes, body: Body) -> bytes:
     if binary.read(1) or len(tensors) < len(request.inputs):
         raise InvalidInputError("An input is given twice, or binary data belongs to no input.")
 
-    forecast = served.forecast(_as_x(tensors, served.model.features), PLAIN)
-    predictions: Any = forecast.predictions
+    prediction = served.predict_x(_as_x(tensors, served.model.features), PLAIN)
+    predictions: Any = prediction.values
     tensor = Tensor(name=_OUTPUT, datatype="FP64", shape=[len(predictions), 1], data=predictions)
     name, version = served.identity
     answer = Inference(model_name=name, model_version=str(version), outputs=[tensor])
     if request.id is not None:
         answer["id"] = request.id
-    if forecast.doubts:
+    if prediction.notices:
         answer["parameters"] = {
-            "warnings": " ".join(f"{d.code}: {d.message}" for d in forecast.doubts)
+            "warnings": " ".join(f"{n.code}: {n.message}" for n in prediction.notices)
         }
     return encode(answer)
 

@@ -7,22 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .data.blocks import (
-    EPSILON,
-    Block,
-    Field,
-    Label,
-    Schema,
-    as_numbers,
-    default_names,
-    place_in_arrays,
-)
-from .data.features import order_labels
+from .data.blocks import Block, Field, Schema, as_numbers, default_names, place_in_arrays
 from .data.passes import Source, Threads, rows_per_chunk
 from .errors import InvalidInputError, bad_option, listing
 from .model import Model
 from .options import FitOptions, Limits
+from .text import order_labels
 from .training import train
+from .types import EPSILON, Label
 
 
 @dataclass(frozen=True)
@@ -63,16 +55,16 @@ def fit(
     matrix = matrix.reshape(len(matrix), -1) if matrix.ndim == 1 else matrix
 
     labels = None
-    if settings.loss == "logistic":
+    if settings.family.has_labels:
         labels, y = _as_outcomes(np.asarray(y), settings.positive_label)
     target = _one_for_each_row(y, "y", len(matrix))
     row_weights = None if weights is None else _one_for_each_row(weights, "weights", len(matrix))
 
     size = rows_per_chunk(*matrix.shape)
-    spans = [slice(start, start + size) for start in range(0, len(matrix), size)]
+    slices = [slice(start, start + size) for start in range(0, len(matrix), size)]
     chunks = [
         _ArrayChunk(matrix[s], target[s], None if row_weights is None else row_weights[s], s.start)
-        for s in spans
+        for s in slices
     ]
     precision = float(np.finfo(matrix.dtype).eps) if matrix.dtype.kind == "f" else EPSILON
     columns = tuple(map(Field, names if features is None else features))

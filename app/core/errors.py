@@ -1,7 +1,9 @@
 """The one tree of errors, and the warnings that go with an answer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
+
+from .types import Ints
 
 
 class SlopewiseError(Exception):
@@ -55,14 +57,13 @@ class UnavailableError(SlopewiseError):
     code = "unavailable"
 
 
-@dataclass(frozen=True)
-class Notice:
-    """A warning: one per cause, with the feature and the first rows where they apply."""
+class Notice(NamedTuple):
+    """A warning. There is one for each cause, with the feature and the rows that it applies to."""
 
     code: str
     message: str
     feature: str | None = None
-    rows: tuple[int, ...] | None = None
+    rows: Ints | None = None
 
 
 def bad_option(detail: str) -> InvalidInputError:

@@ -1,31 +1,23 @@
 """A trained model: plain data, which never changes."""
 
 from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .data.blocks import Floats
-from .data.features import Feature, Target, label_text
+from .data.features import Feature
 from .errors import Notice
-from .inference.intervals import Conformal, Uncertainty
+from .families.target import Target
+from .frozen import freeze, read_only, thaw
 from .inference.metrics import Metrics
 from .options import FitOptions, PredictOptions
+from .predict.parameters import Parameters
+from .predict.predictor import Predictor
 from .terms.design import Design
-
-if TYPE_CHECKING:
-    from .predict.predictor import Predictor
-
-
-@dataclass(frozen=True)
-class Relation:
-    term: int
-    """The term that was dropped because of it."""
-    weights: Floats
+from .types import Floats
 
 
 @dataclass(frozen=True)
@@ -40,9 +32,9 @@ class Points:
 
 @dataclass(frozen=True)
 class Effect:
-    """What one standard deviation of a term adds, on the scale of the fit."""
+    """What one standard deviation of a column adds, on the scale of the fit."""
 
-    term: str
+    column: str
     size: float
     margin: float | None
 
@@ -50,28 +42,43 @@ class Effect:
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     options: FitOptions
-    target: Target
-    design: Design
-    weights: Floats
-    """On the design's terms. Predictions come from these; raw coefficients are for people."""
-    term_means: Floats
-    smearing: float
-    """For a log target, the mean over the median (Duan 1983)."""
-    uncertainty: Uncertainty
-    conformal: Conformal | None
-    relations: tuple[Relation, ...]
+    parameters: Parameters
     report: Metrics
+    """Read-only throughout. `metrics` gives a copy in plain dicts and lists."""
     warnings: tuple[Notice, ...]
     effects: tuple[Effect, ...]
     points: Points | None
 
     def __post_init__(self) -> None:
-        design = self.design
-        for array in (self.weights, self.term_means, design.centre, design.scale):
-            array.flags.writeable = False
+        object.__setattr__(self, "report", freeze(self.report))
+        for array in (
+            *self.parameters.arrays,
+            *(vars(self.points).values() if self.points else ()),
+        ):
+            if array is not None:
+                read_only(array)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Through the constructor, since a copied array is writable again."""
+        return Model, (
+            self.options,
+            self.parameters,
+            self.metrics,
+            self.warnings,
+            self.effects,
+            self.points,
+        )
 
     def __repr__(self) -> str:
         return f"<Model {self.equation}>"
+
+    @property
+    def design(self) -> Design:
+        return self.parameters.design
+
+    @property
+    def target(self) -> Target:
+        return self.parameters.target
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -79,7 +86,8 @@ class Model:
 
     @property
     def metrics(self) -> Metrics:
-        return deepcopy(self.report)
+        metrics: Metrics = thaw(self.report)
+        return metrics
 
     @property
     def intercept(self) -> float:
@@ -93,28 +101,21 @@ class Model:
     @property
     def equation(self) -> str:
         # A polynomial's raw terms cancel, so rounding them would change its curve.
-        return self.format_equation(10 if self.design.degree == 1 else 15)
+        return self.format_equation(10 if self.design.highest_power == 1 else 15)
 
     def format_equation(self, digits: int) -> str:
-        target = self.target
-        left = f"ln({target.name})" if target.link == "log" else target.name
-        if target.labels:
-            left = f"logit(P({target.name}={label_text(target.labels[1])}))"
-        parts = [(self.intercept, "")] + [
-            (value, f"*[{term}]" if "=" in term or term.endswith(":missing") else f"*{term}")
-            for term, value in self.coefficients.items()
-        ]
+        expressions = {column.name: column.expression for column in self.design.columns}
+        parts = [(self.intercept, "")]
+        parts += [(value, f"*{expressions[name]}") for name, value in self.coefficients.items()]
         signed = [f"{'-' if v < 0 else '+'} {abs(v):.{digits}g}{term}" for v, term in parts if v]
         right = " ".join(signed) or "+ 0"
-        return f"{left} = {'-' * right.startswith('-')}{right[2:]}"
+        return f"{self.target.expression} = {'-' * right.startswith('-')}{right[2:]}"
 
     @cached_property
-    def predictor(self) -> "Predictor":
-        from .predict.predictor import Predictor
-
-        return Predictor(self)
+    def predictor(self) -> Predictor:
+        return Predictor(self.parameters)
 
     def predict(self, x: ArrayLike, **options: Any) -> Floats:
         """Predict from rows of numbers. With several features, a flat list is one row."""
         predictor = self.predictor
-        return predictor.predict(predictor.rows_of(x), PredictOptions(**options)).predictions
+        return predictor.predict(predictor.rows_of(x), PredictOptions(**options)).values

@@ -2,18 +2,23 @@
 
 import math
 from dataclasses import dataclass, field, fields, replace
-from functools import cache
+from functools import cache, cached_property
 from numbers import Integral, Real
-from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, get_args, get_origin
 
-from .data.blocks import Label
 from .errors import InvalidInputError, bad_option, listing, quote
+from .families import FAMILIES, family_of
+from .families.family import Family
+from .types import Label
 
 T = TypeVar("T")
 
 Auto: TypeAlias = Literal["auto"]
 SolverName: TypeAlias = Literal["closed_form", "gradient_descent", "coordinate_descent", "newton"]
-LossName: TypeAlias = Literal["squared", "huber", "quantile", "logistic"]
+if TYPE_CHECKING:
+    LossName: TypeAlias = str
+else:
+    LossName = Literal[*FAMILIES]
 PenaltyName: TypeAlias = Literal["none", "ridge", "lasso", "elastic_net"]
 Transform: TypeAlias = Literal["none", "log"]
 Season: TypeAlias = Literal["weekday", "month"]
@@ -25,6 +30,7 @@ MAX_DEGREE = 20
 _ABOVE_ZERO, _BELOW_ONE = math.ulp(0.0), 1 - math.ulp(0.5)
 _FRACTION = (_ABOVE_ZERO, _BELOW_ONE, "between 0 and 1, such as 0.9")
 _NOT_NEGATIVE = (0, 1e100, "a number, 0 or more")
+_LOSSES_WITH_ERRORS = " or ".join(n for n, kind in FAMILIES.items() if kind.has_standard_errors)
 
 
 def option(default: T, description: str, within: Range | None = None) -> T:
@@ -99,10 +105,11 @@ class FitOptions:
 
     def __post_init__(self) -> None:
         check_values(self)
+        self._check_family_options()
         for broken, detail in self._conflicts():
             if broken:
                 raise bad_option(detail)
-        solver, allowed = self.chosen_solver, self._allowed_solvers()
+        solver, allowed = self.chosen_solver(), self._allowed_solvers()
         if solver not in allowed:
             raise bad_option(
                 f"The solver {solver} cannot fit the {self.loss} loss with penalty "
@@ -117,8 +124,14 @@ class FitOptions:
                 "Leave them out, or use the solver gradient_descent."
             )
 
+    def _check_family_options(self) -> None:
+        for name in (name for kind in FAMILIES.values() for name in kind.option_names()):
+            if getattr(self, name) is not None and name not in self.family.option_names():
+                owners = [loss for loss, kind in FAMILIES.items() if name in kind.option_names()]
+                raise bad_option(f"The option {name} needs loss: {' or '.join(owners)}.")
+
     def _conflicts(self) -> list[tuple[bool, str]]:
-        logistic = self.loss == "logistic"
+        family = self.family
         return [
             (self.folds == 1, "folds must be 0 for no validation, or 2 or more."),
             (
@@ -135,14 +148,6 @@ class FitOptions:
                 "interactions adds products up to the total degree, so it needs degree 2 or more.",
             ),
             (
-                self.quantile is not None and self.loss != "quantile",
-                "The option quantile needs loss: quantile.",
-            ),
-            (
-                self.positive_label is not None and not logistic,
-                "positive_label needs loss: logistic.",
-            ),
-            (
                 self.alpha is not None and self.penalty == "none",
                 "alpha needs a penalty: ridge, lasso or elastic_net.",
             ),
@@ -151,27 +156,33 @@ class FitOptions:
                 "l1_ratio needs penalty: elastic_net.",
             ),
             (
-                self.loss == "quantile" and self.penalty != "none",
-                "The quantile loss takes no penalty. Use penalty: none, or loss: huber.",
+                not family.is_smooth and self.penalty != "none",
+                f"The {self.loss} loss takes no penalty. Use penalty: none, or loss: huber.",
             ),
             (
-                logistic and self.target_transform != "none",
-                "A yes-or-no target has no logarithm. Use target_transform: none.",
+                not family.is_additive and self.target_transform != "none",
+                f"The {self.loss} loss takes no logarithm of its target. "
+                "Use target_transform: none.",
             ),
             (
-                self.std_errors == "hc3" and not self.has_inference,
-                "std_errors: hc3 needs the squared or logistic loss, with penalty: none.",
+                self.std_errors == "hc3" and (self.penalised or not family.has_standard_errors),
+                f"std_errors: hc3 needs the {_LOSSES_WITH_ERRORS} loss, with penalty: none.",
             ),
         ]
 
-    def _allowed_solvers(self) -> list[SolverName]:
+    @cached_property
+    def family(self) -> Family:
+        return family_of(vars(self))
+
+    def _allowed_solvers(self, *, lasso: bool = False) -> list[SolverName]:
         """The fastest comes first."""
-        if self.loss == "quantile":
-            return ["newton"]
-        if self.loss != "squared":
-            return ["newton", "gradient_descent"]
+        if not self.family.is_quadratic:
+            # Gradient descent takes the size of its steps from the bound on the curvature.
+            bounded = self.family.most_curvature < math.inf
+            return ["newton", "gradient_descent"] if bounded else ["newton"]
         iterative: list[SolverName] = ["coordinate_descent", "gradient_descent"]
-        return ["closed_form", *iterative] if self.penalty in ("none", "ridge") else iterative
+        exact = self.penalty in ("none", "ridge") and not lasso
+        return ["closed_form", *iterative] if exact else iterative
 
     @property
     def _needs_descent(self) -> bool:
@@ -181,11 +192,11 @@ class FitOptions:
     def _tunes_iterations(self) -> bool:
         return self.max_iterations is not None or self.tolerance is not None
 
-    @property
-    def chosen_solver(self) -> SolverName:
+    def chosen_solver(self, *, lasso: bool = False) -> SolverName:
+        """`lasso` is whether some term has one, whatever the option `penalty` is."""
         if self.solver != "auto":
             return self.solver
-        fastest = self._allowed_solvers()[0]
+        fastest = self._allowed_solvers(lasso=lasso)[0]
         if self._needs_descent or (self._tunes_iterations and fastest == "closed_form"):
             return "gradient_descent"
         return fastest
@@ -206,10 +217,6 @@ class FitOptions:
         return float(self.penalty == "lasso")
 
     @property
-    def has_inference(self) -> bool:
-        return self.loss in ("squared", "logistic") and not self.penalised
-
-    @property
     def chooses_shape(self) -> bool:
         return "auto" in (self.degree, self.target_transform)
 
@@ -219,14 +226,18 @@ class FitOptions:
 
     @property
     def expected_passes(self) -> int:
-        return 4 if self.loss == "squared" else 20
+        return 4 if self.family.is_quadratic else 20
+
+    def at_degree(self, degree: int) -> "FitOptions":
+        if degree == self.degree:
+            return self
+        return replace(self, degree=degree, interactions=self.interactions and degree > 1)
 
     def for_refits(self) -> "FitOptions":
         """Solvers that run to convergence agree, so folds are fitted by the fastest."""
-        fastest = self._allowed_solvers()[0]
-        if self._needs_descent or self._tunes_iterations or self.solver == fastest:
+        if self._needs_descent or self._tunes_iterations or self.solver == "auto":
             return self
-        return replace(self, solver=fastest)
+        return replace(self, solver="auto")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,12 +5,18 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
-from ..core.data.blocks import FeatureType, Label
-from ..core.data.features import Feature, fold_text, iso_date
+from ..core.data.blocks import FeatureType
+from ..core.data.dates import iso_date
+from ..core.data.features import Feature
 from ..core.errors import Notice
-from ..core.inference.metrics import Scores
+from ..core.families.scores import Scores
+from ..core.frozen import thaw
 from ..core.model import Model
+from ..core.text import fold_text
+from ..core.types import Label
 from .document import Document
+
+_ROWS_NAMED = 10
 
 
 class WarningView(TypedDict):
@@ -72,7 +78,7 @@ def describe(document: Document) -> Description:
         coefficients=dict(model.coefficients),
         equation=model.equation,
         example=_example(model),
-        validation=model.report["validation"],
+        validation=thaw(model.report["validation"]),
         warnings=[warning_view(notice) for notice in model.warnings],
     )
     if labels := model.target.labels:
@@ -95,17 +101,16 @@ def warning_view(notice: Notice) -> WarningView:
     if notice.feature is not None:
         view["feature"] = notice.feature
     if notice.rows is not None:
-        view["rows"] = list(notice.rows)
+        view["rows"] = notice.rows[:_ROWS_NAMED].tolist()
     return view
 
 
 def _example(model: Model) -> dict[str, float | str | None]:
-    groups = iter(model.design.groups)
+    levels = model.parameters.typical_levels
     example: dict[str, float | str | None] = {}
     for feature in model.features:
         if feature.type == "category":
-            commonest = model.term_means[next(groups)].argmax()
-            example[feature.name] = (*feature.levels, None)[commonest]
+            example[feature.name] = levels.get(feature.name)
         elif feature.type == "date":
             example[feature.name] = iso_date(max(feature.mean // 1, feature.min))
         else:

@@ -1,7 +1,9 @@
 """Whether a new version would hurt those who call the live one."""
 
-from ..core.data.features import OTHER, fold_text, label_key
+from ..core.data.features import OTHER
 from ..core.errors import listing, quote
+from ..core.families import family_of
+from ..core.text import fold_text, label_key
 from .description import Description
 
 
@@ -33,8 +35,7 @@ def _output(model: Description) -> str:
     if "labels" in model:
         negative, positive = (quote(label_key(label)) for label in model["labels"])
         return f"the probability of {positive} against {negative}"
-    quantile = model["options"].get("quantile", 0.5)
-    return "a typical value" if quantile == 0.5 else f"the {quantile} quantile"
+    return family_of(model["options"]).output
 
 
 def _is_poor(model: Description) -> bool:

@@ -1,33 +1,33 @@
 """Holds an imported document to everything that a trained one has by construction."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
-import msgspec
 import numpy as np
 
-from ..core.data.features import FIRST_DAY, LAST_DAY, Feature, fold_text
+from ..core.data.dates import FIRST_DAY, LAST_DAY
+from ..core.data.features import Feature
 from ..core.errors import InvalidInputError, quote
 from ..core.model import Model
 from ..core.options import Limits
-from ..core.terms.design import count_terms
 from ..core.terms.unscaling import Unscaling
-from .document import Document, not_a_model
+from ..core.text import fold_text
+from .document import Document
+from .formats import encoding
+from .formats.encoding import not_a_model
 
 _LARGEST = 1e300
 
 
 def read_import(data: bytes, limits: Limits) -> Document:
-    document = Document.decode(data).without_rows()
-    try:
-        given = msgspec.json.decode(data)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        raise not_a_model("it is not valid JSON") from None
-    _same_keys(given, msgspec.json.decode(document.encode()))
+    given = encoding.decode(data)
+    document = Document.of(given).without_rows()
     model = document.model
-    if not isinstance(model.options.degree, int):
-        raise not_a_model("its degree is not settled")
-    if (terms := count_terms(model.features, model.options.degree, model.options)) > limits.terms:
+    # The format leaves these two to the API's names, and a key that is not one would be lost.
+    _same_keys(given.options, asdict(model.options))
+    _same_keys(given.metrics, model.metrics)
+    if (terms := model.design.coefficient_count) > limits.terms:
         raise InvalidInputError(
             f"The model has {quote(terms)} terms, and the limit is {limits.terms:,}.",
             "too_many_terms",
@@ -52,27 +52,23 @@ def _same_keys(given: Any, known: Any) -> None:
 
 def _checks(model: Model) -> Iterator[tuple[str, bool]]:
     """In order: each may rely on those before it."""
-    design, options, target = model.design, model.options, model.target
-    yield "features", _distinct([f.name for f in model.features])
+    parameters, options = model.parameters, model.options
+    design, target, uncertainty = parameters.design, parameters.target, parameters.uncertainty
+    yield "features", _distinct(design.names)
     yield "features", all(map(_is_sound, model.features))
-    layout = (design.degree, design.interactions, set(design.seasonality))
-    yield "options", layout == (options.degree, options.interactions, set(options.seasonality))
-    yield "options", len(set(design.seasonality)) == len(design.seasonality)
     yield "options", not (options.chooses_shape or options.chooses_alpha)
-    link = {"none": "identity", "log": "log"}[options.target_transform]
-    yield "target", target.link == ("logit" if options.loss == "logistic" else link)
-    yield "target", (target.labels is not None) == (target.link == "logit")
-    yield "target", target.min <= target.max and (target.ceiling is None or link == "log")
-    yield "scaling", design.centre.shape == design.scale.shape == (len(design.numbers),)
-    vectors = [model.weights, model.term_means, *(each.weights for each in model.relations)]
-    yield "weights", all(vector.shape == (design.width,) for vector in vectors)
-    yield "relations", all(0 < each.term < design.width for each in model.relations)
-    uncertainty = model.uncertainty
+    yield "terms", design.agrees_with(options) and design.repeated_name is None
+    yield "target", (target.labels is not None) == target.family.has_labels
+    yield "target", target.min <= target.max
+    yield "target", target.ceiling is None or not target.transform.is_identity
+    for relation in parameters.relations:
+        yield "relations", relation.combination.shape == (design.width,)
+        yield "relations", 0 < relation.column < design.width
     root = uncertainty.root
     yield "uncertainty", root.ndim == 2 and len(root) == design.width >= root.shape[1] > 0
-    yield "uncertainty", (uncertainty.sigma or 0) >= 0 and model.smearing > 0
-    yield "uncertainty", uncertainty.degrees is None or 0 < uncertainty.degrees < 2**62
-    if conformal := model.conformal:
+    yield "uncertainty", (uncertainty.sigma or 0) >= 0 and parameters.smearing > 0
+    yield "uncertainty", uncertainty.degrees is None or 1 <= uncertainty.degrees < 2**62
+    if conformal := parameters.conformal:
         lists = (conformal.knots, conformal.scores)
         yield "intervals", all(a.ndim == 1 and a.size and (np.diff(a) >= 0).all() for a in lists)
         yield "intervals", conformal.knots.shape == conformal.spreads.shape
@@ -83,7 +79,7 @@ def _checks(model: Model) -> Iterator[tuple[str, bool]]:
     yield "coefficients", _coefficients_agree(model)
 
 
-def _distinct(names: list[str] | tuple[str, ...]) -> bool:
+def _distinct(names: Sequence[str]) -> bool:
     return 0 < len(names) == len(set(map(fold_text, names)) - {""})
 
 
@@ -92,7 +88,7 @@ def _is_sound(feature: Feature) -> bool:
         levels = feature.levels[: len(feature.levels) - feature.pooled]
         return _distinct(levels) or (not levels and bool(feature.levels or feature.has_gaps))
     low, high = (FIRST_DAY, LAST_DAY + 1) if feature.type == "date" else (-np.inf, np.inf)
-    return low <= feature.min <= feature.mean <= feature.max < high and not feature.levels
+    return low <= feature.min <= feature.mean <= feature.max < high
 
 
 def _coefficients_agree(model: Model) -> bool:
@@ -100,11 +96,11 @@ def _coefficients_agree(model: Model) -> bool:
     design, table = model.design, model.report["coefficients"]
     if len(table) <= model.options.fit_intercept:
         return False
-    raw, weights = Unscaling(design), model.weights
+    unscaling, beta = Unscaling(design), model.parameters.beta
     shown = {"": model.intercept, **model.coefficients}
-    names = ["", *(term.name for term in design.catalogue[1:])]
+    names = ["", *(column.name for column in design.columns[1:])]
     expected = np.array([shown.get(name, 0.0) for name in names])
-    agree = np.abs(raw.apply(weights) - expected) <= 1e-9 * raw.bound(weights)
+    agree = np.abs(unscaling.apply(beta) - expected) <= 1e-9 * unscaling.bound(beta)
     # A season that training never saw has the average effect, and no coefficient.
-    agree |= (model.term_means == 0) & np.array([name not in shown for name in names])
-    return bool(agree.all()) and shown.keys() <= set(names) and np.abs(weights).max() < _LARGEST
+    agree |= (model.parameters.means == 0) & np.array([name not in shown for name in names])
+    return bool(agree.all()) and shown.keys() <= set(names) and np.abs(beta).max() < _LARGEST

@@ -1,4 +1,4 @@
-"""A forecast as JSON, or as the caller's own table with columns added."""
+"""A prediction as JSON, or as the caller's own table with columns added."""
 
 from functools import lru_cache
 from typing import Any
@@ -7,10 +7,10 @@ import msgspec
 import numpy as np
 import orjson
 
-from ..core.data.blocks import Floats, Label
-from ..core.data.features import label_text
 from ..core.model import Model
 from ..core.predict.predictor import Prediction
+from ..core.text import label_text
+from ..core.types import Floats, Label
 from ..registry.description import warning_view
 from ..tables.table import Table
 
@@ -28,20 +28,20 @@ class _Explanation(msgspec.Struct, gc=False):
     contributions: Any
 
 
-def as_json(identity: str, model: Model, forecast: Prediction) -> bytes:
-    predictions = forecast.predictions
+def as_json(identity: str, model: Model, prediction: Prediction) -> bytes:
+    predictions = prediction.values
     listed = predictions.tolist() if len(predictions) < 16 else predictions
     answer: dict[str, Any] = {"model": identity, "predictions": listed}
     if model.target.labels:
-        answer["labels"] = _labels(model.target.labels, forecast)
-    if forecast.lower is not None and forecast.upper is not None:
-        answer["lower"], answer["upper"] = forecast.lower, forecast.upper
-        answer["interval_method"] = forecast.interval_method
-    if forecast.contributions is not None:
-        record, baseline = _record_of(model.design.names), forecast.baseline
-        rows = forecast.contributions.tolist()
+        answer["labels"] = _labels(model.target.labels, prediction)
+    if prediction.lower is not None and prediction.upper is not None:
+        answer["lower"], answer["upper"] = prediction.lower, prediction.upper
+        answer["interval_method"] = prediction.interval_method
+    if prediction.contributions is not None:
+        record, baseline = _record_of(model.design.names), prediction.baseline
+        rows = prediction.contributions.tolist()
         answer["explanations"] = [_Explanation(baseline, record(*row)) for row in rows]
-    answer["warnings"] = forecast.doubts and [warning_view(d.notice()) for d in forecast.doubts]
+    answer["warnings"] = prediction.notices and list(map(warning_view, prediction.notices))
     return encode(answer)
 
 
@@ -55,27 +55,27 @@ def _record_of(names: tuple[str, ...]) -> Any:
         return lambda *values: dict(zip(names, values, strict=True))
 
 
-def as_csv(table: Table, model: Model, forecast: Prediction, *, decimal_comma: bool) -> bytes:
+def as_csv(table: Table, model: Model, prediction: Prediction, *, decimal_comma: bool) -> bytes:
     from ..tables.formats.csv_output import write_csv
 
-    added: dict[str, Any] = {"prediction": forecast.predictions}
+    added: dict[str, Any] = {"prediction": prediction.values}
     if model.target.labels:
-        added["label"] = list(map(label_text, _labels(model.target.labels, forecast)))
-    if forecast.lower is not None:
-        added |= {"lower": forecast.lower, "upper": forecast.upper}
-    if forecast.contributions is not None:
-        added["baseline"] = np.full(len(forecast.predictions), forecast.baseline)
-        for name, amounts in zip(model.design.names, forecast.contributions.T, strict=True):
+        added["label"] = list(map(label_text, _labels(model.target.labels, prediction)))
+    if prediction.lower is not None:
+        added |= {"lower": prediction.lower, "upper": prediction.upper}
+    if prediction.contributions is not None:
+        added["baseline"] = np.full(len(prediction.values), prediction.baseline)
+        for name, amounts in zip(model.design.names, prediction.contributions.T, strict=True):
             added[f"contribution:{name}"] = np.ascontiguousarray(amounts)
-    if forecast.doubts:
-        notes: list[str | None] = [None] * len(forecast.predictions)
-        for doubt in forecast.doubts:
-            note = doubt.code if doubt.feature is None else f"{doubt.code}: {doubt.feature}"
-            for row in doubt.rows.tolist():
+    if prediction.notices:
+        notes: list[str | None] = [None] * len(prediction.values)
+        for notice in prediction.notices:
+            note = notice.code if notice.feature is None else f"{notice.code}: {notice.feature}"
+            for row in () if notice.rows is None else notice.rows.tolist():
                 notes[row] = f"{notes[row]}; {note}" if notes[row] else note
         added["warnings"] = notes
     return write_csv(table, added, decimal_comma=decimal_comma)
 
 
-def _labels(labels: tuple[Label, Label], forecast: Prediction) -> list[Label]:
-    return [labels[positive] for positive in (forecast.linear >= 0).tolist()]
+def _labels(labels: tuple[Label, Label], prediction: Prediction) -> list[Label]:
+    return [labels[positive] for positive in (prediction.linear >= 0).tolist()]

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.data.features import fold_text
 from ..core.errors import InvalidInputError, bad_option
 from ..core.options import FitOptions, Limits
+from ..core.text import fold_text
 from ..core.training import train
 from ..registry.document import Document
 from ..registry.names import ReleaseOptions, parse_name

@@ -1,7 +1,7 @@
 """From a request's bytes to its answer's bytes: predictions and scores, in any process."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ import numpy as np
 
 from ..core.data.blocks import Rows
 from ..core.errors import InvalidInputError, Notice, counted
-from ..core.inference.metrics import score
+from ..core.families.scores import Fitted
 from ..core.options import PredictOptions
 from ..core.predict.predictor import Prediction
 from ..registry.description import warning_view
@@ -82,15 +82,15 @@ class Served:
             if values or query:
                 asked = _asked(requests.PREDICT_JSON, query, _OPTIONS_ENCODER.encode(values))
             if not as_csv:
-                return answers.as_json(self.id, self.model, self.forecast(x, asked))
+                return answers.as_json(self.id, self.model, self.predict_x(x, asked))
             table = prediction_table(x, self._reader.names)
         read = self._reader.read(table, asked.reading, asked.predicting)
-        forecast = self._predict(read, asked)
+        prediction = self._predict(read, asked)
         if as_csv:
-            return answers.as_csv(table, self.model, forecast, decimal_comma=read.decimal_comma)
-        return answers.as_json(self.id, self.model, forecast)
+            return answers.as_csv(table, self.model, prediction, decimal_comma=read.decimal_comma)
+        return answers.as_json(self.id, self.model, prediction)
 
-    def forecast(self, x: Any, asked: Asked) -> Prediction:
+    def predict_x(self, x: Any, asked: Asked) -> Prediction:
         if (rows := self._clean_rows(x)) is not None:
             try:
                 return self.model.predictor.predict(rows, asked.predicting)
@@ -115,9 +115,9 @@ class Served:
         return None
 
     def _predict(self, read: NewData, asked: Asked) -> Prediction:
-        forecast = self.model.predictor.predict(read.rows, asked.predicting, read.locate)
-        forecast.doubts[:0] = read.doubts
-        return forecast
+        prediction = self.model.predictor.predict(read.rows, asked.predicting, read.locate)
+        prediction.notices[:0] = read.notices
+        return prediction
 
     def score(self, query: bytes, body: Body | TableBody) -> bytes:
         model = self.model
@@ -134,9 +134,9 @@ class Served:
         read = self._reader.read(table, asked.reading, asked.predicting, target, weights)
         return msgspec.json.encode(self._scores(read, self._predict(read, asked)))
 
-    def _scores(self, read: NewData, forecast: Prediction) -> dict[str, Any]:
+    def _scores(self, read: NewData, prediction: Prediction) -> dict[str, Any]:
         assert read.y is not None
-        model, notices = self.model, [doubt.notice() for doubt in forecast.doubts]
+        notices = prediction.notices
         kept = ~np.isnan(read.y) & (True if read.weights is None else read.weights > 0)
         if not kept.any():
             raise InvalidInputError("No row can be scored: each lacks a target or has weight 0.")
@@ -144,9 +144,7 @@ class Served:
             message = f"Left out {counted(left_out, 'row')} with no target, or of weight 0."
             notices.append(Notice("rows_dropped", message))
         weights = None if read.weights is None else read.weights[kept] / read.weights[kept].max()
-        target, values = model.target, forecast.linear
-        if target.link == "log":  # Score what was predicted, be it the median or the mean.
-            target, values = replace(target, link="identity"), forecast.predictions
         with np.errstate(all="ignore"):
-            scores = score(target, model.options.quantile, read.y[kept], values[kept], weights)
+            rows = Fitted(read.y[kept], prediction.linear[kept], weights)
+            scores = self.model.target.score(rows, prediction.values[kept])
         return {"model": self.id, **scores, "warnings": [warning_view(n) for n in notices]}

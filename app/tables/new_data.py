@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from ..core.data.blocks import NO_LEVEL, Floats, Ints, Locate, Rows
-from ..core.data.features import Feature, fold_text, label_key
+from ..core.data.blocks import NO_LEVEL, Locate, Rows
+from ..core.data.features import Feature
 from ..core.data.passes import Threads
-from ..core.errors import InvalidInputError, listing, quote
+from ..core.errors import InvalidInputError, Notice, listing, quote
 from ..core.model import Model
 from ..core.options import PredictOptions
-from ..core.predict.warnings import MISSING, Doubt, unknown
+from ..core.predict.warnings import MISSING, unknown
+from ..core.text import fold_text, label_key
+from ..core.types import Floats, Ints
 from .cache import MemoryCache, fetch
 from .options import ReadOptions, Spelling
 from .parsing.cells import NUMBER_TYPES, Cells
@@ -35,7 +37,7 @@ _UNSEEN = -2
 class NewData:
     rows: Rows
     locate: Locate
-    doubts: list[Doubt]
+    notices: list[Notice]
     decimal_comma: bool
     y: Floats | None = None
     weights: Floats | None = None
@@ -118,7 +120,7 @@ class NewDataReader:
             column_types.require(scanner, key, kind, remedy)
         numbers = list(kinds)
         if target:
-            kinds |= require_outcome_and_weights(scanner, target, weights, logistic=bool(labels))
+            kinds |= require_outcome_and_weights(scanner, target, weights, has_labels=bool(labels))
         readings = settle(scanner, kinds, reading, self._spelling)
 
         chunks = [
@@ -130,15 +132,15 @@ class NewDataReader:
             key: np.concatenate([to_numbers(chunk[key], readings.get(key)) for chunk in chunks])
             for key in kinds
         }
-        doubts: list[Doubt] = []
+        notices: list[Notice] = []
         codes = [
-            columns.levels(feature, levels, options, doubts)
+            columns.levels(feature, levels, options, notices)
             for feature, levels in zip(self._categories, self._folded, strict=True)
         ]
         count = columns.ends[-1]
         rows = Rows(stack([values[k] for k in numbers], count, float), stack(codes, count, np.intp))
         data = NewData(
-            rows, columns.locate_feature, doubts, writes_commas(scanner, kinds, readings)
+            rows, columns.locate_feature, notices, writes_commas(scanner, kinds, readings)
         )
         if target:
             data.y = columns.outcomes(target, labels) if labels else values[target]
@@ -176,7 +178,11 @@ class _Columns:
         return np.concatenate([to_codes(chunk[key], levels, _UNSEEN) for chunk in self.chunks])
 
     def levels(
-        self, feature: Feature, levels: dict[str, int], options: PredictOptions, doubts: list[Doubt]
+        self,
+        feature: Feature,
+        levels: dict[str, int],
+        options: PredictOptions,
+        notices: list[Notice],
     ) -> Ints:
         key = fold_text(feature.name)
         codes = self._codes(key, levels)
@@ -193,7 +199,7 @@ class _Columns:
                     f"is {quote(text)}, a level of {quote(feature.name)} that training never saw. "
                     f"The nearest known: {listing(close)}. Use a known level"
                 )
-            doubts.append(unknown(options, self.locate_feature, feature.name, odd, complaint))
+            notices.append(unknown(options, self.locate_feature, feature.name, odd, complaint))
             codes[odd] = NO_LEVEL
         return codes
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
-from ..core.data.blocks import EPSILON, Floats
-from ..core.data.features import fold_text
 from ..core.errors import InvalidInputError, listing, quote
+from ..core.text import fold_text
+from ..core.types import EPSILON, Floats
 from .parsing.cells import Cells
 from .parsing.scalar import tidy_name
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from ..core import progress
 from ..core.data.blocks import Block, Chunk, FeatureType, Field, Schema
-from ..core.data.features import label_key, order_labels
 from ..core.data.passes import Runner, Source, Threads
 from ..core.errors import InvalidInputError, Notice, listing, quote
 from ..core.options import FitOptions
+from ..core.text import label_key, order_labels
 from .cache import Cache, DiskCache, MemoryCache, fetch
 from .options import ColumnOptions, ReadOptions, Spelling
 from .parsing.conversion import stack, to_codes, to_numbers
@@ -50,7 +50,7 @@ def prepare(
     remote: Remote | None = None,
 ) -> Prepared:
     """Unless they are remote the passes run here, and a large text file is parsed into `folder`."""
-    roles, logistic = assign_roles(table.header, columns), fitting.loss == "logistic"
+    roles, has_labels = assign_roles(table.header, columns), fitting.family.has_labels
     in_memory = remote is None and table.size <= IN_MEMORY_BYTES
     cache: Cache | None = remote.cache if remote else MemoryCache() if in_memory else None
     if cache is None and table.is_text and folder:
@@ -58,7 +58,7 @@ def prepare(
     scanner = Scanner(table, remote or Threads(), cache)
     parsing = 6 if table.is_text else 1
     progress.expect(parsing + fitting.expected_passes)
-    as_text = roles.categorical | ({roles.target} if logistic else set())
+    as_text = roles.categorical | ({roles.target} if has_labels else set())
     scanner.scan(roles.keys, as_text, parsing)
     if not scanner.column_stats[roles.target].rows:
         raise InvalidInputError("The table has no rows below its header.")
@@ -66,7 +66,9 @@ def prepare(
 
     types, notices = _feature_types(scanner, roles)
     kinds: dict[str, Readable] = {key: kind for key, kind in types.items() if kind != "category"}
-    kinds |= require_outcome_and_weights(scanner, roles.target, roles.weights, logistic=logistic)
+    kinds |= require_outcome_and_weights(
+        scanner, roles.target, roles.weights, has_labels=has_labels
+    )
     readings = settle(scanner, kinds, reading, Spelling())
     if table.is_file:
         refuse_summing_row(scanner, roles.target, kinds, readings)
@@ -75,7 +77,7 @@ def prepare(
     levels = {key: column_types.levels_of(column_stats[key]) for key in types if key not in kinds}
     codes = {key: {level: code for code, level in enumerate(each)} for key, each in levels.items()}
     labels = None
-    if logistic:
+    if has_labels:
         outcomes = column_types.outcomes_of(column_stats[roles.target])
         labels = order_labels(outcomes, fitting.positive_label)
     schema = Schema(
@@ -167,7 +169,7 @@ class _TableChunk:
 
     def locate(self, row: int, column: str) -> str:
         schema, roles = self.plan.schema, self.plan.roles
-        keys = {each.name: key for each, key in zip(schema.columns, roles.features, strict=True)}
+        keys = {each.name: key for each, key in zip(schema.fields, roles.features, strict=True)}
         keys = {schema.weights: roles.weights or "", schema.target: roles.target} | keys
         return self.chunk.locate(row, keys[column])
 

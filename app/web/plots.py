@@ -11,12 +11,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ..core.data.blocks import Floats, Rows
-from ..core.data.features import Feature, label_text
+from ..core.data.blocks import Rows
+from ..core.data.features import Feature
 from ..core.errors import InvalidInputError
 from ..core.model import Model, Points
 from ..core.options import PredictOptions
 from ..core.predict.predictor import Prediction
+from ..core.text import label_text
+from ..core.types import Floats
 
 _LINE, _DOTS, _GREY = "#0b6e6e", "#c2571a", "#66727a"
 _MOST_BARS = 20
@@ -100,7 +102,7 @@ def _fit(axes: Axes, model: Model) -> None:
         _with_points(_calibration if model.target.labels else _against_actual)(axes, model)
 
 
-def _forecast(model: Model, rows: Rows) -> Prediction:
+def _with_band(model: Model, rows: Rows) -> Prediction:
     try:
         return model.predictor.predict(rows, PredictOptions(interval=_BAND))
     except InvalidInputError:
@@ -109,20 +111,20 @@ def _forecast(model: Model, rows: Rows) -> Prediction:
 
 def _curve(axes: Axes, model: Model, feature: Feature) -> None:
     x = np.linspace(feature.min, feature.max, 200)
-    forecast = _forecast(model, Rows.of_numbers(x[:, None]))
+    prediction = _with_band(model, Rows.of_numbers(x[:, None]))
     if model.points is not None and model.points.x is not None:
         _scatter(axes, model.points.x, model.points.y)
-    axes.plot(x, forecast.predictions, color=_LINE, linewidth=2, label="fit", zorder=4)
-    if forecast.lower is not None and forecast.upper is not None:
-        label = f"{_BAND:.0%} {forecast.interval_method} interval"
+    axes.plot(x, prediction.values, color=_LINE, linewidth=2, label="fit", zorder=4)
+    if prediction.lower is not None and prediction.upper is not None:
+        label = f"{_BAND:.0%} {prediction.interval_method} interval"
         axes.fill_between(
-            x, forecast.lower, forecast.upper, color=_LINE, alpha=0.14, lw=0, label=label
+            x, prediction.lower, prediction.upper, color=_LINE, alpha=0.14, lw=0, label=label
         )
     if feature.type == "date":
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         within = (feature.min - 366, feature.max + 366)
         axes.xaxis.set_major_formatter(lambda days, _: feature.show(np.clip(days, *within))[:10])
-    equation = model.format_equation(5 if model.design.degree < 3 else 8)
+    equation = model.format_equation(5 if model.design.highest_power < 3 else 8)
     title = textwrap.fill(_label(equation, 175), 62)
     axes.set(xlabel=_label(feature.name), ylabel=_outcome(model), title=title)
 
@@ -130,13 +132,11 @@ def _curve(axes: Axes, model: Model, feature: Feature) -> None:
 def _levels(axes: Axes, model: Model, feature: Feature) -> None:
     names = [*feature.levels, *["(missing)"] * feature.has_gaps]
     codes = np.arange(len(names))
-    forecast = _forecast(model, Rows(np.empty((len(codes), 0)), codes[:, None]))
+    prediction = _with_band(model, Rows(np.empty((len(codes), 0)), codes[:, None]))
     if model.points is not None and model.points.x is not None:
         jitter = np.random.default_rng(0).uniform(-0.15, 0.15, len(model.points.x))
         _scatter(axes, model.points.x + jitter, model.points.y)
-    axes.hlines(
-        forecast.predictions, codes - 0.3, codes + 0.3, _LINE, lw=2.5, label="fit", zorder=4
-    )
+    axes.hlines(prediction.values, codes - 0.3, codes + 0.3, _LINE, lw=2.5, label="fit", zorder=4)
     axes.set_xticks(codes, [_label(name, 14) for name in names], rotation=30, ha="right")
     axes.set(xlabel=_label(feature.name), ylabel=_outcome(model), title="Fit for each level")
 
@@ -176,11 +176,7 @@ def _loss(axes: Axes, model: Model) -> None:
         axes.plot(solver["loss_iterations"], losses, color=_LINE, marker="o" * (len(losses) < 30))
         axes.xaxis.set_major_locator(MaxNLocator(6, steps=_STEPS, integer=True))
         _log_if_wide(axes, losses)
-        name = (
-            "mean squared error"
-            if model.options.loss == "squared"
-            else f"{model.options.loss} loss"
-        )
+        name = model.target.family.loss_name
         axes.set(xlabel="iteration", ylabel=name, title=f"Loss under {_label(solver['name'])}")
     else:
         _errors(axes, model)
@@ -238,12 +234,11 @@ def _coefficients(axes: Axes, model: Model) -> None:
         axes.errorbar(sizes, places, xerr=margins, fmt="none", ecolor="#1d272d", capsize=3)
         title += ", with 95% intervals"
     axes.axvline(0, color=_GREY, linewidth=1)
-    axes.set_yticks(places, [_label(effect.term, 26) for effect in effects], fontsize=9.5)
+    axes.set_yticks(places, [_label(effect.column, 26) for effect in effects], fontsize=9.5)
     axes.set_ylim(-max(len(effects), 3) + 0.4, 0.6)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=_STEPS))
     axes.grid(axis="y", visible=False)
-    name = _label(model.target.name, 24)
-    scale = {"identity": name, "log": f"ln({name})", "logit": "log odds"}[model.target.link]
+    scale = model.target.scale.units(_label(model.target.name, 24))
     rest = f" (the largest {_MOST_BARS} terms)" * (len(model.effects) > _MOST_BARS)
     axes.set_xlabel(f"change in {scale}{rest}")
     axes.figure.suptitle(title, x=0.02, ha="left", fontsize=11.5)

@@ -9,6 +9,7 @@ import pytest
 from tests.support.api import (
     ASYNC,
     EXAMPLE,
+    FIXTURES,
     SLOW,
     THREE,
     TWENTY,
@@ -162,21 +163,69 @@ def test_an_export_holds_no_training_rows(api):
     assert not any(repr(value) in export for value in x[1:-1] + y[1:-1])
 
 
+def edited(export, path, value):
+    document = place = json.loads(export)
+    *parents, last = (int(step) if step.isdigit() else step for step in path.split("."))
+    for step in parents:
+        place = place[step]
+    place[last] = value
+    return document
+
+
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [
-        ("format_version", 2, "newer"),
+        ("format_version", 3, "newer"),
+        ("format_version", 1, "unknown field"),
         ("format", "other", "format"),
-        ("extra", 1, "'extra'"),
+        ("extra", 1, "extra"),
+        ("options.extra", 1, "'extra'"),
+        ("metrics.train.extra", 1, "'extra'"),
         ("name", "no name", "cannot be a name"),
-        ("model.weights", [1.0], "weights"),
-        ("model.weights.1", None, "numbers"),
-        ("model.weights.1", "1", "numbers"),
+        ("terms", [], "terms"),
+        ("terms.0.kind", "spline", "spline"),
+        ("terms.0.beta", [1.0], "beta"),
+        ("terms.0.beta.1", None, "numbers"),
+        ("terms.0.beta.1", "1", "numbers"),
+        ("terms.0.beta.1", 5.0, "coefficients"),
+        ("intercept", 5.0, "coefficients"),
+        ("metrics.coefficients.2.estimate", 5.0, "coefficients"),
+        ("terms.0.degree", 10**9, "degree"),
+        ("options.degree", 10**9, "degree"),
+        ("options.degree", 3, "terms"),
+        ("options.degree", "auto", "options"),
+        ("terms.0.centre", [], "terms"),
+        ("terms.0.tangent_beyond", [[0, 1]], "terms"),
+        ("terms.0.features.0", "town", "terms"),
+        ("terms.0.features.0", "absent", "features"),
+        ("terms.1.features.0", "garage", "terms"),
+        ("features.1.min", 1e9, "features"),
+        ("features.0.levels", [], "features"),
+        ("uncertainty.root", [[1.0]], "uncertainty"),
+        ("conformal.scores", [], "intervals"),
+        ("relations", [{"column": 1, "combination": [1.0]}], "relations"),
+        ("target.link", "logit", "target"),
+        ("target.transform", "none", "target"),
+        ("target.labels", ["no", "yes"], "target"),
+    ],
+)
+def test_a_damaged_import_is_refused(api, exported, path, value, cause):
+    refused(api.http.post("/models/import", json=edited(exported[1], path, value)), cause)
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "cause"),
+    [
+        ("extra", 1, "extra"),
+        ("spelling.extra", 1, "extra"),
+        ("model.weights", [], "weights"),
+        ("model.weights.1", None, "weights"),
         ("model.weights.1", 5.0, "coefficients"),
         ("model.report.coefficients.2.estimate", 5.0, "coefficients"),
-        ("model.design.degree", 10**9, "options"),
+        ("model.design.degree", 10**9, "degree"),
         ("model.options.degree", 10**9, "degree"),
-        ("model.design.centre", [], "scaling"),
+        ("model.options.alpha", "auto", "alpha"),
+        ("model.design.centre", [], "terms"),
         ("model.design.features.1.min", 1e9, "features"),
         ("model.design.features.0.levels", [], "features"),
         ("model.uncertainty.root", [[1.0]], "uncertainty"),
@@ -184,10 +233,13 @@ def test_an_export_holds_no_training_rows(api):
         ("model.target.link", "logit", "target"),
     ],
 )
-def test_a_damaged_import_is_refused(api, exported, path, value, cause):
-    document = place = json.loads(exported[1])
-    *parents, last = (int(step) if step.isdigit() else step for step in path.split("."))
-    for step in parents:
-        place = place[step]
-    place[last] = value
-    refused(api.http.post("/models/import", json=document), cause)
+def test_a_damaged_import_of_format_1_is_refused(api, path, value, cause):
+    export = (FIXTURES / "format-1" / "export.json").read_text()
+    refused(api.http.post("/models/import", json=edited(export, path, value)), cause)
+
+
+def test_terms_out_of_order_are_refused(api, exported):
+    terms = json.loads(exported[1])["terms"]
+    refused(
+        api.http.post("/models/import", json=edited(exported[1], "terms", terms[::-1])), "terms"
+    )

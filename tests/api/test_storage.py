@@ -1,7 +1,6 @@
 import json
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -10,10 +9,8 @@ from alembic.migration import MigrationContext
 
 from app.registry.database import Database
 from app.registry.schema import metadata
-from tests.support.api import EXAMPLE, THREE, Api, ok
+from tests.support.api import EXAMPLE, FIXTURES, THREE, Api, ok
 from tests.support.servers import SLOPEWISE, Server, environment
-
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def test_models_survive_a_kill(tmp_path, database):
@@ -53,11 +50,19 @@ def test_what_each_release_stored_still_opens(tmp_path, folder):
         export = (folder / "export.json").read_bytes()
         ok(server.http.post("/models/import?name=imported", content=export), 201)
         for case in json.loads((folder / "answers.json").read_text()):
-            answer = Api(server).predict(case["ask"], **case["body"])
-            for key, expected in case["answer"].items():
-                assert answer[key] == (
-                    expected if key == "labels" else pytest.approx(expected, rel=1e-12)
-                )
+            path = f"/models/{case['ask']}"
+            export = server.http.get(f"{path}/export")
+            assert ok(export)["format_version"] == 2
+            copy = ok(server.http.post("/models/import?name=copy", content=export.content), 201)
+            stored = ok(server.http.get(path))
+            assert all(copy[key] == stored[key] for key in ("equation", "options", "example"))
+            assert server.http.get(f"{path}/plots/fit.svg").status_code == 200
+            for model in (case["ask"], copy):
+                answer = Api(server).predict(model, **case["body"])
+                for key, expected in case["answer"].items():
+                    assert answer[key] == (
+                        expected if key == "labels" else pytest.approx(expected, rel=1e-12)
+                    )
 
 
 def test_models_past_the_memory_limit_are_unloaded_and_come_back(tmp_path):

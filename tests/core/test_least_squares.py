@@ -1,5 +1,8 @@
 import json
-from dataclasses import FrozenInstanceError
+import pickle
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import FrozenInstanceError, is_dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -137,14 +140,40 @@ def test_terms_come_in_reading_order_and_the_equation_predicts():
     assert by_hand == pytest.approx(model.predict([12, 17])[0])
 
 
-def test_a_model_cannot_be_changed():
-    model = fit(SIZES, PRICES)
+def parts_of(value, path="model"):
+    """Everything that public attributes and items lead to."""
+    yield path, value
+    if is_dataclass(value):
+        names = (name for name in dir(value) if not name.startswith("_"))
+        stored = (n for n in names if not isinstance(getattr(type(value), n, None), property))
+        items = {name: getattr(value, name) for name in stored}
+    else:
+        items = dict(enumerate(value)) if isinstance(value, tuple) else value
+    for key, item in items.items() if isinstance(items, Mapping) else ():
+        yield from parts_of(item, f"{path}.{key}")
+
+
+@pytest.mark.parametrize("copy", [lambda m: m, deepcopy, lambda m: pickle.loads(pickle.dumps(m))])
+def test_a_model_cannot_be_changed(copy):
+    x = np.column_stack([SIZES, np.multiply(SIZES, 2)])
+    original = fit(x, PRICES, degree="auto")
+    before = original.metrics, original.equation, original.predict(x).tolist()
+    model = copy(original)
     with pytest.raises(FrozenInstanceError):
-        model.smearing = 2
+        model.options = None
     with pytest.raises(TypeError):
-        model.coefficients["x"] = 0
-    model.metrics["train"]["rows"] = 0
-    assert model.metrics["train"]["rows"] == 20
+        model.coefficients["x1"] = 0
+    with pytest.raises(TypeError):
+        model.report["coefficients"][1]["estimate"] = 0
+    model.metrics["coefficients"][1]["estimate"] = 0
+    assert (model.metrics, model.equation, model.predict(x).tolist()) == before
+
+    parts = dict(parts_of(model))
+    assert "model.parameters.relations.0.combination" in parts
+    for path, part in parts.items():
+        assert not isinstance(part, list | dict | set), path
+        assert not (isinstance(part, np.ndarray) and part.flags.writeable), path
+        assert not is_dataclass(part) or part.__dataclass_params__.frozen, path
 
 
 @pytest.mark.parametrize(

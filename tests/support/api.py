@@ -5,6 +5,7 @@ import uuid
 from tests.support.servers import ROOT, eventually
 
 EXAMPLE = ROOT / "examples" / "houses.csv"
+FIXTURES = ROOT / "tests" / "fixtures"
 THREE = {"x": [80, 100, 120], "y": [120_000, 150_000, 180_000]}
 SIZES = [45, 50, 55, 60, 65, 70, 75, 80, 85, 90, 95, 100, 110, 120, 130, 140, 150, 160, 170, 180]
 PRICES = [90, 95, 100, 115, 120, 125, 135, 140, 150, 160]

@@ -64,7 +64,7 @@ async def predict(id: Id, call: Incoming) -> Response:
 async def get_metrics(id: Id, services: Use) -> ModelMetrics:
     """How good the fit is, on its own rows and on held-out ones."""
     served = await services.served(parse_id(id))
-    return ModelMetrics(model=served.id, **served.model.report)
+    return ModelMetrics(model=served.id, **served.model.metrics)
 
 
 @router.post(

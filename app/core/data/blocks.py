@@ -9,16 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InvalidInputError, quote
+from ..types import EPSILON, Floats, Ints, Label
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.intp]
-Mask: TypeAlias = NDArray[np.bool_]
-Label: TypeAlias = bool | int | float | str
 FeatureType: TypeAlias = Literal["number", "category", "date"]
 Locate: TypeAlias = Callable[[int, str], str]
 """Says where a row's cell of the named column is, in the caller's own terms."""
 
-EPSILON = float(np.finfo(np.float64).eps)
 NO_LEVEL = -1
 
 
@@ -128,18 +124,6 @@ def default_names(count: int, *, flat: bool) -> list[str]:
     return ["x"] if flat else [f"x{index + 1}" for index in range(count)]
 
 
-def product(left: Floats, right: Floats) -> Floats:
-    """left @ right. That operator holds the GIL when its result is small, however long it takes.
-
-    `dot` lets go of it, but copies an operand that is not contiguous.
-    """
-    return np.asarray(np.dot(left, right) if left.flags.forc and right.flags.forc else left @ right)
-
-
-def weighted_sum(values: Floats, weights: Floats | None) -> float:
-    return float(values.sum() if weights is None else product(values, weights))
-
-
 @dataclass(frozen=True)
 class Field:
     name: str
@@ -150,17 +134,17 @@ class Field:
 
 @dataclass(frozen=True)
 class Schema:
-    columns: tuple[Field, ...]
+    fields: tuple[Field, ...]
     target: str = "y"
     weights: str = "weights"
     labels: tuple[Label, Label] | None = None
-    """What y's 0 and 1 stand for, under the logistic loss."""
+    """What y's 0 and 1 stand for, if the target is yes or no."""
     precision: float = EPSILON
     """The relative rounding that the numbers came with."""
 
 
 class Chunk(Protocol):
-    """A piece of a table that can be read again, wherever a pass runs."""
+    """A run of a table's rows that can be loaded again, wherever a pass runs."""
 
     def load(self) -> Block: ...
 

@@ -8,8 +8,10 @@ from itertools import accumulate
 import numpy as np
 
 from ..errors import InvalidInputError, Notice, counted, overflow
+from ..linalg.vectors import product
 from ..options import FitOptions
-from .blocks import NO_LEVEL, Block, Chunk, Field, Floats, Ints, Mask, Schema, product
+from ..types import Floats, Ints, Mask
+from .blocks import NO_LEVEL, Block, Chunk, Field, Schema
 from .features import OTHER, Feature
 from .passes import Dataset, Source, add_each
 
@@ -26,7 +28,7 @@ class Profile:
 
 
 @dataclass
-class _Tally:
+class _Totals:
     """Arrays have an entry for each number, and then one for y."""
 
     kept: list[int]
@@ -42,9 +44,9 @@ class _Tally:
     gap_weight: Floats
     code_rows: list[Ints]
 
-    def __add__(self, other: "_Tally") -> "_Tally":
+    def __add__(self, other: "_Totals") -> "_Totals":
         special = {"low": np.fmin, "high": np.fmax, "code_rows": add_each}
-        return _Tally(
+        return _Totals(
             **{
                 name: special.get(name, operator.add)(value, getattr(other, name))  # type: ignore[operator]
                 for name, value in vars(self).items()
@@ -55,41 +57,43 @@ class _Tally:
 def profile(source: Source, options: FitOptions) -> tuple[Profile, Dataset]:
     """Describe the table, and return its usable rows with their final level codes."""
     schema = source.schema
-    tally = source.runner.reduce(partial(_tally, schema, options), source.chunks, operator.add, 1)
-    rows = sum(tally.kept)
+    totals = source.runner.reduce(partial(_totals, schema, options), source.chunks, operator.add, 1)
+    rows = sum(totals.kept)
     if not rows:
         raise InvalidInputError(
             "No row is left to train on: each lacks a target, has weight 0 or is dropped for a gap."
         )
-    if not np.isfinite(tally.total).all():
+    if not np.isfinite(totals.total).all():
         raise overflow("The sum of a column")
 
-    if 0 < max(-tally.low[-1], tally.high[-1]) < 1e-130:
+    if 0 < max(-totals.low[-1], totals.high[-1]) < 1e-130:
         raise InvalidInputError("The target is too near zero to square. Use smaller units.")
 
-    numbers = [column for column in schema.columns if column.type != "category"]
-    categories = [column for column in schema.columns if column.type == "category"]
-    *described, target = _describe_numbers([*numbers, Field(schema.target)], tally)
+    numbers = [column for column in schema.fields if column.type != "category"]
+    categories = [column for column in schema.fields if column.type == "category"]
+    *described, target = _describe_numbers([*numbers, Field(schema.target)], totals)
     by_name = {feature.name: feature for feature in described}
     recodings, level_rows = [], {}
-    for column, counts in zip(categories, tally.code_rows, strict=True):
-        by_name[column.name], recoding = _describe_category(column, counts, options.max_levels)
+    for slot, (column, counts) in enumerate(zip(categories, totals.code_rows, strict=True)):
+        by_name[column.name], recoding = _describe_category(
+            column, slot, counts, options.max_levels
+        )
         recodings.append(recoding)
         level_rows[column.name] = np.bincount(recoding, counts).astype(np.intp)
 
-    drops = bool(tally.without_target or tally.with_gaps or tally.weightless)
+    drops = bool(totals.without_target or totals.with_gaps or totals.weightless)
     prepare = partial(_prepare, options if drops else None, recodings)
-    starts = accumulate(tally.kept, initial=0)
+    starts = accumulate(totals.kept, initial=0)
     loaders = [
         partial(prepare, chunk, start)
-        for chunk, start, kept in zip(source.chunks, starts, tally.kept, strict=False)
+        for chunk, start, kept in zip(source.chunks, starts, totals.kept, strict=False)
         if kept
     ]
     data = Dataset(loaders, source.runner, rows)
     if source.in_memory and recodings:
         data = Dataset.of(data.reduce(lambda block: [block]), 1)
-    features = tuple(by_name[column.name] for column in schema.columns)
-    return Profile(schema, features, target, level_rows, tally.log_weights, _dropped(tally)), data
+    features = tuple(by_name[column.name] for column in schema.fields)
+    return Profile(schema, features, target, level_rows, totals.log_weights, _dropped(totals)), data
 
 
 def _unusable(block: Block, options: FitOptions) -> tuple[Mask, Mask, Mask]:
@@ -118,7 +122,7 @@ def _prepare(dropping: FitOptions | None, recodings: list[Ints], chunk: Chunk, s
     return Block(block.numbers, codes, block.y, block.weights, positions)
 
 
-def _tally(schema: Schema, options: FitOptions, chunk: Chunk) -> _Tally:
+def _totals(schema: Schema, options: FitOptions, chunk: Chunk) -> _Totals:
     block = chunk.load()
     reasons = _unusable(block, options)
     weightless, without_target, with_gaps = (int(np.count_nonzero(rows)) for rows in reasons)
@@ -127,13 +131,13 @@ def _tally(schema: Schema, options: FitOptions, chunk: Chunk) -> _Tally:
     weights = np.ones(len(block)) if block.weights is None else block.weights
     columns = [_column_sums(values, weights) for values in (block.numbers, block.y[:, None])]
     low, high, total, gap_rows, gap_weight = np.hstack(columns)
-    categories = [column for column in schema.columns if column.type == "category"]
+    categories = [column for column in schema.fields if column.type == "category"]
     # The last count is of the gaps, where NO_LEVEL indexes it.
     code_rows = [
         np.roll(np.bincount(codes + 1, minlength=len(column.vocabulary) + 2), -1)
         for column, codes in zip(categories, block.codes.T, strict=True)
     ]
-    tally = _Tally(
+    totals = _Totals(
         [len(block)],
         without_target,
         with_gaps,
@@ -147,8 +151,8 @@ def _tally(schema: Schema, options: FitOptions, chunk: Chunk) -> _Tally:
         gap_weight,
         code_rows,
     )
-    _check(schema, options, chunk, block, tally)
-    return tally
+    _check(schema, options, chunk, block, totals)
+    return totals
 
 
 def _column_sums(values: Floats, weights: Floats) -> Floats:
@@ -174,62 +178,73 @@ def _extreme(pick: np.ufunc, values: Floats) -> Floats:
     return extremes
 
 
-def _check(schema: Schema, options: FitOptions, chunk: Chunk, block: Block, tally: _Tally) -> None:
+def _check(
+    schema: Schema, options: FitOptions, chunk: Chunk, block: Block, totals: _Totals
+) -> None:
     def refuse(rows: Mask, column: str, complaint: str) -> None:
         if rows.any():
             place = chunk.locate(int(block.positions[rows.argmax()]), column)
             raise InvalidInputError(f"{place} {complaint}")
 
-    names = [column.name for column in schema.columns if column.type != "category"]
-    for index in np.flatnonzero(np.isinf(tally.low) | np.isinf(tally.high)):
+    names = [column.name for column in schema.fields if column.type != "category"]
+    for index in np.flatnonzero(np.isinf(totals.low) | np.isinf(totals.high)):
         values = block.y if index == len(names) else block.numbers[:, index]
         refuse(np.isinf(values), [*names, schema.target][index], "is infinite. Give a number.")
     if block.weights is not None:
         wrong = ~((block.weights > 0) & np.isfinite(block.weights))
         refuse(wrong, schema.weights, "is not a weight. Give a finite number, 0 or more.")
-    if options.target_transform == "log" and tally.low[-1] <= 0:
+    least, most = options.family.support
+    if totals.low[-1] < least or totals.high[-1] > most:
+        complaint = (
+            f"is outside the range of the {options.loss} loss, {least:g} to {most:g}. "
+            "Correct it, or use another loss."
+        )
+        refuse((block.y < least) | (block.y > most), schema.target, complaint)
+    if options.target_transform == "log" and totals.low[-1] <= 0:
         complaint = "is not above 0, so it has no logarithm. Use target_transform: none."
         refuse(block.y <= 0, schema.target, complaint)
     if options.missing == "error":
         complaint = "is missing. Fill it in, or set missing to impute or drop."
         for name, values in zip(names, block.numbers.T, strict=True):
             refuse(np.isnan(values), name, complaint)
-        categories = [column.name for column in schema.columns if column.type == "category"]
+        categories = [column.name for column in schema.fields if column.type == "category"]
         for name, codes in zip(categories, block.codes.T, strict=True):
             refuse(codes == NO_LEVEL, name, complaint)
 
 
-def _describe_numbers(columns: list[Field], tally: _Tally) -> list[Feature]:
-    means = np.clip(tally.total / (tally.weight - tally.gap_weight), tally.low, tally.high)
-    facts = np.column_stack([tally.low, tally.high, means])
+def _describe_numbers(columns: list[Field], totals: _Totals) -> list[Feature]:
+    means = np.clip(totals.total / (totals.weight - totals.gap_weight), totals.low, totals.high)
+    facts = np.column_stack([totals.low, totals.high, means])
     facts[np.isnan(facts)] = 0
     return [
-        Feature(column.name, column.type, bool(gaps), *values)
-        for column, gaps, values in zip(columns, tally.gap_rows, facts.tolist(), strict=True)
+        Feature(column.name, column.type, slot, bool(totals.gap_rows[slot]), *values)
+        for slot, (column, values) in enumerate(zip(columns, facts.tolist(), strict=True))
     ]
 
 
-def _describe_category(column: Field, counts: Ints, max_levels: int) -> tuple[Feature, Ints]:
+def _describe_category(
+    column: Field, slot: int, counts: Ints, max_levels: int
+) -> tuple[Feature, Ints]:
     """The feature, and the map from the column's codes to its own."""
-    words = column.vocabulary
-    seen = np.flatnonzero(counts[: len(words)]).tolist()
-    commonest = sorted(seen, key=lambda code: (-counts[code], words[code]))[:max_levels]
-    pooled = bool(len(seen) > max_levels or counts[len(words)])
+    texts = column.vocabulary
+    seen = np.flatnonzero(counts[: len(texts)]).tolist()
+    commonest = sorted(seen, key=lambda code: (-counts[code], texts[code]))[:max_levels]
+    pooled = bool(len(seen) > max_levels or counts[len(texts)])
     # Python orders text by code point, which is the byte order of UTF-8.
-    kept = sorted((c for c in commonest if not pooled or words[c] != OTHER), key=words.__getitem__)
-    levels = tuple(words[code] for code in kept) + (OTHER,) * pooled
+    kept = sorted((c for c in commonest if not pooled or texts[c] != OTHER), key=texts.__getitem__)
+    levels = tuple(texts[code] for code in kept) + (OTHER,) * pooled
     recoding = np.full(len(counts), len(kept))
     recoding[kept] = np.arange(len(kept))
     recoding[NO_LEVEL] = len(levels)
     has_gaps = bool(counts[NO_LEVEL])
-    return Feature(column.name, "category", has_gaps, levels=levels, pooled=pooled), recoding
+    return Feature(column.name, "category", slot, has_gaps, levels=levels, pooled=pooled), recoding
 
 
-def _dropped(tally: _Tally) -> tuple[Notice, ...]:
+def _dropped(totals: _Totals) -> tuple[Notice, ...]:
     reasons = {
-        "with no target": tally.without_target,
-        "with a gap, as missing is drop": tally.with_gaps,
-        "of weight 0": tally.weightless,
+        "with no target": totals.without_target,
+        "with a gap, as missing is drop": totals.with_gaps,
+        "of weight 0": totals.weightless,
     }
     return tuple(
         Notice("rows_dropped", f"Left out {counted(rows, 'row')} {reason}.")

@@ -1,53 +1,55 @@
 """The warnings of a training, and the relations that later rows are held to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.blocks import Floats
 from ..data.profile import Profile
 from ..errors import Notice, counted, listing, quote
-from ..model import Relation
 from ..solvers.problem import Problem, Solution
+from ..terms.design import Design
+from ..types import Floats
 
 RARE_ROWS = 5
 _MOST_RELATIONS_NAMED = 30
 
 
 @dataclass(frozen=True)
-class _Names:
-    problem: Problem
-
-    def of(self, term: int) -> str:
-        return self.problem.design.catalogue[term].name
-
-    def feature(self, term: int) -> str:
-        design = self.problem.design
-        return design.features[design.catalogue[term].features[0]].name
+class Relation:
+    column: int
+    """The column that was dropped because of it."""
+    combination: Floats
+    """Of all the columns, such that it is zero on every training row."""
 
 
-def find_relations(problem: Problem) -> list[Relation]:
-    """For each term that others make up, the weights that give zero on every training row."""
-    if problem.options.penalised or not len(problem.factor.dependent):
-        return []
-    factor, sizes = problem.factor, np.sqrt(problem.gram.mean_squares)
-    combinations = factor.combinations(problem.gram, factor.dependent)
+def find_relations(problem: Problem) -> tuple[Relation, ...]:
+    """One for each column that others make up."""
+    free = problem.decomposition
+    if free is None or not len(free.dependent):
+        return ()
+    sizes = np.sqrt(problem.gram.mean_squares)
+    recipes = free.combinations(problem.gram, free.dependent)
     relations = []
-    for term, combination in zip(factor.dependent.tolist(), combinations.T, strict=True):
-        weights: Floats = np.zeros(problem.design.width)
-        matters = np.abs(combination) * sizes[factor.terms] > 1e-7 * sizes[term]
-        weights[factor.terms] = -combination * matters
-        weights[term] = 1
-        relations.append(Relation(term, weights / sizes[term]))
-    return relations
+    for column, recipe in zip(free.dependent.tolist(), recipes.T, strict=True):
+        combination: Floats = np.zeros(problem.design.width)
+        matters = np.abs(recipe) * sizes[free.columns] > 1e-7 * sizes[column]
+        combination[free.columns] = -recipe * matters
+        combination[column] = 1
+        relations.append(Relation(column, combination / sizes[column]))
+    return tuple(relations)
 
 
 def training_notices(
-    problem: Problem, profile: Profile, solution: Solution, relations: list[Relation], *, poor: bool
-) -> list[Notice]:
-    notices = [*profile.notices, *_dropped_terms(problem, relations)]
-    if not problem.options.penalised:
-        notices += _rare_levels(profile)
+    problem: Problem,
+    profile: Profile,
+    solution: Solution,
+    relations: Sequence[Relation],
+    *,
+    poor: bool,
+) -> tuple[Notice, ...]:
+    notices = [*profile.notices, *_dropped_columns(problem, relations)]
+    notices += _rare_levels(problem.design, profile)
     if not solution.converged:
         message = (
             f"The solver stopped after {counted(solution.iterations, 'iteration')}, short of the "
@@ -60,45 +62,45 @@ def training_notices(
             "penalty: ridge, or more telling features."
         )
         notices.append(Notice("poor_fit", message))
-    return notices
+    return tuple(notices)
 
 
-def _dropped_terms(problem: Problem, relations: list[Relation]) -> list[Notice]:
-    names, notices = _Names(problem), []
+def _dropped_columns(problem: Problem, relations: Sequence[Relation]) -> list[Notice]:
+    columns, target, notices = problem.design.columns, problem.target, []
 
-    def add(terms: list[int], reason: str) -> None:
-        if terms:
-            subject = listing([names.of(term) for term in terms], 20)
-            features = {names.feature(term) for term in terms}
+    def add(dropped: list[int], reason: str) -> None:
+        if dropped:
+            subject = listing([columns[index].name for index in dropped], 20)
+            features = {columns[index].features[0] for index in dropped}
             message = f"Dropped {subject}, with coefficient 0: {reason}."
             only = features.pop() if len(features) == 1 else None
             notices.append(Notice("term_dropped", message, only))
 
     add(problem.constant.tolist(), "the same in every row")
-    pure = "a few rows that all share one outcome, and so no finite log odds"
-    remedy = "With penalty: ridge, every term is kept"
-    themselves = [term for term, dropped in problem.one_sided.items() if term == dropped]
-    add(themselves, f"each has {pure}. {remedy}")
-    for term, dropped in problem.one_sided.items():
-        if term != dropped:
-            add([dropped], f"pooled with {quote(names.of(term))}, which has {pure}. {remedy}")
+    pure = (
+        f"a few rows that all share one outcome, and so no finite {target.scale.units(target.name)}"
+        ". With penalty: ridge, every term is kept"
+    )
+    add([c for c, dropped in problem.one_sided.items() if c == dropped], f"each has {pure}")
+    for column, dropped in problem.one_sided.items():
+        if column != dropped:
+            add([dropped], f"pooled with {quote(columns[column].name)}, which has {pure}")
     for relation in relations[:_MOST_RELATIONS_NAMED]:
-        involved = np.flatnonzero(relation.weights).tolist()
-        others = [names.of(term) for term in involved if term != relation.term]
+        involved = np.flatnonzero(relation.combination).tolist()
+        others = [columns[index].name for index in involved if index != relation.column]
         others = [name for name in others if name != "intercept"] or others
-        add([relation.term], f"a combination of {listing(others)}")
-    add([r.term for r in relations[_MOST_RELATIONS_NAMED:]], "combinations of earlier terms")
+        add([relation.column], f"a combination of {listing(others)}")
+    add([r.column for r in relations[_MOST_RELATIONS_NAMED:]], "combinations of earlier terms")
     return notices
 
 
-def _rare_levels(profile: Profile) -> list[Notice]:
+def _rare_levels(design: Design, profile: Profile) -> list[Notice]:
+    """A penalty steadies a rare level, so only the terms without one are looked at."""
+    free = {f.name for term, _ in design.level_spans if not term.penalty for f in term.features}
     notices = []
-    for feature in profile.features:
-        counts = profile.level_rows.get(feature.name, ())
-        rare = [
-            level for level, rows in zip(feature.levels, counts, strict=False) if rows < RARE_ROWS
-        ]
-        if rare:
+    for feature in (each for each in design.categories if each.name in free):
+        counts = zip(feature.levels, profile.level_rows[feature.name], strict=False)
+        if rare := [level for level, rows in counts if rows < RARE_ROWS]:
             message = (
                 f"In {quote(feature.name)}, fewer than {RARE_ROWS} rows have {listing(rare, 5)}, "
                 "so the effect is mostly noise. Use penalty: ridge to steady it."

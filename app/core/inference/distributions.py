@@ -4,18 +4,18 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..data.blocks import Floats
+from ..types import Floats
 
 
 @lru_cache(maxsize=256)
-def critical_value(coverage: float, degrees: int | None) -> float:
+def critical_value(coverage: float, degrees: float | None) -> float:
     from scipy import special
 
     tail = (1 - coverage) / 2
     return -float(special.ndtri(tail) if degrees is None else special.stdtrit(degrees, tail))
 
 
-def two_sided_p(statistics: Floats, degrees: int | None) -> Floats:
+def two_sided_p(statistics: Floats, degrees: float | None) -> Floats:
     from scipy import special
 
     below = -np.abs(statistics)

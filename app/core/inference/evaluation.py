@@ -5,14 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from ..data.blocks import Block, Floats, Ints
-from ..data.features import Target
-from ..families.family import pinball, quantile_of
-from ..selection.cross_validation import grams_validate
+from ..data.blocks import Block
+from ..data.sampling import choose_rows
+from ..families.scores import ErrorSums, Fitted, Scores
+from ..families.target import Target
 from ..selection.folds import ForwardFolds
 from ..selection.search import Choice
+from ..selection.split import grams_validate
 from ..terms.design import Design
-from .metrics import ErrorSums, Scores, entropy, roc_auc, score
+from ..types import Floats, Ints
+from .intervals import CALIBRATION_ROWS, Conformal, Uncertainty
 
 FEWEST_VALIDATED_ROWS = 5
 
@@ -28,58 +30,49 @@ class Evaluation:
     poor: bool
 
 
-def evaluate(choice: Choice, weights: Floats) -> Evaluation:
-    experiment, quantile = choice.experiment, choice.options.quantile
-    study, design, target = experiment.study, experiment.design, experiment.target
-    sample = study.sample
-    fitted = _linear(design, weights, sample)
-    if study.is_sampled:
-        sums = study.data.reduce(partial(_sums, design, target, weights), ErrorSums.plus)
+def evaluate(choice: Choice, beta: Floats) -> Evaluation:
+    split, design, target = choice.winner.split, choice.winner.design, choice.winner.target
+    sample = Fitted(split.sample.y, design.linear(split.sample, beta), split.sample.weights)
+    if split.is_sampled:
+        sums = split.data.reduce(partial(_sums, design, target, beta))
     else:
-        sums = ErrorSums.of(target, sample.y, fitted, sample.weights, target.mean)
-    if target.link == "logit":
-        train = sums.class_scores(roc_auc(sample.y, fitted, sample.weights))
-    else:
-        train = sums.scores(quantile)
+        sums = target.error_sums(sample, target.mean)
+    train = target.family.scores(sums, sample)
 
     rows = _validated_rows(choice)
     if choice.held_out is None or not len(rows):
-        return Evaluation(sums, fitted, train, None, rows, poor=False)
-    y, row_weights = sample.y[rows], None if sample.weights is None else sample.weights[rows]
-    validation = score(target, quantile, y, choice.held_out.linear[rows], row_weights)
-    if study.is_sampled and grams_validate(choice.options) and (train["r2"] or 1) < 1 - 1e-7:
-        in_sample = score(target, None, y, fitted[rows], row_weights)
+        return Evaluation(sums, sample.linear, train, None, rows, poor=False)
+    weights = None if sample.weights is None else sample.weights[rows]
+    held_out = Fitted(sample.y[rows], choice.held_out.linear[rows], weights)
+    validation = target.score(held_out)
+    if split.is_sampled and grams_validate(choice.options) and (train["r2"] or 1) < 1 - 1e-7:
+        in_sample = target.score(held_out._replace(linear=sample.linear[rows]))
         validation = _on_every_row(choice, validation, train, in_sample)
-    validation["folds"] = sum(bool(np.isfinite(w[0])) for w in choice.held_out.weights.values())
-    poor = _is_poor(choice, validation, y, row_weights)
-    return Evaluation(sums, fitted, train, validation, rows, poor)
+    validation["folds"] = sum(bool(np.isfinite(b[0])) for b in choice.held_out.betas.values())
+    poor = target.family.is_poor(validation, held_out)
+    return Evaluation(sums, sample.linear, train, validation, rows, poor)
 
 
-def _linear(design: Design, weights: Floats, block: Block) -> Floats:
-    chunks = [design.terms(chunk).times(weights) for chunk in block.split(design.chunk_rows())]
-    return chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
-
-
-def _sums(design: Design, target: Target, weights: Floats, block: Block) -> ErrorSums:
-    linear = _linear(design, weights, block)
-    return ErrorSums.of(target, block.y, linear, block.weights, target.mean)
+def _sums(design: Design, target: Target, beta: Floats, block: Block) -> ErrorSums:
+    rows = Fitted(block.y, design.linear(block, beta), block.weights)
+    return target.error_sums(rows, target.mean)
 
 
 def _validated_rows(choice: Choice) -> Ints:
     """Scores from just the shuffled folds that happened to fit would flatter, so then none."""
-    study, nothing = choice.experiment.study, np.empty(0, np.intp)
-    if choice.held_out is None or study.data.rows < FEWEST_VALIDATED_ROWS:
+    split, nothing = choice.winner.split, np.empty(0, np.intp)
+    if choice.held_out is None or split.data.rows < FEWEST_VALIDATED_ROWS:
         return nothing
-    predictions = choice.experiment.target.from_link(choice.held_out.linear)
+    predictions = choice.winner.target.predictions(choice.held_out.linear)
     rows = np.flatnonzero(np.abs(predictions) < 1e150)
-    complete = isinstance(study.folds, ForwardFolds) or len(rows) == len(study.sample)
+    complete = isinstance(split.folds, ForwardFolds) or len(rows) == len(split.sample)
     return rows if complete else nothing
 
 
 def _on_every_row(choice: Choice, sampled: Scores, train: Scores, in_sample: Scores) -> Scores:
-    """The grams give the squared error of every row. Only the absolute one is estimated."""
+    """Gram matrices give the squared error of every row. Only the absolute one is estimated."""
     assert choice.held_out is not None
-    scored, error = choice.experiment.held_out_grams(choice.held_out)
+    scored, error = choice.winner.squared_error(choice.held_out)
     mse, variance, mae = error / scored.weight, float(scored.variances[-1]), sampled["mae"]
     if scored.rows == train["rows"] and in_sample["mae"]:
         # The sample's luck is nearly the same for its fitted errors, whose true mean is known.
@@ -88,15 +81,13 @@ def _on_every_row(choice: Choice, sampled: Scores, train: Scores, in_sample: Sco
     return Scores(rows=scored.rows, mse=mse, rmse=mse**0.5, mae=mae, r2=r2)
 
 
-def _is_poor(choice: Choice, scores: Scores, y: Floats, weights: Floats | None) -> bool:
-    """Whether a constant would do better, by the measure that the loss cares for."""
-    loss, quantile = choice.options.loss, choice.options.quantile
-    if loss == "squared":
-        return (scores["r2"] or 0) < 0
-    mean = float(np.average(y, weights=weights))
-    if loss == "logistic":
-        return scores["log_loss"] > entropy(mean)
-    if quantile is None:
-        return bool(scores["mae"] > np.average(np.abs(y - mean), weights=weights) > 0)
-    constant = pinball(y - quantile_of(y, weights, quantile), quantile)
-    return bool(scores["pinball"] > np.average(constant, weights=weights) > 0)
+def calibrate(choice: Choice, rows: Ints, uncertainty: Uncertainty) -> Conformal | None:
+    """From the held-out errors of these rows of the sample."""
+    winner = choice.winner
+    if choice.held_out is None or not len(rows) or not winner.target.family.is_additive:
+        return None
+    rows = rows[choose_rows(len(rows), CALIBRATION_ROWS)]
+    block, linear = winner.split.sample.take(rows), choice.held_out.linear[rows]
+    whitened = winner.design.matrix(block).times(uncertainty.root)
+    errors = winner.target.transform.apply(block.y) - linear
+    return Conformal.calibrate(linear, errors, np.vecdot(whitened, whitened))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.blocks import Floats
+from ..types import Floats
 
 CALIBRATION_ROWS = 4_000
 
@@ -13,10 +13,10 @@ CALIBRATION_ROWS = 4_000
 @dataclass(frozen=True)
 class Uncertainty:
     root: Floats
-    """A row's leverage is the squared length of its terms times this."""
+    """A row's leverage is the squared length of its columns times this."""
     sigma: float | None = None
     """The deviation of a row of mean weight. None where classical intervals are not valid."""
-    degrees: int | None = None
+    degrees: float | None = None
 
 
 @dataclass(frozen=True)

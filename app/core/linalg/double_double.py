@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.blocks import Floats
+from ..types import Floats
 
 
 @dataclass(slots=True)

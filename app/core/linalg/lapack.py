@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..data.blocks import Floats
 from ..errors import overflow
+from ..types import Floats
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Predictions, with their intervals, explanations and doubts."""
+"""Predictions, with their intervals, explanations and warnings."""
 
 import math
 from dataclasses import dataclass, fields
@@ -7,20 +7,19 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..data.blocks import Floats, Locate, Mask, Rows, as_numbers, place_in_arrays
-from ..errors import InvalidInputError, bad_option, counted, overflow
-from ..inference.distributions import critical_value
-from ..model import Model
+from ..data.blocks import Locate, Rows, as_numbers, place_in_arrays
+from ..errors import InvalidInputError, Notice, bad_option, counted, overflow
 from ..options import IntervalMethod, PredictOptions
-from ..terms.matrix import Linear
-from .warnings import Doubt, Doubts
-
-_CONFORMAL_BY_DEFAULT_FROM = 50
+from ..terms.matrix import LinearMap
+from ..types import Floats, Mask
+from .intervals import interval_bounds, interval_method
+from .parameters import Parameters
+from .warnings import Warnings
 
 
 @dataclass(slots=True)
 class _Measures:
-    """What the terms of some rows give, on the scale of the fit."""
+    """What the columns of some rows give, on the scale of the fit."""
 
     linear: Floats
     leverage: Floats | None
@@ -30,9 +29,9 @@ class _Measures:
 
 @dataclass(slots=True)
 class Prediction:
-    predictions: Floats
+    values: Floats
     linear: Floats
-    doubts: list[Doubt]
+    notices: list[Notice]
     lower: Floats | None = None
     upper: Floats | None = None
     interval_method: IntervalMethod | None = None
@@ -42,37 +41,39 @@ class Prediction:
 
 
 class Predictor:
-    def __init__(self, model: Model) -> None:
-        self._model, self._design, self._target = model, model.design, model.target
-        self._low, self._high = (edge[None] for edge in model.design.bounds)
-        self._tangent = model.design.bounds if model.options.extrapolate == "tangent" else None
-        self._doubts = Doubts(model)
-        self._chunk_rows = model.design.chunk_rows(with_indicators=True)
-        self._linear = self._prepared(model.weights)
-        self._baseline = float(model.term_means @ model.weights)
+    def __init__(self, parameters: Parameters) -> None:
+        design = parameters.design
+        self._parameters, self._design, self._target = parameters, design, parameters.target
+        self._low, self._high = (edge[None] for edge in design.bounds)
+        self._warnings = Warnings(parameters)
+        self._batch_rows = design.batch_rows(with_indicators=True)
+        self._linear = self._map(parameters.beta)
+        self._baseline = float(parameters.means @ parameters.beta)
 
-    def _prepared(self, weights: Floats) -> Linear:
-        return Linear(weights, self._model.term_means, self._design.groups)
-
-    @cached_property
-    def _whitened(self) -> Linear:
-        return self._prepared(self._model.uncertainty.root)
+    def _map(self, coefficients: Floats) -> LinearMap:
+        return LinearMap(coefficients, self._parameters.means, self._design.groups)
 
     @cached_property
-    def _relations(self) -> Linear:
-        return self._prepared(np.column_stack([each.weights for each in self._model.relations]))
+    def _whitened(self) -> LinearMap:
+        return self._map(self._parameters.uncertainty.root)
 
     @cached_property
-    def _contributions(self) -> Linear:
-        model = self._model
-        shares = np.zeros((model.design.width, len(model.features)))
-        for index, term in enumerate(model.design.catalogue[1:], 1):
-            shares[index, term.features] = model.weights[index] / len(term.features)
-        shares[0] = -model.term_means @ shares
-        return self._prepared(shares)
+    def _relations(self) -> LinearMap:
+        return self._map(np.column_stack([r.combination for r in self._parameters.relations]))
+
+    @cached_property
+    def _contributions(self) -> LinearMap:
+        design, beta = self._design, self._parameters.beta
+        place = {name: index for index, name in enumerate(design.names)}
+        shares = np.zeros((design.width, len(place)))
+        for index, column in enumerate(design.columns):
+            for name in column.features:
+                shares[index, place[name]] = beta[index] / len(column.features)
+        shares[0] = -self._parameters.means @ shares
+        return self._map(shares)
 
     def rows_of(self, x: ArrayLike) -> Rows:
-        numbers, count = as_numbers(x, "x").astype(float, copy=False), len(self._model.features)
+        numbers, count = as_numbers(x, "x").astype(float, copy=False), len(self._design.features)
         if numbers.ndim < 2:
             numbers = numbers.reshape((-1, 1) if count == 1 else (1, -1))
         if numbers.ndim > 2 or numbers.shape[1] != count or self._design.categories:
@@ -82,48 +83,50 @@ class Predictor:
     def predict(
         self, rows: Rows, options: PredictOptions, locate: Locate = place_in_arrays
     ) -> Prediction:
-        target = self._target
-        if options.estimate and target.link != "log":
+        if options.estimate and self._target.transform.is_identity:
             raise bad_option("estimate applies only to a model with target_transform: log.")
-        method = None if options.interval is None else self.interval_method(options)
+        method = None if options.interval is None else interval_method(self._parameters, options)
         inside = (rows.numbers >= self._low) & (rows.numbers <= self._high)
         if 0 not in inside.tobytes():  # Much faster than all(), for one row.
-            return self._forecast(rows, options, method, [])
+            return self._predict(rows, options, method, [])
         # Only rows beyond the training range can overflow, and that is reported as an error.
         with np.errstate(all="ignore"):
-            rows, doubts = self._doubts.screen(rows, inside, options, locate)
-            return self._forecast(rows, options, method, doubts)
+            rows, notices = self._warnings.screen(rows, inside, options, locate)
+            return self._predict(rows, options, method, notices)
 
-    def _forecast(
+    def _predict(
         self,
         rows: Rows,
         options: PredictOptions,
         method: IntervalMethod | None,
-        doubts: list[Doubt],
+        notices: list[Notice],
     ) -> Prediction:
-        target, measures = self._target, self._measure(rows, options)
+        target, warnings, measures = self._target, self._warnings, self._measure(rows, options)
         linear = measures.linear
-        smearing = self._model.smearing if options.estimate == "mean" else 1.0
-        predictions = target.from_link(linear)
-        forecast = Prediction(
-            predictions if smearing == 1 else predictions * smearing, linear, doubts
-        )
-        lowest, highest = _range(forecast.predictions)
-        if target.link != "identity":
+        smearing = self._parameters.smearing if options.estimate == "mean" else 1.0
+        values = target.predictions(linear)
+        prediction = Prediction(values if smearing == 1 else values * smearing, linear, notices)
+        lowest, highest = _range(prediction.values)
+        if not target.scale.is_identity:
             _range(linear)
         elif lowest < 0 <= target.min or highest > 0 >= target.max:
-            doubts += self._doubts.implausible(predictions)
+            notices += warnings.implausible(values)
         if target.ceiling is not None and linear.max() > target.ceiling:
-            doubts += self._doubts.held_down(linear > target.ceiling)
-        if self._design.seasons:
-            doubts += self._doubts.unseen_seasons(rows)
+            notices += warnings.held_down(linear > target.ceiling)
+        if warnings.has_unseen_levels:
+            notices += warnings.unseen_levels(rows)
         if measures.broken is not None and measures.broken.any():
-            doubts += self._doubts.inconsistent(measures.broken)
+            notices += warnings.inconsistent(measures.broken)
         if method and options.interval and measures.leverage is not None:
-            lower, upper = self._bounds(linear, measures.leverage, method, options.interval)
-            forecast.lower, forecast.upper = target.from_link(lower), target.from_link(upper)
-            forecast.interval_method = method
-            _range(forecast.upper - forecast.lower)
+            lower, upper = interval_bounds(
+                self._parameters, linear, measures.leverage, method, options.interval
+            )
+            prediction.lower, prediction.upper = (
+                target.predictions(lower),
+                target.predictions(upper),
+            )
+            prediction.interval_method = method
+            _range(prediction.upper - prediction.lower)
         if (contributions := measures.contributions) is not None:
             if target.ceiling is not None:  # Where the prediction is bent, shrink them alike.
                 bent = linear > max(target.ceiling, self._baseline)
@@ -131,66 +134,28 @@ class Predictor:
                     linear[bent] - self._baseline
                 )
                 contributions[bent] *= shrink[:, None]
-            forecast.baseline = self._baseline + math.log(smearing)
-            forecast.contributions = contributions
-        return forecast
+            prediction.baseline = self._baseline + math.log(smearing)
+            prediction.contributions = contributions
+        return prediction
 
-    def _measure_in_chunks(self, rows: Rows, options: PredictOptions) -> _Measures:
-        chunks = [self._measure(chunk, options) for chunk in rows.slices(self._chunk_rows)]
-        columns = [[getattr(chunk, field.name) for chunk in chunks] for field in fields(_Measures)]
-        return _Measures(*(None if c[0] is None else np.concatenate(c) for c in columns))  # type: ignore[arg-type]
+    def _measure_in_batches(self, rows: Rows, options: PredictOptions) -> _Measures:
+        batches = [self._measure(batch, options) for batch in rows.slices(self._batch_rows)]
+        parts = [[getattr(batch, field.name) for batch in batches] for field in fields(_Measures)]
+        return _Measures(*(None if p[0] is None else np.concatenate(p) for p in parts))  # type: ignore[arg-type]
 
     def _measure(self, rows: Rows, options: PredictOptions) -> _Measures:
-        if len(rows.numbers) > self._chunk_rows:
-            return self._measure_in_chunks(rows, options)
-        terms = self._design.terms(rows, self._tangent)
-        measures = _Measures(self._linear(terms), None, None, None)
+        if len(rows.numbers) > self._batch_rows:
+            return self._measure_in_batches(rows, options)
+        matrix = self._design.matrix(rows)
+        measures = _Measures(self._linear(matrix), None, None, None)
         if options.interval is not None:
-            whitened = self._whitened(terms)
+            whitened = self._whitened(matrix)
             measures.leverage = np.vecdot(whitened, whitened)
         if options.explain:
-            measures.contributions = self._contributions(terms)
-        if self._model.relations:
-            measures.broken = np.abs(self._relations(terms)) > 1e-4
+            measures.contributions = self._contributions(matrix)
+        if self._parameters.relations:
+            measures.broken = np.abs(self._relations(matrix)) > 1e-4
         return measures
-
-    def interval_method(self, options: PredictOptions) -> IntervalMethod:
-        model, method, coverage = self._model, options.interval_method, options.interval or 0.9
-        conformal, classical = model.conformal, model.uncertainty.sigma is not None
-        calibrated = len(conformal.scores) if conformal and conformal.tail_rank(coverage) else 0
-        if model.target.link == "logit":
-            if method in ("auto", "confidence") and classical:
-                return "confidence"
-            raise _no_interval(
-                "A logistic model has only the interval_method confidence, and only when it "
-                "converged with no penalty."
-            )
-        if method == "auto":
-            few = calibrated < _CONFORMAL_BY_DEFAULT_FROM
-            method = "prediction" if few and classical else "conformal"
-        if method == "conformal" and not calibrated:
-            raise _no_interval(
-                f"A conformal interval of {coverage:g} needs the held-out errors of "
-                f"{math.ceil(2 / (1 - coverage) - 1 - 1e-9):,} rows, and this model has "
-                f"{len(conformal.scores) if conformal else 0:,}. Ask for a lower coverage, or "
-                "train on more rows, with folds."
-            )
-        if method != "conformal" and not classical:
-            raise _no_interval(
-                f"A {method} interval needs a converged least-squares fit with no penalty and "
-                "more rows than parameters. Use interval_method: conformal."
-            )
-        return method
-
-    def _bounds(
-        self, linear: Floats, leverage: Floats, method: IntervalMethod, coverage: float
-    ) -> tuple[Floats, Floats]:
-        model = self._model
-        if method == "conformal" and model.conformal:
-            return model.conformal.bounds(linear, leverage, coverage)
-        reach = critical_value(coverage, model.uncertainty.degrees) * (model.uncertainty.sigma or 0)
-        margin = reach * np.sqrt(leverage + (method == "prediction"))
-        return linear - margin, linear + margin
 
 
 def _range(values: Floats) -> tuple[float, float]:
@@ -202,7 +167,3 @@ def _range(values: Floats) -> tuple[float, float]:
     if not (math.isfinite(lowest) and math.isfinite(highest)):
         raise overflow(f"The answer for row {np.isfinite(values).argmin()}")
     return lowest, highest
-
-
-def _no_interval(detail: str) -> InvalidInputError:
-    return InvalidInputError(detail, "interval_unavailable")

@@ -1,75 +1,26 @@
-"""The rows of one training, and the fits to them and to their folds."""
+"""One design and one target, fitted to each fold's training rows."""
 
 import operator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 
 import numpy as np
 
-from ..data.blocks import Block, Floats, Ints
-from ..data.features import Target
-from ..data.passes import Dataset, add_each, rows_per_chunk
+from ..data.blocks import Block
+from ..data.passes import Dataset, add_each
 from ..data.profile import Profile
 from ..errors import FitError, overflow
+from ..families.links import TRANSFORMS, Link
+from ..families.target import Target
 from ..linalg.gram import EMPTY, Gram
 from ..options import FitOptions
 from ..solvers import solve
 from ..solvers.problem import Problem
 from ..solvers.refinement import SMALL_CELLS
-from ..terms.design import Bounds, Design
-from .folds import Folds, ForwardFolds, ShuffledFolds, draw_sample
-
-SAMPLE_ROWS = 50_000
-
-
-@dataclass(frozen=True)
-class Study:
-    profile: Profile
-    data: Dataset
-    sample: Block
-    """Every row, or past SAMPLE_ROWS a fixed choice of them."""
-    folds: Folds | None
-
-    @staticmethod
-    def of(profile: Profile, data: Dataset, options: FitOptions) -> "Study":
-        size = SAMPLE_ROWS
-        chooses = options.chooses_shape or options.chooses_alpha
-        if data.rows > size and not chooses and (not options.folds or grams_validate(options)):
-            size = 20_000 if options.loss == "logistic" else 5_000
-        sample = draw_sample(data, size)
-        folds: Folds | None = None
-        if options.folds and options.order_by not in (None, "none"):
-            numbers = [f.name for f in profile.features if f.type != "category"]
-            folds = ForwardFolds.over(sample, numbers.index(options.order_by), options.folds)
-        elif options.folds:
-            folds = ShuffledFolds(min(options.folds, data.rows))
-        return Study(profile, data, sample, folds)
-
-    @property
-    def is_sampled(self) -> bool:
-        return len(self.sample) < self.data.rows
-
-    def on_sample(self) -> "Study":
-        return replace(self, data=self.dataset(self.sample))
-
-    def dataset(self, block: Block) -> Dataset:
-        size = rows_per_chunk(len(block), len(self.profile.features))
-        return Dataset.of(block.split(size), self.data.work * len(block) / self.data.rows)
-
-    @cached_property
-    def segments(self) -> list[Ints]:
-        """The sample's rows in each fold."""
-        return self.folds.segments(self.sample) if self.folds else []
-
-    @cached_property
-    def segment_blocks(self) -> list[Block]:
-        return self.sample.deal(self.segments)
-
-
-def grams_validate(options: FitOptions) -> bool:
-    """Whether the folds' grams alone give the held-out squared error."""
-    plain = options.target_transform == "none" and options.extrapolate != "tangent"
-    return options.loss == "squared" and plain
+from ..terms.design import Design
+from ..types import Floats
+from .folds import Folds
+from .split import Split
 
 
 @dataclass(frozen=True)
@@ -78,133 +29,111 @@ class HeldOut:
 
     linear: Floats
     """For each row of the sample; NaN where its fold has no fit."""
-    weights: dict[int, Floats]
+    betas: dict[int, Floats]
     """By fold."""
 
     def column(self, index: int) -> "HeldOut":
-        return HeldOut(self.linear[:, index], {f: w[:, index] for f, w in self.weights.items()})
+        betas = {fold: beta[:, index] for fold, beta in self.betas.items()}
+        return HeldOut(self.linear[:, index], betas)
 
 
-class Experiment:
-    """A study under one degree and one transform of the target."""
+class CrossValidation:
+    """The degree and the transform must be settled; alpha need not be."""
 
-    def __init__(self, study: Study, options: FitOptions) -> None:
-        self.study, self.options = study, options
-        self.design = Design.learn(study.profile.features, options)
-        self.target = _target(study.profile, options)
-        self._shift = self.target.link_centre if options.fit_intercept else 0.0
-        self._encode = partial(_on_link_scale, self.target, self._shift)
-        self._data = study.data.map(self._encode)
-        self._rounding = _rounding(self.design, study.profile.schema.precision)
-        # Only the squared loss can fit its folds from grams; the others refit the sample.
-        self._by_fold = options.loss == "squared" or not study.is_sampled
-        small = study.data.rows * self.design.width <= SMALL_CELLS
-        self._summarise(precise=small and not options.penalised)
+    def __init__(self, split: Split, options: FitOptions) -> None:
+        self.split, self.options = split, options
+        self.design = design = Design.learn(split.profile.features, options)
+        self.target = target = _target(split.profile, options)
+        # With y centred, its cross-products keep their digits.
+        shifts = options.fit_intercept and target.family.is_additive
+        self._shift = target.start if shifts else 0.0
+        self._encode = partial(_transformed, target.transform, self._shift)
+        self._data = split.data.map(self._encode)
+        precision = split.profile.schema.precision
+        self._rounding = design.by_column(lambda term: term.rounding(precision), 0.0)
+        # Only a quadratic loss can fit its folds from Gram matrices; the others refit the sample.
+        self._by_fold = target.family.is_quadratic or not split.is_sampled
+        small = split.data.rows * design.width <= SMALL_CELLS
+        self._sum_products(precise=small and not design.is_penalised)
         if self.problem.needs_qr:
-            self._summarise(precise=True)
+            self._sum_products(precise=True)
 
-    def _summarise(self, *, precise: bool) -> None:
-        folds = self.study.folds if self._by_fold else None
-        task = partial(_grams, self.design, folds, precise)
-        self.grams = self._data.reduce(task, add_each)
-        whole = reduce(operator.add, self.grams)
+    def _sum_products(self, *, precise: bool) -> None:
+        folds = self.split.folds if self._by_fold else None
+        self._grams = self._data.reduce(partial(_grams, self.design, folds, precise), add_each)
+        whole = reduce(operator.add, self._grams)
         if not np.isfinite(whole.products.diagonal()).all():
             raise overflow("The squares of the data")
         self.problem = Problem(
-            self._data, self.design, whole, self.options, self._shift, self._rounding
+            self._data, self.design, whole, self.target, self.options, self._shift, self._rounding
         )
 
     @property
     def unshifted(self) -> Dataset:
-        return self.study.data.map(partial(_on_link_scale, self.target, 0.0))
+        return self.split.data.map(partial(_transformed, self.target.transform, 0.0))
 
     def hold_out(self, alphas: list[float]) -> HeldOut:
-        study = self.study
-        linear = np.full((len(study.sample), len(alphas)), np.nan)
-        weights = {}
+        split, design = self.split, self.design
+        linear = np.full((len(split.sample), len(alphas)), np.nan)
+        betas = {}
         for fold, problem in self._fold_problems().items():
-            weights[fold] = np.full((self.design.width, len(alphas)), np.nan)
+            betas[fold] = np.full((design.width, len(alphas)), np.nan)
             try:
                 for index, solution in enumerate(solve(problem, alphas)):
-                    weights[fold][:, index] = problem.with_averages(problem.unshifted(solution))
+                    betas[fold][:, index] = problem.with_averages(problem.unshifted(solution))
             except FitError:
                 pass  # Its NaNs rule these alphas out.
-            bounds = self._bounds(fold) if self.options.extrapolate == "tangent" else None
-            chunks = study.segment_blocks[fold].split(self.design.chunk_rows())
-            predictions = [self.design.terms(c, bounds).times(weights[fold]) for c in chunks]
-            linear[study.segments[fold]] = np.concatenate(predictions)
-        return HeldOut(linear, weights)
+            if self.options.extrapolate == "tangent":  # Judge it as it would extrapolate.
+                design = self.design.straight_beyond(split.training_bounds(fold))
+            linear[split.segments[fold]] = design.linear(split.segment_blocks[fold], betas[fold])
+        return HeldOut(linear, betas)
 
     def _fold_problems(self) -> dict[int, Problem]:
-        study, folds, segments = self.study, self.study.folds, self.grams
+        split, folds, segments = self.split, self.split.folds, self._grams
         if folds is None:
             return {}
         if not self._by_fold:
             precise = self.problem.gram.root is not None
-            segments = _grams(self.design, folds, precise, self._encode(study.sample))
-        options = self.options.for_refits()
+            segments = _grams(self.design, folds, precise, self._encode(split.sample))
+        options, data = self.options.for_refits(), self._data
         problems = {}
         for fold, gram in enumerate(folds.training_grams(segments)):
             if gram.rows and segments[fold].rows:
-                data = self._data if options.loss == "squared" else self._training_rows(folds, fold)
+                if not self.target.family.is_quadratic:
+                    data = split.dataset(self._encode(split.training_rows(fold)))
                 problems[fold] = replace(self.problem, data=data, gram=gram, options=options)
         return problems
 
-    def _training_rows(self, folds: Folds, fold: int) -> Dataset:
-        study = self.study
-        rows = np.sort(np.concatenate([study.segments[s] for s in folds.training_segments(fold)]))
-        return study.dataset(self._encode(study.sample.take(rows)))
-
-    def _bounds(self, fold: int) -> Bounds:
-        """The range that the fold's fit saw, so that it is judged as it would extrapolate."""
-        assert self.study.folds is not None
-        seen = [self.study.segment_blocks[s] for s in self.study.folds.training_segments(fold)]
-        numbers = np.concatenate([block.numbers for block in seen])
-        if self.design.flagged:
-            numbers = np.where(np.isnan(numbers), self.design.means, numbers)
-        return (numbers.min(axis=0), numbers.max(axis=0)) if len(numbers) else self.design.bounds
-
-    def held_out_grams(self, held_out: HeldOut) -> tuple[Gram, float]:
-        """The gram of every scored row of the table, and their squared error."""
+    def squared_error(self, held_out: HeldOut) -> tuple[Gram, float]:
+        """The Gram matrix of every scored row of the table, and their held-out squared error."""
         scored, error = EMPTY, 0.0
-        for fold, weights in held_out.weights.items():
-            if np.isfinite(weights).all():
-                scored += replace(self.grams[fold], root=None)
-                shifted = np.append(weights[0] - self._shift, weights[1:])
-                error += self.grams[fold].squared_error(shifted)
+        for fold, beta in held_out.betas.items():
+            if np.isfinite(beta).all():
+                scored += replace(self._grams[fold], root=None)
+                error += self._grams[fold].squared_error(np.append(beta[0] - self._shift, beta[1:]))
         return scored, error
 
 
 def _target(profile: Profile, options: FitOptions) -> Target:
-    y = profile.target
-    if options.loss == "logistic":
-        return Target(y.name, "logit", y.min, y.max, y.mean, profile.schema.labels)
-    if options.target_transform != "log":
-        return Target(y.name, "identity", y.min, y.max, y.mean)
-    # A lone number may be a trend, free to grow as much again. Among several, far is a slip.
-    is_trend = sum(feature.type != "category" for feature in profile.features) == 1
-    growth = min(max(y.max / y.min, 2), 20) if is_trend else 2
-    ceiling = float(np.log(growth) + np.log(y.max)) if options.extrapolate == "tangent" else None
-    return Target(y.name, "log", y.min, y.max, y.mean, ceiling=ceiling)
+    y, transform, ceiling = profile.target, TRANSFORMS[options.target_transform], None
+    if options.target_transform == "log" and options.extrapolate == "tangent":
+        # The only number is often time, and a series may well grow as much again as it has.
+        # Among several numbers, a prediction far above the data more likely comes from a typo.
+        is_series = sum(feature.type != "category" for feature in profile.features) == 1
+        growth = min(max(y.max / y.min, 2), 20) if is_series else 2
+        ceiling = float(np.log(growth) + np.log(y.max))
+    labels = profile.schema.labels
+    return Target(y.name, y.min, y.max, y.mean, options.family, transform, labels, ceiling)
 
 
-def _rounding(design: Design, precision: float) -> Floats:
-    """How large each number's last digit is, beside its spread."""
-    low, high = design.bounds
-    rounding = np.zeros(design.width)
-    spread = np.where(high > low, high - low, np.inf)
-    rounding[1 : 1 + len(low)] = 16 * precision * np.maximum(-low, high) / spread
-    return rounding
-
-
-def _on_link_scale(target: Target, shift: float, block: Block) -> Block:
-    return block.with_y(target.to_link(block.y) - shift, block.weights)
+def _transformed(transform: Link, shift: float, block: Block) -> Block:
+    return block.with_y(transform.apply(block.y) - shift, block.weights)
 
 
 def _grams(design: Design, folds: Folds | None, precise: bool, block: Block) -> list[Gram]:
     if folds is None:
-        return [Gram.of(design, block, precise=precise)]
+        return [design.gram(block, precise=precise)]
     return [
-        Gram.of(design, segment, precise=precise) if len(segment) else EMPTY
+        design.gram(segment, precise=precise) if len(segment) else EMPTY
         for segment in block.deal(folds.segments(block))
     ]

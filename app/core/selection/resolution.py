@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from ..data.features import Feature, fold_text
+from ..data.features import Feature
 from ..data.profile import Profile
 from ..errors import InvalidInputError, TooHeavyError, bad_option, listing, quote
 from ..options import FitOptions, Limits
-from ..terms.design import count_terms
-from .search import HIGHEST_AUTO_DEGREE
+from ..text import fold_text
+from .search import HIGHEST_AUTO_DEGREE, count_coefficients
 
-# The folds' grams are all in memory at once.
+# The folds' Gram matrices are all in memory at once.
 _MOST_GRAM_CELLS = 50_000_000
 
 
@@ -17,15 +17,16 @@ def resolve(options: FitOptions, profile: Profile, rows: int, limits: Limits) ->
     features = profile.features
     _check_applies(options, features)
     _check_limits(options, features, rows, limits)
-    labels = profile.schema.labels
+    own, labels = options.family.options, profile.schema.labels
+    if labels:
+        own["positive_label"] = labels[1]
     return replace(
         options,
         extrapolate=options.extrapolate
         or ("tangent" if options.degree == "auto" else "polynomial"),
-        quantile=(options.quantile or 0.5) if options.loss == "quantile" else None,
         l1_ratio=options.l1_share if options.penalty == "elastic_net" else None,
-        positive_label=labels[1] if labels else None,
         order_by=_time_order(options, features),
+        **own,
     )
 
 
@@ -51,21 +52,22 @@ def _check_applies(options: FitOptions, features: tuple[Feature, ...]) -> None:
 def _check_limits(
     options: FitOptions, features: tuple[Feature, ...], rows: int, limits: Limits
 ) -> None:
-    terms = count_terms(features, 1 if options.degree == "auto" else options.degree, options)
+    terms = count_coefficients(features, 1 if options.degree == "auto" else options.degree, options)
     if terms > limits.terms:
         raise _too_many_terms(terms, limits)
-    highest = HIGHEST_AUTO_DEGREE if options.degree == "auto" else options.degree
-    most_terms = min(count_terms(features, highest, options), limits.terms)
+    most_terms = terms
+    if options.degree == "auto":
+        most_terms = min(count_coefficients(features, HIGHEST_AUTO_DEGREE, options), limits.terms)
     if (rows + most_terms * (options.folds + 1)) * most_terms**2 > limits.effort:
         raise TooHeavyError("The fit is too heavy for this process.")
     if (options.max_iterations or 0) > limits.iterations:
         raise bad_option(f"max_iterations may be at most {limits.iterations:,}.")
     if options.folds > (most := max(_MOST_GRAM_CELLS // (terms + 1) ** 2, 10)):
         raise bad_option(f"With {terms:,} terms, folds may be at most {most:,}.")
-    if options.loss == "quantile" and 8 * rows * (terms + 1) > limits.quantile_bytes:
+    if not options.family.is_smooth and 8 * rows * (terms + 1) > limits.quantile_bytes:
         raise InvalidInputError(
-            f"A quantile fit holds its terms in memory, and {rows:,} rows of {terms:,} pass the "
-            f"limit of {limits.quantile_bytes:,} bytes. Use fewer rows, or loss: huber.",
+            f"A {options.loss} fit holds its terms in memory, and {rows:,} rows of {terms:,} pass "
+            f"the limit of {limits.quantile_bytes:,} bytes. Use fewer rows, or loss: huber.",
             "too_many_terms",
         )
 

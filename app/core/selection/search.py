@@ -4,26 +4,35 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from .. import progress
-from ..data.blocks import Floats, Ints
+from ..data.features import Feature
 from ..errors import FitError
-from ..families.family import Logistic, pinball
-from ..inference.metrics import Candidate
 from ..options import FitOptions, Limits, Transform
 from ..solvers.objective import objective_of
 from ..solvers.penalties import alpha_grid
-from ..terms.design import count_terms
-from .cross_validation import Experiment, HeldOut, Study
+from ..terms.design import Design
+from ..types import Floats, Ints
+from .cross_validation import CrossValidation, HeldOut
 from .folds import ForwardFolds
+from .split import Split
 
 HIGHEST_AUTO_DEGREE = 6
 
 
+class Candidate(TypedDict):
+    degree: int
+    alpha: float | None
+    target_transform: str
+    score: float
+
+
 @dataclass(frozen=True)
 class Choice:
-    experiment: Experiment
+    winner: CrossValidation
     options: FitOptions
+    """With every `auto` settled."""
     held_out: HeldOut | None
     candidates: list[Candidate]
 
@@ -43,63 +52,66 @@ class _Trial:
         return self.best["score"]
 
 
-def choose(study: Study, options: FitOptions, limits: Limits) -> Choice:
-    judge = _Judge(study, options)
+def choose(split: Split, options: FitOptions, limits: Limits) -> Choice:
+    judge = _Judge(split, options)
     if not (options.chooses_shape or options.chooses_alpha):
-        experiment = Experiment(study, options)
-        held_out = experiment.hold_out([options.strength]).column(0) if study.folds else None
-        return Choice(experiment, options, held_out, [])
+        validation = CrossValidation(split, options)
+        held_out = validation.hold_out([options.strength]).column(0) if split.folds else None
+        return Choice(validation, options, held_out, [])
 
     rivals: list[_Trial] = []
     if options.chooses_shape:
-        rivals = _try_shapes(study.on_sample(), options, limits, judge)
+        rivals = _try_shapes(split.on_sample(), options, limits, judge)
         chosen = _simplest_good(rivals, judge) if rivals else None
         rivals = [trial for trial in rivals if trial is not chosen]
-        plainest = _shaped(options, *_shapes(study, options, limits)[0])
+        plainest = _shaped(options, *_shapes(split, options, limits)[0])
         options = replace(chosen.options, alpha=options.alpha) if chosen else plainest
-    experiment = Experiment(study, options)
-    trial = judge.trial(experiment)
+    validation = CrossValidation(split, options)
+    trial = judge.trial(validation)
     if trial is None and options.chooses_alpha:
         raise FitError(
             "There are too few rows to choose alpha by validation. Give it a value, such as 0.1.",
             "too_few_rows",
         )
     if trial is None:
-        return Choice(experiment, options, None, [])
+        return Choice(validation, options, None, [])
     candidates = [rival.best for rival in rivals] + trial.path
     candidates.sort(key=lambda candidate: (candidate["degree"], candidate["target_transform"]))
-    return Choice(experiment, trial.options, trial.held_out, candidates)
+    return Choice(validation, trial.options, trial.held_out, candidates)
 
 
-def _shapes(study: Study, options: FitOptions, limits: Limits) -> list[tuple[int, Transform]]:
-    features = study.profile.features
+def _shapes(split: Split, options: FitOptions, limits: Limits) -> list[tuple[int, Transform]]:
+    features = split.profile.features
     degrees = [options.degree] if options.degree != "auto" else [1]
     if options.degree == "auto" and any(feature.type != "category" for feature in features):
         higher = range(2, HIGHEST_AUTO_DEGREE + 1)
-        degrees += [d for d in higher if count_terms(features, d, options) <= limits.terms]
-    transforms: list[Transform] = ["none", "log"] if study.profile.target.min > 0 else ["none"]
+        degrees += [d for d in higher if count_coefficients(features, d, options) <= limits.terms]
+    transforms: list[Transform] = ["none", "log"] if split.profile.target.min > 0 else ["none"]
     if options.target_transform != "auto":
         transforms = [options.target_transform]
     return [(degree, transform) for degree in degrees for transform in transforms]
 
 
+def count_coefficients(features: tuple[Feature, ...], degree: int, options: FitOptions) -> int:
+    return Design.learn(features, options.at_degree(degree)).coefficient_count
+
+
 def _shaped(options: FitOptions, degree: int, transform: Transform) -> FitOptions:
-    interactions = options.interactions and degree > 1
-    return replace(options, degree=degree, target_transform=transform, interactions=interactions)
+    return replace(options.at_degree(degree), target_transform=transform)
 
 
-def _try_shapes(study: Study, options: FitOptions, limits: Limits, judge: "_Judge") -> list[_Trial]:
+def _try_shapes(split: Split, options: FitOptions, limits: Limits, judge: "_Judge") -> list[_Trial]:
     trials: list[_Trial] = []
-    shapes = _shapes(study, options, limits)
+    shapes = _shapes(split, options, limits)
     for index, (degree, transform) in enumerate(shapes):
-        cheap = options.loss == "squared" and degree * len(study.profile.features) <= 100
+        cheap = options.family.is_quadratic and degree * len(split.profile.features) <= 100
         leader = min(trials, key=lambda trial: trial.score).best["degree"] if trials else degree
         if degree > leader + 2 and not cheap:
             break
-        passes = 1 if options.loss == "squared" else 40
-        progress.expect(3 + (len(shapes) - index + 1) * passes * study.data.work)
+        passes = 1 if options.family.is_quadratic else 40
+        progress.expect(3 + (len(shapes) - index + 1) * passes * split.data.work)
         try:
-            trial = judge.trial(Experiment(study, _shaped(options, degree, transform)))
+            trial = judge.trial(CrossValidation(split, _shaped(options, degree, transform)))
         except FitError:
             continue
         if trial is not None:
@@ -118,21 +130,21 @@ def _simplest_good(trials: list[_Trial], judge: "_Judge") -> _Trial:
 class _Judge:
     """Scores every candidate on the same rows."""
 
-    def __init__(self, study: Study, options: FitOptions) -> None:
-        self._study = study
-        self._rows = np.arange(len(study.sample))
-        if isinstance(study.folds, ForwardFolds):
-            self._rows = _rows_with_enough_before(study, options)
+    def __init__(self, split: Split, options: FitOptions) -> None:
+        self._split = split
+        self._rows = np.arange(len(split.sample))
+        if isinstance(split.folds, ForwardFolds):
+            self._rows = _rows_with_enough_before(split, options)
         # Between shapes, squares would let one or two odd rows decide.
-        self._squares = options.loss == "squared" and not options.chooses_shape
+        self._squares = options.family.is_quadratic and not options.chooses_shape
 
-    def trial(self, experiment: Experiment) -> _Trial | None:
-        options = experiment.options
-        alphas = _alphas(experiment) if options.chooses_alpha else [options.strength]
-        held_out = experiment.hold_out(alphas)
+    def trial(self, validation: CrossValidation) -> _Trial | None:
+        options = validation.options
+        alphas = _alphas(validation) if options.chooses_alpha else [options.strength]
+        held_out = validation.hold_out(alphas)
         if len(self._rows) < 2:
             return None
-        errors = self._errors(experiment, held_out.linear[self._rows])
+        errors = self._errors(validation, held_out.linear[self._rows])
         scores = self._shares() @ errors
         scores = np.sqrt(scores) if self._squares else scores
         path = {
@@ -149,51 +161,48 @@ class _Judge:
             return None
         best = min(path, key=lambda index: path[index]["score"])
         chosen = replace(options, alpha=path[best]["alpha"])
-        column = HeldOut(held_out.linear[:, best].copy(), held_out.column(best).weights)
+        column = HeldOut(held_out.linear[:, best].copy(), held_out.column(best).betas)
         return _Trial(chosen, column, errors[:, best].copy(), list(path.values()), path[best])
 
-    def _errors(self, experiment: Experiment, linear: Floats) -> Floats:
-        y, options = self._study.sample.y[self._rows, None], experiment.options
-        if options.loss == "logistic":
-            return Logistic().value_and_slope(y, linear)[0]
-        residuals = y - experiment.target.from_link(linear)
-        if options.loss == "quantile":
-            return pinball(residuals, options.quantile or 0.5)
-        return (np.square if self._squares else np.abs)(residuals, out=residuals)
+    def _errors(self, validation: CrossValidation, linear: Floats) -> Floats:
+        y, target = self._split.sample.y[self._rows, None], validation.target
+        errors = target.family.validation_errors(y, linear, target.predictions(linear))
+        return np.square(errors, out=errors) if self._squares else errors
 
     def _shares(self) -> Floats:
-        sample = self._study.sample
+        sample = self._split.sample
         weights = (np.ones(len(sample)) if sample.weights is None else sample.weights)[self._rows]
         return np.asarray(weights / weights.sum())
 
     def margin(self, differences: Floats) -> float:
-        shares, target = self._shares(), self._study.profile.target
+        shares, target = self._shares(), self._split.profile.target
         error = np.linalg.norm(shares * (differences - shares @ differences))
         return float(error + 1e-10 * (target.max - target.min))
 
 
-def _rows_with_enough_before(study: Study, options: FitOptions) -> Ints:
+def _rows_with_enough_before(split: Split, options: FitOptions) -> Ints:
     """The spans of time whose past is long enough to fit the candidates, or else the last."""
     degree = HIGHEST_AUTO_DEGREE if options.degree == "auto" else options.degree
-    features, rows = study.profile.features, len(study.sample)
-    plainest = count_terms(features, 1 if options.degree == "auto" else degree, options) + 1
+    features, rows = split.profile.features, len(split.sample)
+    plainest = count_coefficients(features, 1 if options.degree == "auto" else degree, options) + 1
     needed = (
         1
         if options.penalised
-        else max(min(count_terms(features, degree, options) + 2, rows // 2), plainest)
+        else max(min(count_coefficients(features, degree, options) + 2, rows // 2), plainest)
     )
-    if options.loss == "logistic":  # A short past is apt to be separable.
+    if options.family.separation:  # A short past is apt to be separable.
         needed = min(10 * plainest, rows // 2)
-    pasts = accumulate(map(len, study.segments), initial=0)
-    spans = [span for span, past in zip(study.segments, pasts, strict=False) if past >= needed]
-    return np.concatenate(spans or study.segments[-1:])
+    pasts = accumulate(map(len, split.segments), initial=0)
+    spans = [span for span, past in zip(split.segments, pasts, strict=False) if past >= needed]
+    return np.concatenate(spans or split.segments[-1:])
 
 
-def _alphas(experiment: Experiment) -> list[float]:
-    problem, options = experiment.problem, experiment.options
-    count = 12 if options.loss != "squared" else 40 if options.l1_share else 25
+def _alphas(validation: CrossValidation) -> list[float]:
+    problem, options = validation.problem, validation.options
+    count = 12 if not options.family.is_quadratic else 40 if options.l1_share else 25
     if not options.l1_share:
         return alpha_grid(0, 0, count)
-    objective, penalised = objective_of(problem), problem.coordinates.penalised
-    flat = objective.rescaled(objective.at(np.zeros(len(penalised))), fitted=False)
-    return alpha_grid(float(np.abs(flat.gradient * penalised).max()), options.l1_share, count)
+    objective = objective_of(problem)
+    flat = objective.rescaled(objective.at(problem.start), fitted=False)
+    slopes = np.abs(flat.gradient * problem.penalties.open)
+    return alpha_grid(float(slopes.max()), options.l1_share, count)

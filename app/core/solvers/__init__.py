@@ -20,13 +20,16 @@ _SOLVERS: dict[SolverName, Callable[[Problem, Sequence[float]], Iterator[Solutio
 
 
 def solve(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]:
-    """Give the alphas strongest first: each solution is where the next one starts."""
-    options = problem.options
-    solver = interior_point if options.loss == "quantile" else _SOLVERS[options.chosen_solver]
+    """Each alpha is for the terms that leave theirs open.
+
+    Give the strongest first, since each solution is where the next one starts.
+    """
+    options, name = problem.options, problem.solver
+    solver = _SOLVERS[name] if problem.family.is_smooth else interior_point
     for solution in solver(problem, alphas):
         if not solution.converged and options.max_iterations is None:
             raise FitError(
-                f"{options.chosen_solver} had not converged after "
+                f"{name} had not converged after "
                 f"{counted(solution.iterations, 'iteration')}. Leave the solver and its settings "
                 "to be chosen, lower the degree, add a ridge penalty, or set max_iterations to "
                 "keep the model as far as it gets.",

@@ -10,14 +10,13 @@ from .problem import Problem, Solution
 
 
 def closed_form(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]:
-    if not problem.options.penalised:
-        factor = problem.factor
-        weights = np.zeros(problem.design.width)
-        weights[factor.terms] = solve_upper(factor.upper, factor.projection)
-        yield Solution(weights)
+    if whole := problem.unpenalised:
+        beta = np.zeros(problem.design.width)
+        beta[whole.columns] = solve_upper(whole.upper, whole.projection)
+        yield Solution(beta)
         return
     coordinates = problem.coordinates
     for alpha in alphas:
         progress.advance()
-        upper = steady_cholesky(coordinates.curvature, alpha * coordinates.penalised)
+        upper = steady_cholesky(coordinates.curvature, problem.penalties.alphas(alpha))
         yield Solution(coordinates.to_beta @ solve_with(upper, coordinates.moment))

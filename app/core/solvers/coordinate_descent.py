@@ -1,23 +1,23 @@
-"""Coordinate descent that finds which terms are in, and then solves for those exactly."""
+"""Coordinate descent that finds which columns are in, and then solves for those exactly."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from .. import progress
-from ..data.blocks import Floats
 from ..linalg.lapack import solve_with, steady_cholesky
-from .objective import SquaredObjective
-from .penalties import Penalty
+from ..types import Floats
+from .objective import QuadraticObjective
+from .penalties import ElasticNet
 from .problem import Problem, Solution
 
 
 def coordinate_descent(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]:
-    coordinates, objective = problem.coordinates, SquaredObjective(problem)
+    coordinates, objective = problem.coordinates, QuadraticObjective(problem)
     stopping = problem.stopping(iterations=1_000, tolerance=1e-11)
-    position = np.zeros(len(coordinates.moment))
+    position = problem.start
     for alpha in alphas:
-        penalty = problem.penalty(alpha)
+        penalty = problem.penalties.at(alpha)
         quadratic = Quadratic(coordinates.curvature, coordinates.moment, penalty)
         tolerance = stopping.tolerance * objective.unit
         losses: list[float] = []
@@ -33,10 +33,10 @@ def coordinate_descent(problem: Problem, alphas: Sequence[float]) -> Iterator[So
 class Quadratic:
     """v'Qv/2 - q'v plus a penalty."""
 
-    def __init__(self, curvature: Floats, moment: Floats, penalty: Penalty) -> None:
+    def __init__(self, curvature: Floats, moment: Floats, penalty: ElasticNet) -> None:
         self._curvature = curvature + np.diag(penalty.l2)
         self._moment = moment
-        self._penalty = Penalty(penalty.l1, np.zeros_like(penalty.l2), penalty.smooth)
+        self._penalty = ElasticNet(penalty.l1, np.zeros_like(penalty.l2), penalty.smooth)
         self._diagonal = self._curvature.diagonal()
 
     def minimise(self, position: Floats, tolerance: float) -> Floats:

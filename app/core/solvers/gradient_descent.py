@@ -6,45 +6,45 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.blocks import Floats
 from ..errors import FitError
 from ..linalg.lapack import invert_upper, steady_cholesky
+from ..types import Floats
 from .newton import newton
 from .objective import Point, objective_of
-from .penalties import Penalty
+from .penalties import ElasticNet
 from .problem import Problem, Solution
 
 
 def gradient_descent(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]:
     options = problem.options
-    if options.loss == "logistic" and not options.penalised:
+    if problem.may_separate:
         # Descent on separable data just crawls for ever. Newton's method can tell, and raises.
         plain = replace(options, max_iterations=None, tolerance=None, learning_rate=None)
         next(newton(replace(problem, options=plain), alphas))
     for alpha in alphas:
-        descent = _Descent(problem, problem.penalty(alpha))
+        descent = _Descent(problem, problem.penalties.at(alpha))
         rate = options.learning_rate
         yield descent.accelerated() if rate is None else descent.textbook(rate)
 
 
 class _Descent:
-    def __init__(self, problem: Problem, penalty: Penalty) -> None:
+    def __init__(self, problem: Problem, penalty: ElasticNet) -> None:
         self._problem, self._penalty = problem, penalty
         self._objective = objective_of(problem)
         coordinates = problem.coordinates
-        self._bound = self._objective.most_curvature * coordinates.curvature + np.diag(penalty.l2)
+        self._bound = problem.family.most_curvature * coordinates.curvature + np.diag(penalty.l2)
         """No Hessian of the loss and the ridge exceeds this matrix."""
         self._eigenvalues = np.linalg.eigvalsh(self._bound)
         self._sizes = np.sqrt(coordinates.curvature.diagonal())
         # The textbook descends the whole MSE, which is twice the loss.
-        self._factor = 2.0 if problem.options.loss == "squared" else 1.0
+        self._factor = 2.0 if problem.family.is_quadratic else 1.0
         self._losses: list[float] = []
 
     def textbook(self, rate: float) -> Solution:
         stopping = self._problem.stopping(iterations=100_000, tolerance=1e-8)
         step = self._factor * rate
         unsafe = step * self._eigenvalues[-1] >= 2
-        if unsafe and self._problem.options.loss == "squared":
+        if unsafe and self._problem.family.is_quadratic:
             raise self._diverged()
         # Every coefficient starts at zero, so for the shifted y the intercept starts below it.
         position = np.zeros(len(self._sizes))
@@ -65,7 +65,7 @@ class _Descent:
         """Nesterov's momentum, restarted when it points uphill (O'Donoghue and Candès 2015)."""
         stopping = self._problem.stopping(iterations=100_000, tolerance=1e-11)
         step, rescaling = 1 / self._eigenvalues[-1], self._rescaling()
-        position = previous = np.zeros(len(self._sizes))
+        position = previous = self._problem.start
         run = 0
         while True:
             ahead = position + max(run - 1, 0) / (run + 2) * (position - previous)
@@ -83,10 +83,9 @@ class _Descent:
             run = 0 if slope @ (position - previous) > 0 else run + 1
 
     def _rescaling(self) -> Floats | None:
-        """Undo the terms' correlation where steps would be very many, or each costs a pass."""
-        options = self._problem.options
+        """Undo the columns' correlation where steps would be very many, or each costs a pass."""
         narrow = self._eigenvalues[0] < 1e-4 * self._eigenvalues[-1]
-        if not (self._penalty.smooth and (narrow or options.loss != "squared")):
+        if not (self._penalty.smooth and (narrow or not self._problem.family.is_quadratic)):
             return None
         inverse = invert_upper(steady_cholesky(self._bound))
         return inverse @ inverse.T
@@ -115,5 +114,5 @@ class _Descent:
         )
 
     def _solution(self, position: Floats, *, converged: bool) -> Solution:
-        weights = self._problem.coordinates.to_beta @ position
-        return Solution(weights, len(self._losses) - 1, converged, self._losses)
+        beta = self._problem.coordinates.to_beta @ position
+        return Solution(beta, len(self._losses) - 1, converged, self._losses)

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import progress
-from ..data.blocks import Block, Floats
-from ..families.family import pinball
+from ..data.blocks import Block
 from ..linalg.lapack import solve_with, steady_cholesky
 from ..terms.design import Design
+from ..types import Floats
 from .coordinates import Coordinates
 from .problem import Problem, Solution
 
@@ -41,9 +41,11 @@ class _State(NamedTuple):
 
 
 def interior_point(problem: Problem, _alphas: Sequence[float]) -> Iterator[Solution]:
-    quantile, gram = problem.options.quantile or 0.5, problem.gram
+    family, gram, whole = problem.family, problem.gram, problem.unpenalised
+    assert whole is not None
+    quantile = family.loss_and_slope(np.ones(1), np.zeros(1))[0].item()  # The loss 1 above the fit.
     stopping = problem.stopping(iterations=300, tolerance=1e-11)
-    coordinates = Coordinates.whitened(gram, problem.factor)
+    coordinates = Coordinates.whitened(gram, whole)
     mean_weight = gram.weight / gram.rows
     task = partial(_weighted_rows, problem.design, coordinates.to_beta, mean_weight)
     table = np.concatenate(problem.data.reduce(task))
@@ -58,16 +60,16 @@ def interior_point(problem: Problem, _alphas: Sequence[float]) -> Iterator[Solut
     losses: list[float] = []
     while True:
         progress.advance(problem.data.work)
-        residuals = y - x @ state.position
-        loss = float(pinball(residuals, quantile).mean())
+        linear = x @ state.position
+        loss = float(family.loss_and_slope(y, linear)[0].mean())
         losses.append(loss * problem.spread)
         converged = state.gap / len(y) <= stopping.tolerance * max(loss, 1e-4)
         # The matrix turns singular at the optimum, so there is no stepping on from there.
         if converged or len(losses) > stopping.iterations:
             break
-        state = _iterate(x, residuals, balance, state)
-    weights = coordinates.to_beta @ state.position * problem.spread
-    yield Solution(weights, len(losses) - 1, converged, losses)
+        state = _iterate(x, y - linear, balance, state)
+    beta = coordinates.to_beta @ state.position * problem.spread
+    yield Solution(beta, len(losses) - 1, converged, losses)
 
 
 def _iterate(x: Floats, residuals: Floats, balance: Floats, state: _State) -> _State:
@@ -104,5 +106,5 @@ def _weighted_rows(
     design: Design, to_beta: Floats, mean_weight: float, block: Block
 ) -> list[Floats]:
     """The pinball loss scales with its row, so a weight can multiply x and y."""
-    rows = np.column_stack([design.terms(block).times(to_beta), block.y])
+    rows = np.column_stack([design.matrix(block).times(to_beta), block.y])
     return [rows if block.weights is None else rows * (block.weights / mean_weight)[:, None]]

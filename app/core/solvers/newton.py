@@ -1,15 +1,16 @@
-"""Proximal Newton for Huber's and the logistic loss."""
+"""Proximal Newton for any smooth loss."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..data.blocks import Floats
 from ..errors import FitError
 from ..linalg.lapack import solve_with, steady_cholesky
+from ..types import Floats
 from .coordinate_descent import Quadratic
 from .objective import Point, RowObjective
-from .penalties import Penalty
+from .penalties import ElasticNet
 from .problem import Problem, Solution
 
 # Below this many multiplications, a Hessian costs little more than a gradient.
@@ -19,7 +20,7 @@ _CHEAP_HESSIAN = 5e6
 def newton(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]:
     search = _Search(problem)
     for alpha in alphas:
-        yield search.minimise(problem.penalty(alpha))
+        yield search.minimise(problem.penalties.at(alpha))
 
 
 class _Search:
@@ -29,12 +30,14 @@ class _Search:
         self._problem, self._coordinates = problem, problem.coordinates
         self._objective = RowObjective(problem)
         curvature = self._coordinates.curvature
-        self._hessian = self._objective.most_curvature * curvature
-        self._point = self._objective.at(np.zeros(len(curvature)))
+        self._point = self._objective.at(problem.start)
+        if (most := problem.family.most_curvature) < math.inf:
+            self._hessian = most * curvature
+        else:
+            self._hessian = self._objective.hessian(problem.start)
         self._always_exact = problem.data.rows * curvature.size < _CHEAP_HESSIAN
-        self._may_separate = problem.options.loss == "logistic" and not problem.options.penalised
 
-    def minimise(self, penalty: Penalty) -> Solution:
+    def minimise(self, penalty: ElasticNet) -> Solution:
         stopping = self._problem.stopping(iterations=1_000, tolerance=1e-9)
         objective = self._objective
         losses = [self._point.value + penalty.value(self._point.position)]
@@ -46,11 +49,11 @@ class _Search:
             if start is not self._point:
                 step, converged = self._step(start, penalty, stopping.tolerance), False
             lengths.append(self._coordinates.length(step))
-            if self._may_separate and not converged:
-                self._check_separation(step, lengths[-1])
+            if self._problem.may_separate and not converged:
+                self._check_separation(step)
             if stopping.now(len(losses) - 1, converged=converged):
-                weights = self._coordinates.to_beta @ (start.position + step * converged)
-                return Solution(weights, len(losses) - 1, converged, losses)
+                beta = self._coordinates.to_beta @ (start.position + step * converged)
+                return Solution(beta, len(losses) - 1, converged, losses)
             self._point = self._line_search(start, step, penalty)
             losses.append(self._point.value + penalty.value(self._point.position))
             slow = len(losses) > 6 and lengths[-1] > lengths[-3] / 4
@@ -59,7 +62,7 @@ class _Search:
             else:
                 self._update_hessian(start, self._point)
 
-    def _step(self, point: Point, penalty: Penalty, tolerance: float) -> Floats:
+    def _step(self, point: Point, penalty: ElasticNet, tolerance: float) -> Floats:
         if penalty.smooth:
             slope = penalty.steepest(point.position, point.gradient)
             return -solve_with(steady_cholesky(self._hessian, penalty.l2), slope)
@@ -67,7 +70,7 @@ class _Search:
         precision = tolerance * self._objective.unit / 100
         return model.minimise(point.position, precision) - point.position
 
-    def _line_search(self, start: Point, step: Floats, penalty: Penalty) -> Point:
+    def _line_search(self, start: Point, step: Floats, penalty: ElasticNet) -> Point:
         before = penalty.value(start.position)
         for _ in range(40):
             point = self._objective.at(start.position + step)
@@ -89,12 +92,9 @@ class _Search:
             self._hessian = scale * (self._hessian - np.outer(expected, expected) / predicted)
             self._hessian += np.outer(turn, turn) / found
 
-    def _check_separation(self, step: Floats, length: float) -> None:
-        flat = step @ self._hessian @ step < 1e-5 * length**2
+    def _check_separation(self, step: Floats) -> None:
+        problem = self._problem
+        step = step * ~problem.design.penalised[problem.active]  # A penalty keeps the rest finite.
+        flat = step @ self._hessian @ step < 1e-5 * self._coordinates.length(step) ** 2
         if flat and self._objective.separates(step):
-            raise FitError(
-                "The features separate the two outcomes perfectly, at least in some rows, so the "
-                "best coefficients are infinite. Use penalty: ridge, or leave out the feature "
-                "that gives the outcome away.",
-                "separation",
-            )
+            raise FitError(str(problem.family.separation), "separation")

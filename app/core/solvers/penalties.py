@@ -4,21 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.blocks import Floats
+from ..terms.design import Design
+from ..types import Floats, Ints
 
 
 @dataclass(frozen=True)
-class Penalty:
+class ElasticNet:
     """Σ l1·|w| + l2·w²/2, with a strength for each coordinate."""
 
     l1: Floats
     l2: Floats
     smooth: bool
-
-    @staticmethod
-    def of(alpha: float, l1_share: float, applies: Floats) -> "Penalty":
-        l1 = alpha * l1_share
-        return Penalty(l1 * applies, (alpha - l1) * applies, smooth=l1 == 0)
 
     def value(self, position: Floats) -> float:
         return float(self.l1 @ np.abs(position) + (self.l2 * position) @ position / 2)
@@ -36,6 +32,34 @@ class Penalty:
             return slope
         pull = np.where(position == 0, -slope.clip(-self.l1, self.l1), self.l1 * np.sign(position))
         return slope + pull
+
+
+@dataclass(frozen=True)
+class Penalties:
+    """The terms' penalties, column by column."""
+
+    settled: Floats
+    """Each column's alpha; 0 if it has none, or none yet."""
+    open: Floats
+    """1 for each column whose alpha is left to validation, and 0 for the others."""
+    l1_ratio: Floats
+
+    @staticmethod
+    def of(design: Design, columns: Ints) -> "Penalties":
+        table = np.zeros((design.width, 3))
+        for term, span in design.spans:
+            if penalty := term.penalty:
+                table[span] = penalty.alpha or 0, penalty.alpha is None, penalty.l1_ratio
+        return Penalties(*table[columns].T.copy())
+
+    def alphas(self, alpha: float) -> Floats:
+        """With this alpha wherever it was left open."""
+        return self.settled + alpha * self.open
+
+    def at(self, alpha: float) -> ElasticNet:
+        alphas = self.alphas(alpha)
+        l1 = alphas * self.l1_ratio
+        return ElasticNet(l1, alphas - l1, smooth=not l1.any())
 
 
 def alpha_grid(largest_slope: float, l1_share: float, count: int) -> list[float]:

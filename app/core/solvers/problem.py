@@ -1,19 +1,21 @@
-"""One fit to make: the rows, their gram, and the terms that take part."""
+"""One fit to make: the rows, their Gram matrix, and the columns that take part."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from ..data.blocks import Floats, Ints
 from ..data.passes import Dataset
-from ..errors import FitError, counted
+from ..errors import FitError, bad_option, counted
+from ..families.family import Family
+from ..families.target import Target
 from ..linalg.decomposition import Decomposition, decompose
 from ..linalg.gram import Gram
-from ..options import FitOptions
+from ..options import FitOptions, SolverName
 from ..terms.design import Design
+from ..types import Floats, Ints
 from .coordinates import Coordinates
-from .penalties import Penalty
+from .penalties import Penalties
 
 # Past this variance inflation, cross-products keep fewer than about eleven digits.
 ILL_CONDITIONED = 1e5
@@ -21,8 +23,8 @@ ILL_CONDITIONED = 1e5
 
 @dataclass(frozen=True)
 class Solution:
-    weights: Floats
-    """One for each of the design's terms, for the shifted y."""
+    beta: Floats
+    """A coefficient for each of the design's columns, for the shifted y."""
     iterations: int = 0
     converged: bool = True
     losses: list[float] = field(default_factory=list)
@@ -31,108 +33,149 @@ class Solution:
 
 @dataclass(frozen=True)
 class Problem:
+    """A free column is one whose term has no penalty, so that the data alone must determine it."""
+
     data: Dataset
-    """Its y is on the scale of the fit, less `shift`."""
+    """Its y is transformed, and less `shift`."""
     design: Design
     gram: Gram
+    target: Target
     options: FitOptions
     shift: float
     rounding: Floats
 
+    @property
+    def family(self) -> Family:
+        return self.target.family
+
+    @property
+    def solver(self) -> SolverName:
+        """The options have checked their own penalty. A term's may differ, and must be heeded."""
+        penalties = [term.penalty for term in self.design.terms if term.penalty]
+        if penalties and not self.family.is_smooth:
+            raise bad_option(
+                f"The {self.family.name} loss takes no penalised term. Use loss: huber."
+            )
+        lasso = any(penalty.l1_ratio for penalty in penalties)
+        if lasso and self.options.solver == "closed_form":
+            raise bad_option("closed_form cannot fit a term with a lasso. Use coordinate_descent.")
+        return self.options.chosen_solver(lasso=lasso)
+
     @cached_property
-    def references(self) -> list[int]:
-        """The first level of each group that is present, where the group needs a reference."""
-        if self.options.penalised:
-            return []
+    def references(self) -> list[tuple[int, slice]]:
+        """Each free group's reference, which is its first level that has rows; and the group."""
         present = self.gram.products[0] > 0
-        groups = self.design.groups[0 if self.options.fit_intercept else 1 :]
-        return [group.start + int(present[group].argmax()) for group in groups]
+        groups = [span for term, span in self.design.level_spans if term.penalty is None]
+        groups = groups[0 if self.options.fit_intercept else 1 :]
+        return [(group.start + int(present[group].argmax()), group) for group in groups]
 
     @cached_property
     def listed(self) -> Ints:
-        """The terms that get a coefficient, in order."""
+        """The columns that get a coefficient, in order."""
         wanted = np.ones(self.design.width, bool)
         wanted[0] = self.options.fit_intercept
-        wanted[self.references] = False
         for group in self.design.groups:
-            wanted[group] &= self.gram.products[0, group] > 0
+            wanted[group] = self.gram.products[0, group] > 0
+        for reference, _ in self.references:
+            wanted[reference] = False
         return self.design.order[wanted[self.design.order]]
 
     @cached_property
     def constant(self) -> Ints:
-        # With no intercept, a constant other than zero is a term like any other.
+        # With no intercept, a constant other than zero is a column like any other.
         size = self.gram.variances if self.options.fit_intercept else self.gram.mean_squares
         return self.listed.compress((size[self.listed] == 0) & (self.listed != 0))
 
     @cached_property
     def one_sided(self) -> dict[int, int]:
-        """Indicators of a few rows with one outcome, whose log odds have no finite estimate.
+        """Free indicators of a few rows whose targets all lie at one end of the family's range.
 
-        Each maps to the term that is dropped for it: itself, unless it is a reference.
+        Those have no finite estimate. Each maps to the column that is dropped for it, which is
+        itself unless it is a reference.
         """
-        if self.options.loss != "logistic" or self.options.penalised:
+        if not self.family.separation:
             return {}
-        gram, design = self.gram, self.design
-        weight, positive = gram.products[0, :-1], gram.products[-1, :-1]
-        pure = (weight > 0) & (np.minimum(positive, weight - positive) <= 1e-12 * weight)
+        gram, design, (least, most) = self.gram, self.design, self.family.support
+        weight, total = gram.products[0, :-1], gram.products[-1, :-1]
+        room = np.minimum(total - least * weight, most * weight - total)
+        pure = (weight > 0) & (room <= 1e-12 * weight)
+        pure &= design.by_column(lambda term: term.is_indicator and not term.penalty, False)
         dropped = np.arange(design.width)
         pooled_with = np.full(design.width, gram.weight)
-        for group in design.groups:
-            commonest = group.start + int((weight[group] * ~pure[group]).argmax())
-            for term in (t for t in self.references if group.start <= t < group.stop):
-                dropped[term] = commonest
-                pooled_with[group] = weight[commonest if pure[term] else term]
+        for reference, group in self.references:
+            dropped[reference] = group.start + int((weight[group] * ~pure[group]).argmax())
+            pooled_with[group] = weight[dropped[reference] if pure[reference] else reference]
         # More rows than this would bias the level that they are pooled with.
         few = gram.weight / gram.rows * (min(10, gram.rows / 5) + 0.5)
         pure &= weight <= np.maximum(few, pooled_with / 20)
-        pure[: 1 + len(design.monomials)] = False
-        return {term: int(dropped[term]) for term in np.flatnonzero(pure).tolist()}
+        return {column: int(dropped[column]) for column in np.flatnonzero(pure).tolist()}
 
     @cached_property
     def _varying(self) -> Ints:
         left_out = np.zeros(self.design.width, bool)
         left_out[self.constant] = left_out[list(self.one_sided.values())] = True
-        terms = self.listed[~left_out[self.listed]]
-        if not terms.any():
+        columns = self.listed[~left_out[self.listed]]
+        if not columns.any():
             raise FitError(
                 "No feature is usable: each is the same in every row. Add one that varies.",
                 "no_usable_feature",
             )
-        if len(terms) > self.gram.rows and not self.options.penalised:
+        return columns
+
+    @cached_property
+    def decomposition(self) -> Decomposition | None:
+        """Of the free columns. None if there is none but the intercept's."""
+        free = self._varying
+        if self.design.is_penalised and not (free := free[~self.design.penalised[free]]).any():
+            return None
+        if len(free) > self.gram.rows:
             raise FitError(
-                f"{counted(self.gram.rows, 'row')} cannot determine {len(terms):,} parameters. "
+                f"{counted(self.gram.rows, 'row')} cannot determine {len(free):,} parameters. "
                 "Add rows, lower the degree, use fewer features, or set penalty: ridge.",
                 "too_few_rows",
             )
-        return terms
-
-    @cached_property
-    def factor(self) -> Decomposition:
-        return decompose(self.gram, self._varying, self.rounding)
+        return decompose(self.gram, free, self.rounding)
 
     @property
-    def terms(self) -> Ints:
-        """The terms that are fitted."""
-        return self._varying if self.options.penalised else self.factor.terms
+    def unpenalised(self) -> Decomposition | None:
+        """The same, but only if no term has a penalty, so that it covers the whole fit."""
+        return None if self.design.is_penalised else self.decomposition
+
+    @cached_property
+    def active(self) -> Ints:
+        """The columns that are fitted."""
+        if self.decomposition is None or not len(self.decomposition.dependent):
+            return self._varying
+        return np.setdiff1d(self._varying, self.decomposition.dependent, assume_unique=True)
 
     @property
     def needs_qr(self) -> bool:
-        """Cross-products cannot tell a combination of terms from a near miss."""
-        if self.options.penalised or self.gram.root is not None:
+        """Cross-products cannot tell a combination of columns from a near miss."""
+        if self.gram.root is not None or (free := self.decomposition) is None:
             return False
-        return len(self.factor.dependent) > 0 or self.factor.inflation > ILL_CONDITIONED
+        return len(free.dependent) > 0 or free.inflation > ILL_CONDITIONED
+
+    @property
+    def may_separate(self) -> bool:
+        return bool(self.family.separation and self.decomposition)
 
     @cached_property
     def coordinates(self) -> Coordinates:
-        options = self.options
-        as_given = options.penalised or options.learning_rate or not options.standardize
-        if not as_given and self.factor.inflation > 1e3:
-            return Coordinates.whitened(self.gram, self.factor)
+        options, whole = self.options, self.unpenalised
+        if whole and options.standardize and not options.learning_rate and whole.inflation > 1e3:
+            return Coordinates.whitened(self.gram, whole)
         # Centring moves only the intercept, so only raw textbook steps must do without it.
         centre = options.standardize or options.learning_rate is None
-        return Coordinates.standardised(
-            self.gram, self.terms, centre=centre, scale=options.standardize
-        )
+        scale = self.design.by_column(lambda term: (term.penalty or options).standardize, True)
+        return Coordinates.standardised(self.gram, self.active, scale[self.active], centre=centre)
+
+    @property
+    def start(self) -> Floats:
+        """The position at which every coefficient is zero but the intercept."""
+        position = np.zeros(len(self.active))
+        if self.options.fit_intercept:
+            position[0] = (self.target.start - self.shift) / self.coordinates.to_beta[0, 0]
+        return position
 
     @property
     def spread(self) -> float:
@@ -141,20 +184,20 @@ class Problem:
         return float(np.sqrt(gram.variances[-1] or gram.mean_squares[-1] or 1.0))
 
     def unshifted(self, solution: Solution) -> Floats:
-        weights = solution.weights.copy()
-        weights[0] += self.shift
-        return weights
+        beta = solution.beta.copy()
+        beta[0] += self.shift
+        return beta
 
-    def with_averages(self, weights: Floats) -> Floats:
+    def with_averages(self, beta: Floats) -> Floats:
         """A level that has no rows here gets its group's average effect."""
-        weights = weights.copy()
+        beta, means = beta.copy(), self.gram.means
         for group in self.design.groups:
-            shares = self.gram.means[group]
-            weights[group] = np.where(shares > 0, weights[group], shares @ weights[group])
-        return weights
+            beta[group] = np.where(means[group] > 0, beta[group], means[group] @ beta[group])
+        return beta
 
-    def penalty(self, alpha: float) -> Penalty:
-        return Penalty.of(alpha, self.options.l1_share, self.coordinates.penalised)
+    @cached_property
+    def penalties(self) -> Penalties:
+        return Penalties.of(self.design, self.active)
 
     def stopping(self, iterations: int, tolerance: float) -> "Stopping":
         """The caller's rule for stopping, or else the solver's own."""

@@ -1,8 +1,17 @@
-"""The search for the scale at which Huber's fit leaves residuals of that same scale."""
+"""The search for the scale at which a robust fit leaves residuals of that same scale."""
 
 import math
 
+from ..linalg.vectors import weighted_quantile
+from ..types import Floats
+
 _QUICK_ROUNDS = 40
+_MEDIAN_OF_NORMAL = 0.6745
+
+
+def robust_scale(sizes: Floats, weights: Floats | None) -> float:
+    """From absolute residuals: the deviation of normal errors that have the same median."""
+    return weighted_quantile(sizes, weights, 0.5) / _MEDIAN_OF_NORMAL
 
 
 class ScaleSearch:

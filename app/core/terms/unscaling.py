@@ -1,84 +1,56 @@
-"""From weights on shifted, scaled terms to coefficients in the caller's own units."""
+"""From coefficients on shifted, scaled columns to coefficients in the caller's own units."""
 
-import math
-from collections import Counter
 from fractions import Fraction
-from itertools import product
 
 import numpy as np
 
-from ..data.blocks import Floats
 from ..errors import overflow
 from ..linalg.double_double import DoubleDouble
+from ..linalg.vectors import row_lengths
+from ..types import Floats
 from .design import Design
 
 
 class Unscaling:
-    """The binomial expansion of each monomial of (x - centre) * scale, in exact fractions."""
+    """A linear map, whose entries the terms give as exact fractions."""
 
     def __init__(self, design: Design) -> None:
-        self._entries = [] if design.is_raw else _expand(design)
+        self._entries = [
+            (0 if raw is None else span.start + raw, span.start + column, amount)
+            for term, span in design.spans
+            for raw, column, amount in term.unscaling()
+        ]
         self._matrix = None
         if self._entries:
+            self._entries.append((0, 0, Fraction(1)))
             self._matrix = np.eye(design.width)
-            for raw, term, amount in self._entries:
-                self._matrix[raw, term] = _rounded(amount)
+            for raw, column, amount in self._entries:
+                self._matrix[raw, column] = _rounded(amount)
 
-    def exactly(self, weights: DoubleDouble) -> Floats:
+    def exactly(self, beta: DoubleDouble) -> Floats:
         """The expansion cancels, by 15 digits for a polynomial in years, so nothing is rounded."""
         exact = {
-            term: Fraction(weights.high[term]) + Fraction(weights.low[term])
-            for term in {term for _, term, _ in self._entries}
+            column: Fraction(beta.high[column]) + Fraction(beta.low[column])
+            for column in {column for _, column, _ in self._entries}
         }
         totals = dict.fromkeys(exact, Fraction(0))
-        for raw, term, amount in self._entries:
-            totals[raw] += amount * exact[term]
-        coefficients = weights.high.copy()
+        for raw, column, amount in self._entries:
+            totals[raw] += amount * exact[column]
+        coefficients = beta.high.copy()
         coefficients[list(totals)] = [_rounded(total) for total in totals.values()]
-        coefficients[np.abs(coefficients) < 1e-25 * self.bound(weights.high)] = 0
+        coefficients[np.abs(coefficients) < 1e-25 * self.bound(beta.high)] = 0
         return coefficients + 0.0  # No negative zeros.
 
-    def apply(self, weights: Floats) -> Floats:
-        return weights if self._matrix is None else self._matrix @ weights
+    def apply(self, beta: Floats) -> Floats:
+        return beta if self._matrix is None else self._matrix @ beta
 
-    def bound(self, weights: Floats) -> Floats:
+    def bound(self, beta: Floats) -> Floats:
         """What `apply` would give if nothing cancelled."""
-        return np.abs(weights) if self._matrix is None else np.abs(self._matrix) @ np.abs(weights)
+        return np.abs(beta) if self._matrix is None else np.abs(self._matrix) @ np.abs(beta)
 
     def lengths(self, root: Floats) -> Floats:
-        """Each raw coefficient's deviation, given a root of the weights' covariance."""
+        """Each raw coefficient's deviation, given a root of beta's covariance."""
         return row_lengths(self.apply(root))
-
-
-def row_lengths(rows: Floats) -> Floats:
-    """Without squaring anything that could overflow."""
-    largest = np.abs(rows).max(axis=1, keepdims=True, initial=1e-300)
-    return np.asarray(largest[:, 0] * np.linalg.norm(rows / largest, axis=1))
-
-
-def _expand(design: Design) -> list[tuple[int, int, Fraction]]:
-    """Triples of a raw term, a design term, and how much of the first is in the second."""
-    place = {monomial: index for index, monomial in enumerate([(), *design.monomials])}
-    scales = [Fraction(scale) for scale in design.scale.tolist()]
-    shifts = [-Fraction(centre) for centre in design.centre.tolist()]
-    entries = []
-    for monomial, term in place.items():
-        factors = [
-            [
-                (
-                    (number,) * kept,
-                    math.comb(power, kept) * scale * shifts[number] ** (power - kept),
-                )
-                for kept in range(power + 1)
-            ]
-            for number, power in Counter(monomial).items()
-            for scale in [scales[number] ** power]
-        ]
-        for choice in product(*factors):
-            raw = tuple(number for numbers, _ in choice for number in numbers)
-            amount = math.prod((amount for _, amount in choice), start=Fraction(1))
-            entries.append((place[raw], term, amount))
-    return entries
 
 
 def _rounded(value: Fraction) -> float:

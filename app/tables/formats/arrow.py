@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ...core.data.blocks import EPSILON
 from ...core.errors import TooLargeError, quote
+from ...core.types import EPSILON
 from ..table import Header, Table, Values, cell_at, unreadable
 
 _CHUNK_CELLS = 3_000_000

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...core.data.features import fold_text
+from ...core.text import fold_text
 from ..parsing.bulk import as_strings
 from ..parsing.cells import cell_text
 from ..parsing.scalar import parse_cell

@@ -14,8 +14,8 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from ...core.data.features import fold_text
 from ...core.errors import TooLargeError, bad_option, listing, quote
+from ...core.text import fold_text
 from ..parsing.cells import cell_text
 from ..table import HEAD_ROWS, Header, Table, Values, cell_at, header_row, unreadable
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...core import progress
-from ...core.data.features import fold_text
 from ...core.errors import InvalidInputError, TooLargeError, listing, quote
+from ...core.text import fold_text
 from ..options import ReadOptions, TableLimits
 from ..table import Table, unreadable
 from .arrow import open_arrow

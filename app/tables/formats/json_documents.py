@@ -10,8 +10,8 @@ import msgspec
 import numpy as np
 import simdjson
 
-from ...core.data.blocks import Floats
 from ...core.errors import InvalidInputError, quote
+from ...core.types import Floats
 
 _BULK_KEYS = {"x", "y", "weights", "inputs", "data"}
 _MOST_KEYS = 4_096

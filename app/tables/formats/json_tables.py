@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ...core.data.blocks import default_names
-from ...core.data.features import fold_text
 from ...core.data.passes import rows_per_chunk
 from ...core.errors import InvalidInputError, counted, listing, quote
+from ...core.text import fold_text
 from ..table import WEIGHTS, Header, Table, Values, Y
 
 _LISTS = (list, np.ndarray)

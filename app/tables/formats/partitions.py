@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from ...core.data.features import fold_text
+from ...core.text import fold_text
 from ..table import RawChunk, Table, Values
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from ...core.data.blocks import Floats, Mask
-from ...core.data.features import FIRST_DAY, LAST_DAY
+from ...core.data.dates import FIRST_DAY, LAST_DAY
 from ...core.errors import InvalidInputError, quote
+from ...core.types import Floats, Mask
 from .cells import NO_TEXT, Cells, Where, nested
 from .scalar import EITHER_WAY, MICROSECONDS_A_DAY, ZERO_PADDED, parse_cell
 

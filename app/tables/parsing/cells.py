@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...core.data.blocks import Floats, Ints
-from ...core.data.features import iso_date, label_text
+from ...core.data.dates import iso_date
 from ...core.errors import InvalidInputError
+from ...core.text import label_text
+from ...core.types import Floats, Ints
 
 NO_TEXT = -1
 NUMBER_TYPES = frozenset({int, float})

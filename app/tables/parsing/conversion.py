@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ...core.data.blocks import NO_LEVEL, Floats, Ints
+from ...core.data.blocks import NO_LEVEL
+from ...core.types import Floats, Ints
 from .cells import Cells
 from .scalar import Reading, level_key, parse_cell
 

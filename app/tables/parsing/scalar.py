@@ -6,8 +6,8 @@ import unicodedata
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from ...core.data.features import EPOCH, fold_text
-from ...core.terms.design import SEASONS
+from ...core.data.dates import EPOCH, MONTHS
+from ...core.text import fold_text
 
 Kind = Literal["blank", "gap", "number", "date", "infinity", "text"]
 Readable = Literal["number", "date"]
@@ -36,7 +36,7 @@ _WITH_POINT = re.compile(
 )
 _MONTHS = {
     spelling: number
-    for number, name in enumerate(SEASONS["month"], 1)
+    for number, name in enumerate(MONTHS, 1)
     for spelling in (name.lower(), name[:3].lower())
 } | {"sept": 9}
 _TIME = (

@@ -5,9 +5,10 @@ from collections import Counter
 
 import numpy as np
 
-from ...core.data.blocks import FeatureType, Label
-from ...core.data.features import fold_text, label_text
+from ...core.data.blocks import FeatureType
 from ...core.errors import Notice, quote
+from ...core.text import fold_text, label_text
+from ...core.types import Label
 from ..parsing.scalar import Readable, parse_cell, tidy_level
 from .scan import ColumnStats, Scanner
 
@@ -110,10 +111,10 @@ def outcomes_of(stats: ColumnStats) -> list[Label]:
 
 
 def require_outcome_and_weights(
-    scanner: Scanner, target: str, weights: str | None, *, logistic: bool
+    scanner: Scanner, target: str, weights: str | None, *, has_labels: bool
 ) -> dict[str, Readable]:
     kinds: dict[str, Readable] = {}
-    if not logistic:
+    if not has_labels:
         remedy = "Correct or empty it; for a yes-or-no target, use loss: logistic."
         require(scanner, target, "number", remedy)
         kinds[target] = "number"

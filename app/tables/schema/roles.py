@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ...core.data.features import fold_text
 from ...core.errors import bad_option, quote
+from ...core.text import fold_text
 from ..options import ColumnOptions
 from ..table import WEIGHTS, Header, Y
 from .column_types import is_postcode

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.data.blocks import Floats
 from ...core.data.passes import Runner, add_each
 from ...core.errors import InvalidInputError, quote
+from ...core.types import Floats
 from ..cache import Cache, read_cells
 from ..parsing.cells import NO_TEXT, Cells
 from ..parsing.scalar import ZERO_PADDED, ParsedCell, parse_cell

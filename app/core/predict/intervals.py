@@ -1,0 +1,62 @@
+"""Which kind of interval a model can give, and its bounds."""
+
+import math
+
+import numpy as np
+
+from ..errors import InvalidInputError
+from ..inference.distributions import critical_value
+from ..options import IntervalMethod, PredictOptions
+from ..types import Floats
+from .parameters import Parameters
+
+_CONFORMAL_BY_DEFAULT_FROM = 50
+
+
+def interval_method(parameters: Parameters, options: PredictOptions) -> IntervalMethod:
+    method, coverage = options.interval_method, options.interval or 0.9
+    conformal, classical = parameters.conformal, parameters.uncertainty.sigma is not None
+    calibrated = len(conformal.scores) if conformal and conformal.tail_rank(coverage) else 0
+    if not (family := parameters.target.family).is_additive:
+        if method in ("auto", "confidence") and classical:
+            return "confidence"
+        raise _no_interval(
+            f"A {family.name} model has only the interval_method confidence, and only when it "
+            "converged with no penalty."
+        )
+    if method == "auto":
+        few = calibrated < _CONFORMAL_BY_DEFAULT_FROM
+        method = "prediction" if few and classical else "conformal"
+    if method == "conformal" and not calibrated:
+        raise _no_interval(
+            f"A conformal interval of {coverage:g} needs the held-out errors of "
+            f"{math.ceil(2 / (1 - coverage) - 1 - 1e-9):,} rows, and this model has "
+            f"{len(conformal.scores) if conformal else 0:,}. Ask for a lower coverage, or "
+            "train on more rows, with folds."
+        )
+    if method != "conformal" and not classical:
+        raise _no_interval(
+            f"A {method} interval needs a converged least-squares fit with no penalty and "
+            "more rows than parameters. Use interval_method: conformal."
+        )
+    return method
+
+
+def interval_bounds(
+    parameters: Parameters,
+    linear: Floats,
+    leverage: Floats,
+    method: IntervalMethod,
+    coverage: float,
+) -> tuple[Floats, Floats]:
+    """On the scale of the fit."""
+    if method == "conformal" and parameters.conformal:
+        return parameters.conformal.bounds(linear, leverage, coverage)
+    uncertainty = parameters.uncertainty
+    reach = critical_value(coverage, uncertainty.degrees) * (uncertainty.sigma or 0)
+    margin = reach * np.sqrt(leverage + (method == "prediction"))
+    return linear - margin, linear + margin
+
+
+def _no_interval(detail: str) -> InvalidInputError:
+    return InvalidInputError(detail, "interval_unavailable")

@@ -1,0 +1,96 @@
+"""The rows of one training: all of them, a sample, and the sample's folds."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..data.blocks import Block
+from ..data.features import Feature
+from ..data.passes import Dataset, rows_per_chunk
+from ..data.profile import Profile
+from ..data.sampling import draw_sample
+from ..options import FitOptions
+from ..terms.term import Bounds
+from ..types import Floats, Ints
+from .folds import Folds, ForwardFolds, ShuffledFolds
+
+SAMPLE_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Split:
+    profile: Profile
+    data: Dataset
+    sample: Block
+    """Every row, or past SAMPLE_ROWS a fixed choice of them."""
+    folds: Folds | None
+
+    @staticmethod
+    def of(profile: Profile, data: Dataset, options: FitOptions) -> "Split":
+        size = SAMPLE_ROWS
+        chooses = options.chooses_shape or options.chooses_alpha
+        if data.rows > size and not chooses and (not options.folds or grams_validate(options)):
+            size = 20_000 if options.family.has_labels else 5_000  # The AUC is from the sample.
+        sample = draw_sample(data, size)
+        folds: Folds | None = None
+        if options.folds and options.order_by not in (None, "none"):
+            time = next(f for f in profile.features if f.name == options.order_by)
+            folds = ForwardFolds.over(sample, time.slot, options.folds)
+        elif options.folds:
+            folds = ShuffledFolds(min(options.folds, data.rows))
+        return Split(profile, data, sample, folds)
+
+    @property
+    def is_sampled(self) -> bool:
+        return len(self.sample) < self.data.rows
+
+    def on_sample(self) -> "Split":
+        return replace(self, data=self.dataset(self.sample))
+
+    def dataset(self, block: Block) -> Dataset:
+        size = rows_per_chunk(len(block), len(self.profile.features))
+        return Dataset.of(block.split(size), self.data.work * len(block) / self.data.rows)
+
+    @cached_property
+    def segments(self) -> list[Ints]:
+        """The sample's rows in each fold."""
+        return self.folds.segments(self.sample) if self.folds else []
+
+    @cached_property
+    def segment_blocks(self) -> list[Block]:
+        return self.sample.deal(self.segments)
+
+    def training_rows(self, fold: int) -> Block:
+        """The rows of the sample that this fold's fit sees."""
+        rows = np.concatenate([self.segments[each] for each in self._training_segments(fold)])
+        return self.sample.take(np.sort(rows))
+
+    def training_bounds(self, fold: int) -> Bounds:
+        """The range of those rows. A gap counts as the mean, which is what stands in for it."""
+        low, high = self._segment_bounds[self._training_segments(fold)].transpose(1, 0, 2)
+        low, high = np.fmin.reduce(low), np.fmax.reduce(high)
+        whole = np.array([(f.min, f.max) for f in self._numbers]).reshape(-1, 2).T
+        return np.where(np.isnan(low), whole[0], low), np.where(np.isnan(high), whole[1], high)
+
+    @cached_property
+    def _segment_bounds(self) -> Floats:
+        """By segment, the least and the greatest of each number; NaN if it has no rows."""
+        means = [feature.mean for feature in self._numbers]
+        filled = (np.where(np.isnan(b.numbers), means, b.numbers) for b in self.segment_blocks)
+        picks = (np.fmin, np.fmax)
+        return np.array([[pick.reduce(x, initial=np.nan) for pick in picks] for x in filled])
+
+    @property
+    def _numbers(self) -> list[Feature]:
+        return [feature for feature in self.profile.features if feature.type != "category"]
+
+    def _training_segments(self, fold: int) -> list[int]:
+        assert self.folds is not None
+        return self.folds.training_segments(fold)
+
+
+def grams_validate(options: FitOptions) -> bool:
+    """Whether the folds' Gram matrices alone give the held-out squared error."""
+    plain = options.target_transform == "none" and options.extrapolate != "tangent"
+    return options.family.is_quadratic and plain

@@ -1,0 +1,37 @@
+"""A column for each level of a category, and one more if it had gaps in training."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from ..data.blocks import Rows
+from ..data.features import Feature
+from ..options import FitOptions
+from ..types import Floats, Ints
+from .term import Column, LevelTerm, Penalty
+
+
+class Categorical(LevelTerm):
+    kind = "categorical"
+
+    @classmethod
+    def learn(cls, features: Sequence[Feature], options: FitOptions) -> Sequence[Self]:
+        return [cls((f,), Penalty.of(options)) for f in features if f.type == "category"]
+
+    def agrees_with(self, options: FitOptions) -> bool:
+        return [feature.type for feature in self.features] == ["category"]
+
+    @property
+    def width(self) -> int:
+        return len(self.features[0].levels) + self.features[0].has_gaps
+
+    def columns(self) -> Sequence[Column]:
+        (feature,) = self.features
+        suffixes = [f"={level}" for level in feature.levels] + [":missing"] * feature.has_gaps
+        return [Column.indicator(feature.name + suffix, feature) for suffix in suffixes]
+
+    def codes(self, rows: Rows) -> Ints:
+        return rows.codes[:, self.features[0].slot]
+
+    def typical_levels(self, means: Floats) -> dict[str, str | None]:
+        (feature,) = self.features
+        return {feature.name: (*feature.levels, None)[means.argmax()]}

@@ -1,0 +1,1 @@
+"""The stored formats. They import nothing from the classes, so no change there can alter them."""

@@ -1,0 +1,163 @@
+"""Stored format 2, which is also the export.
+
+The columns of a model are its intercept's and then each term's, in order. `relations` and
+`uncertainty` count them so.
+"""
+
+from typing import Annotated, Any, Literal, TypeAlias
+
+import msgspec
+import numpy as np
+
+VERSION = 2
+Array: TypeAlias = np.ndarray[Any, Any]
+"""Of floats. In JSON it is a list of numbers, or of such lists."""
+_Label: TypeAlias = bool | int | float | str
+
+
+class _Part(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class _Feature(_Part, kw_only=True, tag_field="type"):
+    name: str
+    has_gaps: bool
+
+
+class Number(_Feature, kw_only=True, tag="number"):
+    min: float
+    max: float
+    mean: float
+
+
+class Date(Number, kw_only=True, tag="date"):
+    """In days since 1970-01-01."""
+
+
+class Category(_Feature, kw_only=True, tag="category"):
+    levels: tuple[str, ...]
+    pooled: bool
+    """Whether the last level stands for every one that is not listed."""
+
+
+Feature: TypeAlias = Number | Date | Category
+
+
+class Penalty(_Part, kw_only=True):
+    alpha: float
+    l1_ratio: float
+    standardize: bool
+
+
+class AnyTerm(_Part, kw_only=True, tag_field="kind"):
+    features: Annotated[list[str], msgspec.Meta(min_length=1)]
+    penalty: Penalty | None
+    beta: Array
+    """The coefficient of each of its columns."""
+    means: Array
+    """Each column's mean over the training rows."""
+
+
+class Polynomial(AnyTerm, kw_only=True, tag="polynomial"):
+    """Monomials of (x - centre) * scale: by degree, and within one in the order of `features`."""
+
+    degree: Annotated[int, msgspec.Meta(ge=1, le=20)]
+    interactions: bool
+    centre: tuple[float, ...]
+    scale: tuple[float, ...]
+    tangent_beyond: tuple[tuple[float, float], ...] | None
+
+
+class Gaps(AnyTerm, kw_only=True, tag="gaps"):
+    """A column for each feature, which is 1 where that is missing."""
+
+
+class Categorical(AnyTerm, kw_only=True, tag="categorical"):
+    """A column for each level, and then one for a gap if the feature has gaps."""
+
+
+class Seasonal(AnyTerm, kw_only=True, tag="seasonal"):
+    """A column for each weekday from Monday, or for each month from January."""
+
+    season: Literal["weekday", "month"]
+
+
+Term: TypeAlias = Polynomial | Gaps | Categorical | Seasonal
+
+
+class Target(_Part, kw_only=True):
+    name: str
+    min: float
+    max: float
+    mean: float
+    link: str
+    transform: str
+    labels: tuple[_Label, _Label] | None
+    ceiling: float | None
+    smearing: float
+
+
+class Uncertainty(_Part, kw_only=True, tag_field="kind", tag="dense"):
+    """Tagged, since a model of very many levels cannot afford a dense matrix."""
+
+    root: Array
+    sigma: float | None
+    degrees: int | float | None
+
+
+class Conformal(_Part, kw_only=True):
+    knots: Array
+    spreads: Array
+    scores: Array
+
+
+class Relation(_Part, kw_only=True):
+    column: int
+    combination: Array
+
+
+class Notice(_Part, kw_only=True):
+    code: str
+    message: str
+    feature: str | None
+
+
+class Effect(_Part, kw_only=True):
+    column: str
+    size: float
+    margin: float | None
+
+
+class Points(_Part, kw_only=True):
+    x: Array | None
+    y: Array
+    fitted: Array
+
+
+class Table(_Part, kw_only=True):
+    """How the training table was read. `decimal` and `day_first` are by folded column name."""
+
+    options: dict[str, str | bool | list[str]]
+    decimal: dict[str, Literal[".", ","]]
+    day_first: dict[str, bool]
+
+
+class Document(_Part, kw_only=True):
+    format: str
+    format_version: int
+    name: str
+    table: Table
+    options: dict[str, Any]
+    """The fitting options, by their names in the API."""
+    target: Target
+    features: list[Feature]
+    intercept: float
+    terms: Annotated[list[Term], msgspec.Meta(min_length=1)]
+    uncertainty: Uncertainty
+    conformal: Conformal | None
+    relations: list[Relation]
+    metrics: dict[str, Any]
+    """As the API gives them."""
+    warnings: list[Notice]
+    effects: list[Effect]
+    points: Points | None

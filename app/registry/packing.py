@@ -1,0 +1,144 @@
+"""From a model's classes to the stored format, and back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from itertools import count
+from typing import Any, get_args
+
+import msgspec
+import numpy as np
+
+from ..core.data.features import Feature
+from ..core.errors import Notice
+from ..core.families.links import TRANSFORMS
+from ..core.families.target import Target
+from ..core.inference.diagnostics import Relation
+from ..core.inference.intervals import Conformal, Uncertainty
+from ..core.inference.metrics import Metrics
+from ..core.model import Effect, Model, Points
+from ..core.options import FitOptions
+from ..core.predict.parameters import Parameters
+from ..core.terms import TERMS
+from ..core.terms.design import Design
+from ..core.terms.term import Penalty, Term
+from .formats import encoding
+from .formats import format_2 as stored
+
+
+def _by_tag(union: Any) -> dict[str, Any]:
+    return {kind.__struct_config__.tag: kind for kind in get_args(union)}
+
+
+_STORED_FEATURES, _STORED_TERMS = _by_tag(stored.Feature), _by_tag(stored.Term)
+
+
+def pack(model: Model, name: str, table: stored.Table) -> stored.Document:
+    parameters, target = model.parameters, model.target
+    return stored.Document(
+        format=encoding.FORMAT,
+        format_version=stored.VERSION,
+        name=name,
+        table=table,
+        options={each.name: getattr(model.options, each.name) for each in fields(FitOptions)},
+        target=_pack(
+            stored.Target,
+            target,
+            link=target.family.link.name,
+            transform=model.options.target_transform,
+            smearing=parameters.smearing,
+        ),
+        features=[_pack(_STORED_FEATURES[each.type], each) for each in model.features],
+        intercept=parameters.beta.item(0),
+        terms=[_pack_term(term, span, parameters) for term, span in model.design.spans],
+        uncertainty=_pack(stored.Uncertainty, parameters.uncertainty),
+        conformal=_pack(stored.Conformal, parameters.conformal),
+        relations=[_pack(stored.Relation, each) for each in parameters.relations],
+        metrics=dict(model.metrics),
+        warnings=[_pack(stored.Notice, each) for each in model.warnings],
+        effects=[_pack(stored.Effect, each) for each in model.effects],
+        points=_pack(stored.Points, model.points),
+    )
+
+
+def unpack(document: stored.Document) -> Model:
+    with encoding.refusing_damage():
+        options = msgspec.convert(document.options, FitOptions)
+        report = msgspec.convert(document.metrics, Metrics)
+    features, terms = _unpack_features(document.features), document.terms
+    by_name = {feature.name: feature for feature in features}
+    parameters = Parameters(
+        design=Design(features, tuple(_unpack_term(term, by_name) for term in terms)),
+        target=_unpack_target(document.target, options),
+        beta=np.concatenate([[document.intercept], *(term.beta for term in terms)]),
+        means=np.concatenate([[1.0], *(term.means for term in terms)]),
+        smearing=document.target.smearing,
+        uncertainty=_unpack(Uncertainty, document.uncertainty),
+        conformal=_unpack(Conformal, document.conformal),
+        relations=tuple(_unpack(Relation, each) for each in document.relations),
+    )
+    return Model(
+        options=options,
+        parameters=parameters,
+        report=report,
+        warnings=tuple(_unpack(Notice, each) for each in document.warnings),
+        effects=tuple(_unpack(Effect, each) for each in document.effects),
+        points=_unpack(Points, document.points),
+    )
+
+
+def _pack(kind: type[msgspec.Struct], source: object, **given: Any) -> Any:
+    """The format says which fields are kept. Those not given are the source's of the same name."""
+    if source is None:
+        return None
+    rest = (name for name in kind.__struct_fields__ if name not in given)
+    return kind(**given, **{name: getattr(source, name) for name in rest})
+
+
+def _unpack(kind: type, part: msgspec.Struct | None, *without: str, **given: Any) -> Any:
+    if part is None:
+        return None
+    kept = {name: getattr(part, name) for name in part.__struct_fields__ if name not in without}
+    return kind(**kept | given)
+
+
+def _pack_term(term: Term, span: slice, parameters: Parameters) -> Any:
+    return _pack(
+        _STORED_TERMS[term.kind],
+        term,
+        features=[feature.name for feature in term.features],
+        penalty=_pack(stored.Penalty, term.penalty),
+        beta=parameters.beta[span],
+        means=parameters.means[span],
+    )
+
+
+def _unpack_term(part: stored.Term, features: Mapping[str, Feature]) -> Term:
+    if not features.keys() >= set(part.features):
+        raise encoding.not_a_model("a term names features that the model lacks")
+    term: Term = _unpack(
+        TERMS[str(part.__struct_config__.tag)],
+        part,
+        "beta",
+        "means",
+        features=tuple(features[name] for name in part.features),
+        penalty=_unpack(Penalty, part.penalty),
+    )
+    if not part.beta.shape == part.means.shape == (term.width,):
+        raise encoding.not_a_model("a term's beta or means do not match its features")
+    return term
+
+
+def _unpack_features(parts: Sequence[stored.Feature]) -> tuple[Feature, ...]:
+    features, numbers, categories = [], count(), count()
+    for part in parts:
+        kind = part.__struct_config__.tag
+        slot = next(categories if kind == "category" else numbers)
+        features.append(_unpack(Feature, part, type=kind, slot=slot))
+    return tuple(features)
+
+
+def _unpack_target(part: stored.Target, options: FitOptions) -> Any:
+    family, transform = options.family, TRANSFORMS.get(part.transform)
+    if not transform or (part.link, part.transform) != (family.link.name, options.target_transform):
+        raise encoding.not_a_model("its target does not agree with its options")
+    return _unpack(Target, part, "link", "smearing", family=family, transform=transform)
