@@ -1,4 +1,8 @@
-"""Long columns are parsed in bulk. That must agree with reading each cell by itself."""
+"""Cells are read as the values that they were written from, one at a time or in bulk."""
+
+import re
+from datetime import datetime, timedelta
+from math import nan
 
 import polars as pl
 from hypothesis import given, settings
@@ -15,6 +19,7 @@ FORMS = [
     "{}",
     "{:.0f}",
     "{:.3f}",
+    "{:,.0f}",
     "{:,.2f}",
     "${:,.0f}",
     "${:,.2f}",
@@ -22,38 +27,61 @@ FORMS = [
     "{:.1f}%",
     "{:e}",
 ]
-ODD = [
-    "",
-    "NA",
-    "ask",
-    "007",
-    "$0.50",
-    "1,2,3",
-    "2024-02-30 10:00:00",
-    "2024-01-01 24:00:00",
-    "inf",
-]
-NUMBERS = st.builds(
-    lambda form, swap, values: [form.format(v).translate(SWAPPED if swap else {}) for v in values],
-    st.sampled_from(FORMS),
-    st.booleans(),
-    st.lists(AMOUNTS, min_size=1, max_size=8),
-)
-MOMENTS = st.builds(
-    lambda mark, end, values: [value.isoformat(mark) + end for value in values],
-    st.sampled_from("T "),
-    st.sampled_from(["", "Z"]),
-    st.lists(
-        st.datetimes().map(lambda m: m.replace(2_000 + m.year % 5 * 4)), min_size=1, max_size=8
-    ),
-)
+ODD = {
+    "": nan,
+    "NA": nan,
+    "ask": nan,
+    "007": 7,
+    "$0.50": 0.5,
+    "1,2,3,4": nan,
+    "2024-02-30 10:00:00": nan,
+    "2024-01-01 24:00:00": nan,
+    "inf": nan,
+}
+ODD_CELLS = st.lists(st.sampled_from(list(ODD.items())), max_size=2)
+MOMENTS = st.datetimes().map(lambda moment: moment.replace(2_000 + moment.year % 5 * 4))
+
+
+def written(form, amount):
+    """The text with a decimal point, and the number that it stands for once rounded."""
+    text = form.format(amount)
+    return text, float(re.sub("[$€, ]", "", text).replace("%", "e-2"))
 
 
 @settings(max_examples=400)
-@given(NUMBERS | MOMENTS, st.lists(st.sampled_from(ODD), max_size=2))
-def test_bulk_parsing_agrees_with_the_rules(usual, odd):
-    column = usual * 201 + odd
+@given(
+    st.sampled_from(FORMS),
+    st.lists(AMOUNTS, min_size=1, max_size=8),
+    st.sampled_from(".,"),
+    ODD_CELLS,
+)
+def test_numbers(form, amounts, mark, odd):
+    texts, expected = zip(*[written(form, each) for each in amounts] * 201, *odd, strict=True)
+    column = [text.translate(SWAPPED) if mark == "," else text for text in texts]
+    reading = "other" if mark == "," else "usual"
+    assert_array_equal(to_numbers(Cells.of_values(column, str, as_text=True), reading), expected)
+
     bulk = cells_of(pl.Series(column), str, as_text=False)
-    reading = "other" if bulk.mark == "," else "usual"
-    one_by_one = Cells.of_values(column, str, as_text=True)
-    assert_array_equal(to_numbers(bulk, reading), to_numbers(one_by_one, reading))
+    if bulk.mark in (mark, None):
+        assert_array_equal(to_numbers(bulk, reading), expected)
+    else:
+        # Only a lone mark before three digits reads both ways. Unsure cells are read again.
+        assert not bulk.mark_is_sure
+        assert any(re.fullmatch(r"\D*\d{1,3}[.,]\d{3}\D*", text) for text in column)
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(MOMENTS, min_size=1, max_size=8),
+    st.sampled_from("T "),
+    st.sampled_from(["", "Z"]),
+    ODD_CELLS,
+)
+def test_moments(moments, between, end, odd):
+    usual = [
+        (moment.isoformat(between) + end, (moment - datetime(1970, 1, 1)) / timedelta(days=1))
+        for moment in moments
+    ]
+    column, expected = zip(*usual * 201, *odd, strict=True)
+    assert_array_equal(to_numbers(Cells.of_values(column, str, as_text=True), "usual"), expected)
+    assert_array_equal(to_numbers(cells_of(pl.Series(column), str, as_text=False), None), expected)

@@ -4,6 +4,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from sklearn.metrics import mean_squared_error, r2_score
 
 from tests.support.api import EXAMPLE, THREE, TWENTY, codes, ok, refused
@@ -137,6 +138,21 @@ def test_the_interval_method_suits_the_model(api, houses):
     assert answer["interval_method"] == "conformal"
     near, dear, far = np.subtract(answer["upper"], answer["lower"])
     assert 0 < near < dear < far / 3
+
+
+def test_a_conformal_interval_allows_for_leverage(api):
+    rng = np.random.default_rng(0)
+    x, new = rng.normal(size=(59, 12)), rng.normal(size=(3, 12)) * [[0], [1], [4]]
+    y = x.sum(axis=1) + rng.exponential(size=59)
+    model = api.train(x=x.tolist(), y=y.tolist(), folds=59)
+    answer = api.predict(model, new.tolist(), interval=0.9, interval_method="conformal")
+
+    # With a fold for each row, the corrected held-out errors are the studentised residuals.
+    peer = sm.OLS(y, sm.add_constant(x)).fit()
+    scores = np.sort(peer.get_influence().resid_studentized_internal)
+    expected = peer.get_prediction(sm.add_constant(new))
+    for bound, score in (("lower", scores[2]), ("upper", scores[-3])):  # 5% of 59 + 1 is 3.
+        assert answer[bound] == pytest.approx(expected.predicted + score * expected.se_obs)
 
 
 def test_csv_comes_back_with_columns_added_and_no_formula(api):

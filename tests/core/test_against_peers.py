@@ -4,7 +4,7 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 from sklearn import linear_model as sk
-from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
+from sklearn.metrics import accuracy_score, brier_score_loss, log_loss, roc_auc_score
 from sklearn.preprocessing import scale
 
 from app.core import InvalidInputError, fit
@@ -53,6 +53,37 @@ def test_logistic_and_its_metrics(rows):
     found = [model.metrics["train"][key] for key in ("log_loss", "roc_auc", "brier")]
     scorers = (log_loss, roc_auc_score, brier_score_loss)
     assert_allclose(found, [each(y > 0, peer.predict()) for each in scorers], rtol=1e-8)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_logistic_hc3_errors(weighted):
+    x, y = problem(80)
+    terms, outcome = sm.add_constant(x), (y > 0) * 1.0
+    weights = np.random.default_rng(0).uniform(0.2, 4, 80) if weighted else np.ones(80)
+    peer = sm.GLM(outcome, terms, sm.families.Binomial(), var_weights=weights).fit(tol=1e-13)
+    # statsmodels gives a GLM no HC3, so this is R's `vcovHC` from its scores and leverages.
+    scores = peer.model.score_obs(peer.params) / (1 - peer.get_hat_matrix_diag())[:, None]
+    expected = np.linalg.norm(scores @ peer.cov_params(), axis=0)
+    model = fit(
+        x, outcome, weights=weights if weighted else None, loss="logistic", std_errors="hc3"
+    )
+    assert_allclose([row["std_error"] for row in model.metrics["coefficients"]], expected, 1e-6)
+
+
+def test_weighted_logistic_metrics_with_ties():
+    x, y = problem()
+    x, outcome = np.round(x[:, 1:3]), y > 0
+    weights = np.random.default_rng(0).lognormal(0, 1, len(y))
+    model = fit(x, outcome, weights=weights, loss="logistic")
+    chances, train = model.predict(x), model.metrics["train"]
+    assert len(set(chances)) < 100
+    for key, scorer, predicted in [
+        ("roc_auc", roc_auc_score, chances),
+        ("log_loss", log_loss, chances),
+        ("brier", brier_score_loss, chances),
+        ("accuracy", accuracy_score, chances >= 0.5),
+    ]:
+        assert train[key] == pytest.approx(scorer(outcome, predicted, sample_weight=weights)), key
 
 
 @pytest.mark.parametrize("rows", [300, 60_000])

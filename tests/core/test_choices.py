@@ -1,7 +1,10 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LassoCV
+from sklearn.metrics import log_loss, mean_absolute_error, mean_pinball_loss, mean_squared_error
 from sklearn.preprocessing import scale
 
 from app.core import fit
@@ -99,3 +102,31 @@ def test_a_random_walk_is_validated_as_a_forecast():
 def test_noise_is_a_poor_fit():
     x = np.random.default_rng(0).normal(size=(40, 16))
     assert [warning.code for warning in fit(x[:, 1:], x[:, 0]).warnings] == ["poor_fit"]
+
+
+@pytest.mark.parametrize(
+    ("options", "measure", "scorer"),
+    [
+        ({}, "mse", mean_squared_error),
+        ({"loss": "huber"}, "mae", mean_absolute_error),
+        ({"loss": "logistic"}, "log_loss", log_loss),
+        ({"loss": "quantile", "quantile": 0.8}, "pinball", partial(mean_pinball_loss, alpha=0.8)),
+    ],
+    ids=["squared", "huber", "logistic", "quantile"],
+)
+def test_a_fit_is_poor_just_when_a_constant_does_better(options, measure, scorer):
+    verdicts = []
+    for seed in range(24):
+        rng = np.random.default_rng(seed)
+        x, noise = rng.normal(size=(90, 4)), rng.normal(size=90)
+        y = x[:, 0] * seed / 20 + noise
+        y = (y > 0.7) * 1.0 if measure == "log_loss" else y
+        weights = rng.uniform(0.5, 1.5, 90) * np.where(y > 0.7, 0.5, 1)
+        constant = np.average(y, weights=weights)
+        if measure == "pinball":
+            constant = np.quantile(y, 0.8, weights=weights, method="inverted_cdf")
+        model = fit(x, y, weights=weights, **options)
+        bar = scorer(y, np.full(90, constant), sample_weight=weights)
+        verdicts.append("poor_fit" in [warning.code for warning in model.warnings])
+        assert verdicts[-1] == (model.metrics["validation"][measure] > bar), seed
+    assert 3 < sum(verdicts) < 21

@@ -1,6 +1,6 @@
 """One suite of properties, over every allowed loss, penalty and solver."""
 
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -19,11 +19,15 @@ ALLOWED = [
     ("newton", "quantile", "none"),
 ]
 ALPHA = 0.04
+PAIRS = [(first, second) for first, second in combinations(ALLOWED, 2) if first[1:] == second[1:]]
 
 
 @pytest.fixture(params=ALLOWED, ids="-".join)
 def case(request):
-    solver, loss, penalty = request.param
+    return problem(*request.param)
+
+
+def problem(solver, loss, penalty):
     rng = np.random.default_rng(1)
     z = rng.normal(size=(151, 4))
     z[:, 1] += z[:, 0]
@@ -41,9 +45,12 @@ def same(first, second):
     assert_allclose(first, second, rtol=0, atol=1e-6)
 
 
-def test_the_solvers_agree(case):
-    x, y, options = case
-    same(fit(x, y, **options).predict(x), fit(x, y, **options | {"solver": "auto"}).predict(x))
+@pytest.mark.parametrize("pair", PAIRS, ids=lambda pair: "-".join([pair[0][0], *pair[1]]))
+def test_the_solvers_agree(pair):
+    (x, y, one), (_, _, other) = (problem(*each) for each in pair)
+    first, second = fit(x, y, **one), fit(x, y, **other)
+    assert first.metrics["solver"]["loss_history"] != second.metrics["solver"]["loss_history"]
+    same(first.predict(x), second.predict(x))
 
 
 def test_row_order_units_and_blocks_do_not_matter(case, monkeypatch):
