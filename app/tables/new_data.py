@@ -51,12 +51,14 @@ class NewDataReader:
         self._number_names = [feature.name for feature in self._numbers]
         self._dates = [index for index, f in enumerate(self._numbers) if f.type == "date"]
         self.only_numbers = all(feature.type == "number" for feature in model.features)
-        self._exact = [
-            (feature.name, {level: code for code, level in enumerate(feature.levels)})
+        # Release 0.1.0 could name a pool like a real level. The real one is earlier, and wins.
+        self._folded = [
+            {fold_text(level): code for code, level in reversed(list(enumerate(feature.levels)))}
             for feature in self._categories
         ]
-        self._folded = [
-            {fold_text(level): code for level, code in codes.items()} for _, codes in self._exact
+        self._exact = [
+            (feature.name, {level: codes[fold_text(level)] for level in feature.levels})
+            for feature, codes in zip(self._categories, self._folded, strict=True)
         ]
         self._keys = frozenset(self.names)
         self._named_total = {

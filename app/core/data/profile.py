@@ -1,6 +1,7 @@
 """The first pass: which rows count, and each column's range, mean, gaps and levels."""
 
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
@@ -10,6 +11,7 @@ import numpy as np
 from ..errors import InvalidInputError, Notice, counted, overflow
 from ..linalg.vectors import product
 from ..options import FitOptions
+from ..text import fold_text
 from ..types import Floats, Ints, Mask
 from .blocks import NO_LEVEL, Block, Chunk, Field, Schema
 from .features import OTHER, Feature
@@ -231,13 +233,23 @@ def _describe_category(
     commonest = sorted(seen, key=lambda code: (-counts[code], texts[code]))[:max_levels]
     pooled = bool(len(seen) > max_levels or counts[len(texts)])
     # Python orders text by code point, which is the byte order of UTF-8.
-    kept = sorted((c for c in commonest if not pooled or texts[c] != OTHER), key=texts.__getitem__)
-    levels = tuple(texts[code] for code in kept) + (OTHER,) * pooled
+    kept = sorted(commonest, key=texts.__getitem__)
+    levels = tuple(texts[code] for code in kept)
+    if pooled:
+        levels += (_pool_name(levels),)
     recoding = np.full(len(counts), len(kept))
     recoding[kept] = np.arange(len(kept))
     recoding[NO_LEVEL] = len(levels)
     has_gaps = bool(counts[NO_LEVEL])
     return Feature(column.name, "category", slot, has_gaps, levels=levels, pooled=pooled), recoding
+
+
+def _pool_name(levels: Sequence[str]) -> str:
+    """A name that no real level has, in any spelling."""
+    name, taken = OTHER, set(map(fold_text, levels))
+    while name in taken:
+        name = f"({name})"
+    return name
 
 
 def _dropped(totals: _Totals) -> tuple[Notice, ...]:
