@@ -67,6 +67,7 @@ def test_the_family_decides_which_targets_and_solvers_are_valid(extended):
     refused(extended.post(x=[1, 2, 3, 4], y=[1, 0, -2, 3], loss="poisson"), "y[2]", "range")
     body = {"x": X, "y": CLAIMS.tolist(), "loss": "poisson"}
     refused(extended.post(**body, solver="gradient_descent"), "Use newton")
+    refused(extended.post(**body, target_transform="log"), "scale of its own")
     chosen = extended.train(**body, penalty="ridge", degree="auto")
     assert chosen["equation"].startswith("ln(y) = ")
     assert chosen["validation"]["r2"] > 0.5

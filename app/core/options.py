@@ -160,9 +160,12 @@ class FitOptions:
                 f"The {self.loss} loss takes no penalty. Use penalty: none, or loss: huber.",
             ),
             (
+                family.has_labels and self.target_transform != "none",
+                "A yes-or-no target has no logarithm. Use target_transform: none.",
+            ),
+            (
                 not family.is_additive and self.target_transform != "none",
-                f"The {self.loss} loss takes no logarithm of its target. "
-                "Use target_transform: none.",
+                f"The {self.loss} loss has a scale of its own. Use target_transform: none.",
             ),
             (
                 self.std_errors == "hc3" and (self.penalised or not family.has_standard_errors),

@@ -54,6 +54,13 @@ def test_a_tangent_continues_the_curve_straight():
     assert_allclose(model.predict([[1, 1], [3, 1], [12, 1], [3, 4]]), [2, 23, 140, 12 + 14 + 4])
 
 
+def test_validation_extrapolates_as_the_model_would():
+    x = np.arange(10.0)
+    validation = fit(x, x**2, degree=2, extrapolate="tangent", folds=10).metrics["validation"]
+    # Each end row lies a step beyond its fold's range, where the tangent is 1 below the curve.
+    assert validation["mae"] == pytest.approx(2 / 10)
+
+
 def test_one_mistyped_row_cannot_explode_a_log_model():
     rng = np.random.default_rng(0)
     x = rng.uniform(50, 200, 300)

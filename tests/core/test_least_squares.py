@@ -50,6 +50,12 @@ def test_thirteen_digits_against_exact_fractions(low, high, degree):
     assert_allclose(estimates(fit(x, y, degree=degree)), exact_polynomial(x, y, degree), rtol=1e-13)
 
 
+def test_centring_costs_no_digits_of_values_far_below_the_mean():
+    x = np.geomspace(1e-3, 1e3, 40)
+    y = 1 + x + x**2 + x**3
+    assert_allclose(estimates(fit(x, y, degree=3)), exact_polynomial(x, y, 3), rtol=1e-13)
+
+
 @pytest.mark.parametrize(("copies", "block"), [(1, 7), (600, 5_000)])
 def test_filip_keeps_its_digits_in_blocks(data, monkeypatch, copies, block):
     filip = json.loads((data / "nist" / "filip.json").read_text())
