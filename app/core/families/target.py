@@ -58,22 +58,22 @@ class Target:
     ) -> ErrorSums:
         """Deviations are from `centre`, which should be near y's mean so that little cancels."""
         y, linear, weights = rows
-        as_fitted, ratio = Fitted(self.transform.apply(y), linear, weights), 0.0
-        deviance = self.family.deviance(as_fitted)
-        if not self.transform.is_identity:
-            ratio = weighted_sum(self.transform.inverse(as_fitted.y - linear), weights)
-        # One buffer serves for both, since a fresh one costs more than the arithmetic on it.
+        # One buffer serves twice, since a fresh one costs more than the arithmetic on it.
         buffer = y - centre
         deviation = weighted_sum(buffer, weights), weighted_squares(buffer, weights)
         np.subtract(y, self.predictions(linear) if predictions is None else predictions, buffer)
+        squared_error = weighted_squares(buffer, weights)
+        as_fitted, ratio = Fitted(self.transform.apply(y), linear, weights), 0.0
+        if not self.transform.is_identity:
+            ratio = weighted_sum(self.transform.inverse(as_fitted.y - linear), weights)
         return ErrorSums(
             len(y),
             len(y) if weights is None else float(weights.sum()),
             *deviation,
             error=weighted_sum(buffer, weights),
-            squared_error=weighted_squares(buffer, weights),
             absolute_error=weighted_sum(np.abs(buffer, out=buffer), weights),
-            deviance=deviance,
+            squared_error=squared_error,
+            deviance=squared_error if self.scale.is_identity else self.family.deviance(as_fitted),
             ratio=ratio,
             own=self.family.own_sums(as_fitted),
         )

@@ -1,6 +1,7 @@
 """All that least squares needs to know of some rows, in a size that does not grow with them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,15 +29,15 @@ class Gram:
     def weight(self) -> float:
         return float(self.products[0, 0])
 
-    @property
+    @cached_property
     def means(self) -> Floats:
         return self.products[0, :] / self.weight
 
-    @property
+    @cached_property
     def mean_squares(self) -> Floats:
         return self.products.diagonal() / self.weight
 
-    @property
+    @cached_property
     def variances(self) -> Floats:
         """Zero for whatever is constant, to within rounding."""
         variances = self.mean_squares - self.means**2

@@ -1,12 +1,12 @@
 """Thin LAPACK calls. SciPy loads on first use, so a process that only predicts stays small."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
 from ..errors import overflow
-from ..types import Floats
+from ..types import Floats, Mask
 
 
 @cache
@@ -27,7 +27,8 @@ def steady_cholesky(matrix: Floats, ridge: Floats | float = 0.0) -> Floats:
     diagonal = matrix.diagonal()
     for nudge in (0.0, 1e-14, 1e-12, 1e-9, 1e-6):
         nudged = matrix.copy()
-        np.fill_diagonal(nudged, diagonal * (1 + nudge) + (ridge + nudge * 1e-100))
+        extra = ridge + nudge * (diagonal + 1e-100) if nudge else ridge
+        nudged.ravel()[:: len(matrix) + 1] += extra
         upper = cholesky(nudged.T)
         if upper is not None and (upper.diagonal() ** 2 > 4e-15 * diagonal).all():
             return upper
@@ -54,4 +55,10 @@ def triangle(matrix: Floats) -> Floats:
         matrix = np.vstack([matrix, np.zeros((columns - rows, columns))])
     # The recursive blocked form is several times faster than dgeqrf on tall matrices.
     packed: Floats = _lapack().dgeqrt(min(32, columns), matrix)[0]
-    return np.triu(packed[:columns])
+    return np.where(_below_diagonal(columns), 0.0, packed[:columns])
+
+
+@lru_cache(maxsize=2)
+def _below_diagonal(size: int) -> Mask:
+    """Kept, since for a small matrix `triu` spends longer on this than LAPACK on the QR."""
+    return np.tri(size, k=-1, dtype=bool)

@@ -144,7 +144,7 @@ class Design:
             dense = terms[0].values(rows)
         else:
             dense = np.hstack([term.values(rows) for term in terms] or [np.empty((len(rows), 0))])
-        codes = [term.codes(rows) for term, _ in self.level_spans]
+        codes = [term.codes(rows) for term, _ in self.level_spans] if self.groups else ()
         return ModelMatrix(dense, codes, self.groups, self.width)
 
     def exact_columns(self, rows: Rows) -> DoubleDouble:

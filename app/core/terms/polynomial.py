@@ -111,7 +111,7 @@ class Polynomial(DenseTerm):
 
     def unscaling(self) -> Iterable[tuple[int | None, int, Fraction]]:
         """The binomial expansion of each monomial."""
-        if not (self._shifts or self._rescales):
+        if self._is_raw:
             return
         place = {monomial: index for index, monomial in enumerate(self._monomials)}
         scales, shifts = list(map(Fraction, self.scale)), [-Fraction(c) for c in self.centre]
@@ -128,7 +128,7 @@ class Polynomial(DenseTerm):
                 yield place.get(raw), column, amount
 
     def _scaled(self, numbers: Floats) -> Floats:
-        if not (self._shifts or self._rescales):
+        if self._is_raw:
             return numbers
         scaled = numbers - self._centre
         if self._rescales:
@@ -187,8 +187,8 @@ class Polynomial(DenseTerm):
         return np.array(self.tangent_beyond).T.copy()
 
     @cached_property
-    def _shifts(self) -> bool:
-        return any(self.centre)
+    def _is_raw(self) -> bool:
+        return not (any(self.centre) or self._rescales)
 
     @cached_property
     def _rescales(self) -> bool:
