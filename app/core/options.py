@@ -175,7 +175,7 @@ class FitOptions:
 
     @cached_property
     def family(self) -> Family:
-        return family_of(vars(self))
+        return family_of(self.loss, vars(self))
 
     def _allowed_solvers(self, *, lasso: bool = False) -> list[SolverName]:
         """The fastest comes first."""

@@ -1,7 +1,6 @@
 """From a model's classes to the stored format, and back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from itertools import count
 from typing import Any, get_args
 
@@ -9,7 +8,7 @@ import msgspec
 import numpy as np
 
 from ..core.data.features import Feature
-from ..core.errors import Notice
+from ..core.errors import InvalidInputError, Notice
 from ..core.families.links import TRANSFORMS
 from ..core.families.target import Target
 from ..core.inference.diagnostics import Relation
@@ -39,13 +38,9 @@ def pack(model: Model, name: str, table: stored.Table) -> stored.Document:
         format_version=stored.VERSION,
         name=name,
         table=table,
-        options={each.name: getattr(model.options, each.name) for each in fields(FitOptions)},
+        options=_pack(stored.Options, model.options),
         target=_pack(
-            stored.Target,
-            target,
-            link=target.family.link.name,
-            transform=model.options.target_transform,
-            smearing=parameters.smearing,
+            stored.Target, target, link=target.family.link.name, smearing=parameters.smearing
         ),
         features=[_pack(_STORED_FEATURES[each.type], each) for each in model.features],
         intercept=parameters.beta.item(0),
@@ -61,8 +56,11 @@ def pack(model: Model, name: str, table: stored.Table) -> stored.Document:
 
 
 def unpack(document: stored.Document) -> Model:
+    try:
+        options = _unpack(FitOptions, document.options)
+    except InvalidInputError as error:
+        raise encoding.not_a_model(error.detail.removesuffix(".")) from None
     with encoding.refusing_damage():
-        options = msgspec.convert(document.options, FitOptions)
         report = msgspec.convert(document.metrics, Metrics)
     features, terms = _unpack_features(document.features), document.terms
     by_name = {feature.name: feature for feature in features}
@@ -138,7 +136,7 @@ def _unpack_features(parts: Sequence[stored.Feature]) -> tuple[Feature, ...]:
 
 
 def _unpack_target(part: stored.Target, options: FitOptions) -> Any:
-    family, transform = options.family, TRANSFORMS.get(part.transform)
-    if not transform or (part.link, part.transform) != (family.link.name, options.target_transform):
+    family, transform = options.family, TRANSFORMS.get(options.target_transform)
+    if not transform or part.link != family.link.name:
         raise encoding.not_a_model("its target does not agree with its options")
     return _unpack(Target, part, "link", "smearing", family=family, transform=transform)

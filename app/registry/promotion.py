@@ -35,7 +35,7 @@ def _output(model: Description) -> str:
     if "labels" in model:
         negative, positive = (quote(label_key(label)) for label in model["labels"])
         return f"the probability of {positive} against {negative}"
-    return family_of(model["options"]).output
+    return family_of(model["options"]["loss"], model["options"]).output
 
 
 def _is_poor(model: Description) -> bool:

@@ -1,7 +1,6 @@
 """Holds an imported document to everything that a trained one has by construction."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -24,8 +23,7 @@ def read_import(data: bytes, limits: Limits) -> Document:
     given = encoding.decode(data)
     document = Document.of(given).without_rows()
     model = document.model
-    # The format leaves these two to the API's names, and a key that is not one would be lost.
-    _same_keys(given.options, asdict(model.options))
+    # The schema leaves the metrics open, and a key that the API lacks would be lost in silence.
     _same_keys(given.metrics, model.metrics)
     if (terms := model.design.coefficient_count) > limits.terms:
         raise InvalidInputError(

@@ -1,13 +1,16 @@
 import json
 import shutil
 import subprocess
+from dataclasses import fields
 
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from app.core import FitOptions
 from app.registry.database import Database
+from app.registry.formats import format_2
 from app.registry.schema import metadata
 from tests.support.api import EXAMPLE, FIXTURES, THREE, Api, ok
 from tests.support.servers import SLOPEWISE, Server, environment
@@ -28,6 +31,10 @@ def test_the_migrations_build_the_schema(database):
     with store.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
     store.close()
+
+
+def test_the_stored_format_keeps_every_fitting_option():
+    assert set(format_2.Options.__struct_fields__) == {each.name for each in fields(FitOptions)}
 
 
 def test_a_newer_store_is_refused_untouched(database):

@@ -13,8 +13,8 @@ _KINDS: list[type[Family]] = [Gaussian, Huber, Quantile, Binomial]
 FAMILIES = {kind.name: kind for kind in _KINDS}
 
 
-def family_of(options: Mapping[str, Any]) -> Family:
-    """The family that the option `loss` names, with those of its own options that are given."""
-    kind = FAMILIES[options["loss"]]
+def family_of(loss: str, options: Mapping[str, Any]) -> Family:
+    """The family of this loss, with those of its own options that are given."""
+    kind = FAMILIES[loss]
     given = (name for name in kind.option_names() if options.get(name) is not None)
     return kind(**{name: options[name] for name in given})

@@ -17,7 +17,7 @@ from .scores import ErrorSums, FitFacts, Fitted, Scores, Statistics, finite
 
 @dataclass(frozen=True)
 class Family(ABC):
-    """The defaults are a generalised linear model's. A subclass's fields are its own options."""
+    """The defaults are a generalised linear model's. Added fields are options of `FitOptions`."""
 
     name: ClassVar[str]
     """The value of the option `loss`."""

@@ -1,1 +1,1 @@
-"""The stored formats. They import nothing from the classes, so no change there can alter them."""
+"""The stored formats, each a schema of its own that imports none of the model's classes."""

@@ -41,7 +41,7 @@ class _Design(_Part):
 class _Target(_Part):
     name: str
     link: Literal["identity", "log", "logit"]
-    """`log` meant that ln y was fitted, which format 2 calls a transform."""
+    """`log` meant that ln y was fitted, which format 2 leaves to `target_transform`."""
     min: float
     max: float
     mean: float
@@ -107,7 +107,7 @@ def upgrade(data: bytes | str) -> _Json:
     document = msgspec.json.decode(data, type=_Document)
     model, target = document.model, msgspec.structs.asdict(document.model.target)
     if target["link"] == "log":
-        target |= {"link": "identity", "transform": "log"}
+        target["link"] = "identity"
     terms = _terms(model)
     return {
         "format": document.format,
@@ -115,7 +115,7 @@ def upgrade(data: bytes | str) -> _Json:
         "name": document.name,
         "table": {"options": document.table_options, **document.spelling},
         "options": model.options,
-        "target": {"transform": "none", "smearing": model.smearing, **target},
+        "target": {"smearing": model.smearing, **target},
         "features": list(map(_feature, model.design.features)),
         "intercept": model.weights[0],
         "terms": terms,

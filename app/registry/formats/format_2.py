@@ -91,7 +91,6 @@ class Target(_Part, kw_only=True):
     max: float
     mean: float
     link: str
-    transform: str
     labels: tuple[_Label, _Label] | None
     ceiling: float | None
     smearing: float
@@ -142,13 +141,39 @@ class Table(_Part, kw_only=True):
     day_first: dict[str, bool]
 
 
+class Options(_Part, kw_only=True):
+    """The fitting options. A later one needs a default: what a document without it meant."""
+
+    solver: str
+    degree: int
+    extrapolate: str | None
+    interactions: bool
+    fit_intercept: bool
+    loss: str
+    quantile: float | None
+    positive_label: _Label | None
+    penalty: str
+    alpha: float | None
+    l1_ratio: float | None
+    target_transform: str
+    folds: int
+    order_by: str | None
+    seasonality: tuple[str, ...]
+    std_errors: str
+    learning_rate: float | None
+    max_iterations: int | None
+    tolerance: float | None
+    standardize: bool
+    max_levels: int
+    missing: str
+
+
 class Document(_Part, kw_only=True):
     format: str
     format_version: int
     name: str
     table: Table
-    options: dict[str, Any]
-    """The fitting options, by their names in the API."""
+    options: Options
     target: Target
     features: list[Feature]
     intercept: float
@@ -157,7 +182,7 @@ class Document(_Part, kw_only=True):
     conformal: Conformal | None
     relations: list[Relation]
     metrics: dict[str, Any]
-    """As the API gives them."""
+    """As the API gives them, under keys that its contract fixes."""
     warnings: list[Notice]
     effects: list[Effect]
     points: Points | None
