@@ -51,14 +51,14 @@ class NewDataReader:
         self._number_names = [feature.name for feature in self._numbers]
         self._dates = [index for index, f in enumerate(self._numbers) if f.type == "date"]
         self.only_numbers = all(feature.type == "number" for feature in model.features)
-        # Release 0.1.0 could name a pool like a real level. The real one is earlier, and wins.
-        self._folded = [
-            {fold_text(level): code for code, level in reversed(list(enumerate(feature.levels)))}
+        self._exact = [
+            (feature.name, {level: code for code, level in enumerate(feature.levels)})
             for feature in self._categories
         ]
-        self._exact = [
-            (feature.name, {level: codes[fold_text(level)] for level in feature.levels})
-            for feature, codes in zip(self._categories, self._folded, strict=True)
+        # A stored pool may be named like a real level. The real one is earlier, and gets the key.
+        self._folded = [
+            {fold_text(level): code for level, code in reversed(codes.items())}
+            for _, codes in self._exact
         ]
         self._keys = frozenset(self.names)
         self._named_total = {
@@ -136,8 +136,10 @@ class NewDataReader:
         }
         notices: list[Notice] = []
         codes = [
-            columns.levels(feature, levels, options, notices)
-            for feature, levels in zip(self._categories, self._folded, strict=True)
+            columns.levels(feature, folded, exact, options, notices)
+            for feature, folded, (_, exact) in zip(
+                self._categories, self._folded, self._exact, strict=True
+            )
         ]
         count = columns.ends[-1]
         rows = Rows(stack([values[k] for k in numbers], count, float), stack(codes, count, np.intp))
@@ -176,18 +178,21 @@ class _Columns:
         assert cells.index is not None
         return cells.texts[int(cells.index[row])]
 
-    def _codes(self, key: str, levels: dict[str, int]) -> Ints:
-        return np.concatenate([to_codes(chunk[key], levels, _UNSEEN) for chunk in self.chunks])
+    def _codes(self, key: str, folded: dict[str, int], exact: dict[str, int] | None = None) -> Ints:
+        return np.concatenate(
+            [to_codes(chunk[key], folded, _UNSEEN, exact) for chunk in self.chunks]
+        )
 
     def levels(
         self,
         feature: Feature,
-        levels: dict[str, int],
+        folded: dict[str, int],
+        exact: dict[str, int],
         options: PredictOptions,
         notices: list[Notice],
     ) -> Ints:
         key = fold_text(feature.name)
-        codes = self._codes(key, levels)
+        codes = self._codes(key, folded, exact)
         if feature.has_gaps:
             codes[codes == NO_LEVEL] = len(feature.levels)
         if feature.pooled:

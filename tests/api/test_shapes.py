@@ -145,6 +145,6 @@ def test_a_level_named_like_the_pool_keeps_its_own_price(api, level):
 def test_so_does_one_that_was_stored_beside_a_pool_of_its_name(tmp_path):
     shutil.copy(FIXTURES / "format-1-every-term" / "registry.sqlite", tmp_path / "slopewise.db")
     with Server(tmp_path) as server:
-        for level, price in {"(Other)": 100, "(other)": 100, "b": 5}.items():
+        for level, price in {"(Other)": 100, "(OTHER)": 100, "(other)": 5, "b": 5}.items():
             for x in json_shapes({"c": level}):
                 assert set(Api(server).predict("pool", x)["predictions"]) == {price}

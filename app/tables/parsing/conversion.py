@@ -22,9 +22,17 @@ def to_numbers(cells: Cells, reading: Reading | None) -> Floats:
     return numbers if cells.numbers is None else np.fmax(numbers, cells.numbers)
 
 
-def to_codes(cells: Cells, codes: Mapping[str, int], unlisted: int) -> Ints:
-    keys = map(level_key, cells.texts)
-    return cells.spread([codes.get(key, unlisted) if key else NO_LEVEL for key in keys], NO_LEVEL)
+def to_codes(
+    cells: Cells, codes: Mapping[str, int], unlisted: int, exact: Mapping[str, int] | None = None
+) -> Ints:
+    """`codes` is by each level's key. `exact` is by its very spelling, and is asked first."""
+
+    def code_of(text: str) -> int:
+        if exact and text in exact:
+            return exact[text]
+        return codes.get(key, unlisted) if (key := level_key(text)) else NO_LEVEL
+
+    return cells.spread(list(map(code_of, cells.texts)), NO_LEVEL)
 
 
 def stack(columns: Sequence[np.ndarray], rows: int, kind: type) -> np.ndarray:
