@@ -61,7 +61,7 @@ class Binomial(Family):
         entropy = -sum(part * math.log(part) for part in (share, 1 - share) if part > 0)
         statistics = super().statistics(fit)
         statistics["null_deviance"] = 2 * fit.weight * entropy
-        statistics["aic"] = fit.deviance + 2 * fit.parameters if fit.is_likelihood else None
+        statistics["aic"] = fit.deviance + 2 * fit.edf if fit.is_likelihood else None
         return statistics
 
 

@@ -57,7 +57,7 @@ class Family(ABC):
         return self.link.apply(np.array(mean)).item()
 
     def deviance(self, rows: Fitted) -> float:
-        """For a family with no link, this must be the squared error."""
+        """With the identity link, this must be the squared error."""
         return 2 * weighted_sum(self.loss_and_slope(rows.y, rows.linear)[0], rows.weights)
 
     def validation_errors(self, y: Floats, linear: Floats, predictions: Floats) -> Floats:

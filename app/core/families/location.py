@@ -29,10 +29,10 @@ class LocationFamily(Family):
             r2=finite(1 - unexplained), adjusted_r2=None, sigma=None, aic=None, df_residual=None
         )
         if fit.is_likelihood:
-            rows, degrees = fit.rows, fit.rows - fit.parameters
+            rows, degrees = fit.rows, fit.rows - fit.edf
             misfit = rows * (np.log(2 * np.pi * fit.deviance / rows) + 1) - fit.log_weights
             adjusted = unexplained * (rows - fit.has_intercept) / degrees
             statistics["adjusted_r2"] = finite(1 - adjusted)
             statistics["sigma"] = math.sqrt(fit.deviance / degrees)
-            statistics["aic"] = finite(misfit + 2 * (fit.parameters + 1))  # R counts sigma too.
+            statistics["aic"] = finite(misfit + 2 * (fit.edf + 1))  # R counts sigma too.
         return statistics

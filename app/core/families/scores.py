@@ -83,8 +83,8 @@ class FitFacts(NamedTuple):
     null_squared_error: float
     """Of a model with no terms: about y's mean, or about 0 if there is no intercept."""
     has_intercept: bool
-    parameters: float
-    """How many the fit uses up. A penalised column counts for less than one."""
+    edf: float
+    """Effective degrees of freedom: one for each column, and less for a penalised one."""
     deviance: float
     is_likelihood: bool
     """Whether the fit maximised a likelihood, as sigma and the AIC assume."""

@@ -21,7 +21,7 @@ class Target:
     mean: float
     family: Family
     transform: Link
-    """Applied to y before the fit. Only a family with no link of its own has one."""
+    """Applied to y before the fit. It is the identity unless the family's link is."""
     labels: tuple[Label, Label] | None = None
     """What y's 0 and 1 stand for."""
     ceiling: float | None = None

@@ -26,8 +26,8 @@ _COVERAGE = 0.95
 @dataclass(frozen=True)
 class Covariance:
     uncertainty: Uncertainty
-    parameters: float
-    """How many the fit uses up. A penalised column counts for less than one."""
+    edf: float
+    """Effective degrees of freedom: one for each column, and less for a penalised one."""
     reported: Mask
     """The columns that have a standard error."""
     deviations: Floats | None = None
@@ -63,15 +63,15 @@ def covariance_of(problem: Problem, solution: Solution, deviance: float) -> Cova
     if has_errors and not family.is_quadratic:
         weighted = curvature_gram(problem, family, solution.beta)
     if problem.design.is_penalised:
-        root, parameters = _penalised_root(problem, weighted, exact=has_errors)
+        root, edf = _penalised_root(problem, weighted, exact=has_errors)
     else:
-        root, parameters = _plain_root(problem, weighted), len(problem.active)
+        root, edf = _plain_root(problem, weighted), len(problem.active)
     reported = root.any(axis=1) & ~problem.design.penalised
 
     # Leverages are for a row of the mean weight, since new rows come with none.
-    root_weight, degrees = math.sqrt(gram.weight / gram.rows), gram.rows - parameters
+    root_weight, degrees = math.sqrt(gram.weight / gram.rows), gram.rows - edf
     if not (has_errors and solution.converged and degrees >= 1):
-        return Covariance(Uncertainty(root * root_weight), parameters, reported)
+        return Covariance(Uncertainty(root * root_weight), edf, reported)
     if family.dispersion is None:
         sigma = math.sqrt(deviance / degrees)
         uncertainty = Uncertainty(root * root_weight, sigma / root_weight, degrees)
@@ -79,10 +79,10 @@ def covariance_of(problem: Problem, solution: Solution, deviance: float) -> Cova
         sigma = math.sqrt(family.dispersion)
         uncertainty = Uncertainty(root, sigma)
     if problem.options.std_errors == "classical":
-        return Covariance(uncertainty, parameters, reported, sigma * root)
+        return Covariance(uncertainty, edf, reported, sigma * root)
     meat, alone = problem.data.reduce(partial(_hc3, problem.design, family, solution.beta, root))
     deviations, undetermined = root @ _square_root(meat), uncertainty.root @ _square_root(alone)
-    return Covariance(uncertainty, parameters, reported, deviations, undetermined)
+    return Covariance(uncertainty, edf, reported, deviations, undetermined)
 
 
 def _plain_root(problem: Problem, weighted: Gram) -> Floats:
@@ -95,7 +95,7 @@ def _plain_root(problem: Problem, weighted: Gram) -> Floats:
 
 
 def _penalised_root(problem: Problem, weighted: Gram, *, exact: bool) -> tuple[Floats, float]:
-    """A root of (X'WX + S)⁻¹, and the effective number of parameters."""
+    """A root of (X'WX + S)⁻¹, and the effective degrees of freedom."""
     coordinates, gram, penalty = problem.coordinates, problem.gram, problem.penalties.at(0)
     curvature, ridge = coordinates.curvature, penalty.l2
     if weighted is not gram:
@@ -104,8 +104,8 @@ def _penalised_root(problem: Problem, weighted: Gram, *, exact: bool) -> tuple[F
         # The lasso adds no curvature. One row's worth keeps the leverage of any new row finite.
         ridge = np.maximum(ridge, problem.design.penalised[problem.active] / gram.rows)
     inverse = invert_upper(steady_cholesky(curvature, ridge))
-    parameters = len(ridge) - float(ridge @ np.vecdot(inverse, inverse))
-    return coordinates.to_beta @ inverse / math.sqrt(gram.weight), parameters
+    edf = len(ridge) - float(ridge @ np.vecdot(inverse, inverse))
+    return coordinates.to_beta @ inverse / math.sqrt(gram.weight), edf
 
 
 def _hc3(design: Design, family: Family, beta: Floats, root: Floats, block: Block) -> Floats:

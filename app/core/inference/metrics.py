@@ -77,13 +77,13 @@ def summary_statistics(
         mean=float(gram.means[-1]) + problem.shift,
         null_squared_error=spread * gram.weight,
         has_intercept=has_intercept,
-        parameters=covariance.parameters,
+        edf=covariance.edf,
         deviance=deviance,
         is_likelihood=covariance.deviations is not None,
     )
     statistics = problem.family.statistics(facts)
     if problem.decomposition:
-        statistics["df_residual"] = gram.rows - covariance.parameters
+        statistics["df_residual"] = gram.rows - covariance.edf
     return statistics
 
 
