@@ -129,7 +129,7 @@ class NewDataReader:
             fetch(chunk, number, scanner.cache, keys, scanner.as_text)
             for number, chunk in enumerate(table.chunks)
         ]
-        columns = _Columns(table, chunks, list(accumulate(p[keys[0]].rows for p in chunks)))
+        columns = _Columns(table, chunks, list(accumulate(c[keys[0]].rows for c in chunks)))
         values = {
             key: np.concatenate([to_numbers(chunk[key], readings.get(key)) for chunk in chunks])
             for key in kinds
