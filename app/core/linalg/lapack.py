@@ -26,9 +26,9 @@ def steady_cholesky(matrix: Floats, ridge: Floats | float = 0.0) -> Floats:
     """The same for matrix + diag(ridge), nudged by the least that makes it definite."""
     diagonal = matrix.diagonal()
     for nudge in (0.0, 1e-14, 1e-12, 1e-9, 1e-6):
+        raised = diagonal * (1 + nudge) + (ridge + nudge * 1e-100) if nudge else diagonal + ridge
         nudged = matrix.copy()
-        extra = ridge + nudge * (diagonal + 1e-100) if nudge else ridge
-        nudged.ravel()[:: len(matrix) + 1] += extra
+        np.fill_diagonal(nudged, raised)
         upper = cholesky(nudged.T)
         if upper is not None and (upper.diagonal() ** 2 > 4e-15 * diagonal).all():
             return upper
