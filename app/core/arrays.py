@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .data.blocks import Block, Field, Schema, as_numbers, default_names, place_in_arrays
+from .data.blocks import Block, Field, Schema, as_numbers, default_names, no_codes, place_in_arrays
 from .data.passes import Source, Threads, rows_per_chunk
 from .errors import InvalidInputError, bad_option, listing
 from .model import Model
@@ -28,7 +28,7 @@ class _ArrayChunk:
         rows = len(self.y)
         weights = None if self.weights is None else np.ascontiguousarray(self.weights, float)
         x, y = self.x.astype(float, copy=False), np.ascontiguousarray(self.y, float)
-        return Block(x, np.empty((rows, 0), np.intp), y, weights, np.arange(rows))
+        return Block(x, no_codes(rows), y, weights, np.arange(rows))
 
     def locate(self, row: int, column: str) -> str:
         return place_in_arrays(self.start + row, column)

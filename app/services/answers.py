@@ -32,8 +32,8 @@ def as_json(identity: str, model: Model, prediction: Prediction) -> bytes:
     predictions = prediction.values
     listed = predictions.tolist() if len(predictions) < 16 else predictions
     answer: dict[str, Any] = {"model": identity, "predictions": listed}
-    if model.target.labels:
-        answer["labels"] = _labels(model.target.labels, prediction)
+    if labels := model.parameters.target.labels:
+        answer["labels"] = _labels(labels, prediction)
     if prediction.lower is not None and prediction.upper is not None:
         answer["lower"], answer["upper"] = prediction.lower, prediction.upper
         answer["interval_method"] = prediction.interval_method

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Any, Literal, Protocol, TypeAlias
 
@@ -18,6 +19,12 @@ Locate: TypeAlias = Callable[[int, str], str]
 NO_LEVEL = -1
 
 
+@lru_cache(maxsize=16)
+def no_codes(rows: int) -> Ints:
+    """For rows with no category. It holds nothing, so predictions can share it."""
+    return np.empty((rows, 0), np.intp)
+
+
 @dataclass(slots=True)
 class Rows:
     numbers: Floats
@@ -30,7 +37,7 @@ class Rows:
 
     @staticmethod
     def of_numbers(numbers: Floats) -> "Rows":
-        return Rows(numbers, np.empty((len(numbers), 0), np.intp))
+        return Rows(numbers, no_codes(len(numbers)))
 
     def slices(self, size: int) -> Iterator["Rows"]:
         for start in range(0, len(self), size):

@@ -28,7 +28,7 @@ def steady_cholesky(matrix: Floats, ridge: Floats | float = 0.0) -> Floats:
     for nudge in (0.0, 1e-14, 1e-12, 1e-9, 1e-6):
         raised = diagonal * (1 + nudge) + (ridge + nudge * 1e-100) if nudge else diagonal + ridge
         nudged = matrix.copy()
-        np.fill_diagonal(nudged, raised)
+        nudged.ravel()[:: len(matrix) + 1] = raised
         upper = cholesky(nudged.T)
         if upper is not None and (upper.diagonal() ** 2 > 4e-15 * diagonal).all():
             return upper

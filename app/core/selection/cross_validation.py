@@ -1,6 +1,7 @@
 """One design and one target, fitted to each fold's training rows."""
 
 import operator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 
@@ -78,11 +79,9 @@ class CrossValidation:
         betas = {}
         for fold, problem in self._fold_problems().items():
             betas[fold] = np.full((design.width, len(alphas)), np.nan)
-            try:
+            with suppress(FitError):  # Its NaNs rule these alphas out.
                 for index, solution in enumerate(solve(problem, alphas)):
                     betas[fold][:, index] = problem.with_averages(problem.unshifted(solution))
-            except FitError:
-                pass  # Its NaNs rule these alphas out.
             if self.options.extrapolate == "tangent":  # Judge it as it would extrapolate.
                 design = self.design.straight_beyond(split.training_bounds(fold))
             linear[split.segments[fold]] = design.linear(split.segment_blocks[fold], betas[fold])

@@ -132,7 +132,7 @@ class _Judge:
 
     def __init__(self, split: Split, options: FitOptions) -> None:
         self._split = split
-        self._rows = np.arange(len(split.sample))
+        self._rows: Ints | slice = slice(None)  # A slice, so that no predictions are copied.
         if isinstance(split.folds, ForwardFolds):
             self._rows = _rows_with_enough_before(split, options)
         # Between shapes, squares would let one or two odd rows decide.
@@ -142,9 +142,9 @@ class _Judge:
         options = validation.options
         alphas = _alphas(validation) if options.chooses_alpha else [options.strength]
         held_out = validation.hold_out(alphas)
-        if len(self._rows) < 2:
+        if len(linear := held_out.linear[self._rows]) < 2:
             return None
-        errors = self._errors(validation, held_out.linear[self._rows])
+        errors = self._errors(validation, linear)
         scores = self._shares() @ errors
         scores = np.sqrt(scores) if self._squares else scores
         path = {

@@ -190,6 +190,8 @@ class Problem:
 
     def with_averages(self, beta: Floats) -> Floats:
         """A level that has no rows here gets its group's average effect."""
+        if not self.design.groups:
+            return beta
         beta, means = beta.copy(), self.gram.means
         for group in self.design.groups:
             beta[group] = np.where(means[group] > 0, beta[group], means[group] @ beta[group])
