@@ -119,10 +119,18 @@ def test_bodies_held_at_once_are_limited_and_released(strict):
     model = api.train(**THREE)
     head = f"POST /models/{model['id']}/predict HTTP/1.1\r\n"
     head += "Host: localhost\r\nContent-Length: 99000\r\n\r\n"
-    with socket.create_connection(("127.0.0.1", strict.port)) as stalled:
-        stalled.sendall(head.encode() + b" " * 90_000)
-        eventually(lambda: api.ask(model, [90] * 25_000).status_code == 503)
-    eventually(lambda: api.ask(model, [90] * 25_000).status_code == 200)
+
+    def status():
+        return api.ask(model, [90] * 25_000).status_code
+
+    def is_refused_beside_a_stall():
+        with socket.create_connection(("127.0.0.1", strict.port)) as stalled:
+            stalled.sendall(head.encode() + b" " * 90_000)
+            # If our body is counted first, the stalled one is refused instead: then try again.
+            return any(status() == 503 for _ in range(3))
+
+    eventually(is_refused_beside_a_stall)
+    eventually(lambda: status() == 200)
 
 
 def test_metrics_add_up_over_workers(tmp_path):
