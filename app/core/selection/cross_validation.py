@@ -8,6 +8,7 @@ from functools import partial, reduce
 import numpy as np
 
 from ..data.blocks import Block
+from ..data.features import numbers_of
 from ..data.passes import Dataset, add_each
 from ..data.profile import Profile
 from ..errors import FitError, overflow
@@ -118,7 +119,7 @@ def _target(profile: Profile, options: FitOptions) -> Target:
     if options.target_transform == "log" and options.extrapolate == "tangent":
         # The only number is often time, and a series may well grow as much again as it has.
         # Among several numbers, a prediction far above the data more likely comes from a typo.
-        is_series = sum(feature.type != "category" for feature in profile.features) == 1
+        is_series = len(numbers_of(profile.features)) == 1
         growth = min(max(y.max / y.min, 2), 20) if is_series else 2
         ceiling = float(np.log(growth) + np.log(y.max))
     labels = profile.schema.labels

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..data.features import Feature
+from ..data.features import Feature, numbers_of
 from ..data.profile import Profile
 from ..errors import InvalidInputError, TooHeavyError, bad_option, listing, quote
 from ..options import FitOptions, Limits
@@ -40,7 +40,7 @@ def _too_many_terms(count: int, limits: Limits) -> InvalidInputError:
 
 
 def _check_applies(options: FitOptions, features: tuple[Feature, ...]) -> None:
-    numbers = sum(feature.type != "category" for feature in features)
+    numbers = len(numbers_of(features))
     if options.degree not in (1, "auto") and not numbers:
         raise bad_option("A degree applies to numbers and dates, and there is none. Use degree 1.")
     if options.interactions and numbers < 2:
@@ -78,7 +78,7 @@ def _time_order(options: FitOptions, features: tuple[Feature, ...]) -> str:
     if options.order_by is None:
         dates = [f.name for f in features if f.type == "date" and f.min < f.max]
         return dates[0] if len(dates) == 1 else "none"
-    ordered = {fold_text(f.name): f.name for f in features if f.type != "category"}
+    ordered = {fold_text(f.name): f.name for f in numbers_of(features)}
     if (name := ordered.get(fold_text(options.order_by))) is None:
         raise bad_option(
             f"order_by names {quote(options.order_by)}, which is not a number or date feature. "

@@ -7,7 +7,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from .. import progress
-from ..data.features import Feature
+from ..data.features import Feature, numbers_of
 from ..errors import FitError
 from ..options import FitOptions, Limits, Transform
 from ..solvers.objective import objective_of
@@ -83,7 +83,7 @@ def choose(split: Split, options: FitOptions, limits: Limits) -> Choice:
 def _shapes(split: Split, options: FitOptions, limits: Limits) -> list[tuple[int, Transform]]:
     features = split.profile.features
     degrees = [options.degree] if options.degree != "auto" else [1]
-    if options.degree == "auto" and any(feature.type != "category" for feature in features):
+    if options.degree == "auto" and numbers_of(features):
         higher = range(2, HIGHEST_AUTO_DEGREE + 1)
         degrees += [d for d in higher if count_coefficients(features, d, options) <= limits.terms]
     transforms: list[Transform] = ["none", "log"] if split.profile.target.min > 0 else ["none"]

@@ -6,12 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from ..data.blocks import Block
-from ..data.features import Feature
+from ..data.features import Bounds, bounds_of, numbers_of
 from ..data.passes import Dataset, rows_per_chunk
 from ..data.profile import Profile
 from ..data.sampling import draw_sample
 from ..options import FitOptions
-from ..terms.term import Bounds
 from ..types import Floats, Ints
 from .folds import Folds, ForwardFolds, ShuffledFolds
 
@@ -70,20 +69,16 @@ class Split:
         """The range of those rows. A gap counts as the mean, which is what stands in for it."""
         low, high = self._segment_bounds[self._training_segments(fold)].transpose(1, 0, 2)
         low, high = np.fmin.reduce(low), np.fmax.reduce(high)
-        whole = np.array([(f.min, f.max) for f in self._numbers]).reshape(-1, 2).T
+        whole = bounds_of(numbers_of(self.profile.features))
         return np.where(np.isnan(low), whole[0], low), np.where(np.isnan(high), whole[1], high)
 
     @cached_property
     def _segment_bounds(self) -> Floats:
         """By segment, the least and the greatest of each number; NaN if it has no rows."""
-        means = [feature.mean for feature in self._numbers]
+        means = [feature.mean for feature in numbers_of(self.profile.features)]
         filled = (np.where(np.isnan(b.numbers), means, b.numbers) for b in self.segment_blocks)
         picks = (np.fmin, np.fmax)
         return np.array([[pick.reduce(x, initial=np.nan) for pick in picks] for x in filled])
-
-    @property
-    def _numbers(self) -> list[Feature]:
-        return [feature for feature in self.profile.features if feature.type != "category"]
 
     def _training_segments(self, fold: int) -> list[int]:
         assert self.folds is not None

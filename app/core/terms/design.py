@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.blocks import Block, Rows
-from ..data.features import Feature
+from ..data.features import Bounds, Feature, bounds_of, numbers_of
 from ..frozen import read_only
 from ..linalg.double_double import DoubleDouble
 from ..linalg.gram import Gram
@@ -20,7 +20,7 @@ from ..options import FitOptions
 from ..types import Floats, Ints, Mask
 from . import TERMS
 from .matrix import ModelMatrix
-from .term import Bounds, Column, DenseTerm, LevelTerm, Term
+from .term import Column, DenseTerm, LevelTerm, Term
 
 _INTERCEPT = Column("intercept", "", ())
 
@@ -61,7 +61,7 @@ class Design:
 
     @cached_property
     def numbers(self) -> tuple[Feature, ...]:
-        return tuple(feature for feature in self.features if feature.type != "category")
+        return numbers_of(self.features)
 
     @cached_property
     def categories(self) -> tuple[Feature, ...]:
@@ -69,7 +69,7 @@ class Design:
 
     @property
     def bounds(self) -> Bounds:
-        return np.array([f.min for f in self.numbers]), np.array([f.max for f in self.numbers])
+        return bounds_of(self.numbers)
 
     @cached_property
     def spans(self) -> tuple[tuple[Term, slice], ...]:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..data.blocks import Rows
-from ..data.features import Feature
+from ..data.features import Feature, numbers_of
 from ..options import FitOptions
 from ..types import Floats
 from .term import Column, DenseTerm, Penalty
@@ -18,7 +18,7 @@ class Gaps(DenseTerm):
 
     @classmethod
     def learn(cls, features: Sequence[Feature], options: FitOptions) -> Sequence[Self]:
-        flagged = tuple(f for f in features if f.has_gaps and f.type != "category")
+        flagged = tuple(feature for feature in numbers_of(features) if feature.has_gaps)
         return [cls(flagged, Penalty.of(options))] if flagged else []
 
     def columns(self) -> Sequence[Column]:

@@ -13,11 +13,11 @@ from typing import NamedTuple, Self, TypeAlias, TypeVar
 import numpy as np
 
 from ..data.blocks import Rows
-from ..data.features import Feature
+from ..data.features import Bounds, Feature, numbers_of
 from ..linalg.double_double import DoubleDouble, exact_sum
 from ..options import FitOptions
 from ..types import EPSILON, Floats, Ints
-from .term import Bounds, Column, DenseTerm, Penalty
+from .term import Column, DenseTerm, Penalty
 
 Monomial: TypeAlias = tuple[int, ...]
 """The features that are multiplied: (0, 0, 1) is the first squared, times the second."""
@@ -50,7 +50,7 @@ class Polynomial(DenseTerm):
 
     @classmethod
     def learn(cls, features: Sequence[Feature], options: FitOptions) -> Sequence[Self]:
-        if not (numbers := tuple(f for f in features if f.type != "category")):
+        if not (numbers := numbers_of(features)):
             return []
         degree, scaling = int(options.degree), _scaling(numbers, options)
         return [cls(numbers, Penalty.of(options), degree, options.interactions, *scaling)]

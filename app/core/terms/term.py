@@ -5,18 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import ClassVar, NamedTuple, Self, TypeAlias
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from ..data.blocks import Rows
-from ..data.features import Feature
+from ..data.features import Bounds, Feature
 from ..linalg.double_double import DoubleDouble
 from ..options import FitOptions
 from ..types import Floats, Ints
-
-Bounds: TypeAlias = tuple[Floats, Floats]
-"""The least and the greatest value of each number and date."""
 
 
 class Column(NamedTuple):
