@@ -99,7 +99,9 @@ def _training_flags(command: Callable[..., None]) -> Callable[..., None]:
             settings |= {"is_flag": False, "flag_value": "true", "metavar": "[true|false]"}
         elif str not in kinds:
             number = ["N"] * (int in kinds or float in kinds)
-            settings["metavar"] = "|".join(number + words) or "COLUMN"
+            settings["metavar"] = "|".join(number + words) or (
+                "VALUE" if name == "na_values" else "COLUMN"
+            )
         if field.default not in (None, (), ""):
             text += f"  [default: {str(field.default).lower()}]"
         command = click.option(flag, name, help=text, **settings)(command)

@@ -21,7 +21,7 @@ TABLE_TYPES = (
     "application/vnd.apache.arrow.stream",
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 )
-_BINARY = {"type": "string", "format": "binary"}
+BINARY = {"type": "string", "format": "binary"}
 _CELL = {"type": ["number", "string", "boolean", "null"]}
 _CELLS = {"type": "array", "items": _CELL}
 _RECORD = {"type": "object", "additionalProperties": _CELL}
@@ -73,11 +73,13 @@ def options_body(options: OptionSet, data: Json, samples: Json) -> Json:
 
 def or_table(body: Json, options: OptionSet) -> Json:
     """The same route also takes a table, with its options in the query."""
-    body["requestBody"]["content"] |= {kind: {"schema": _BINARY} for kind in TABLE_TYPES}
+    body["requestBody"]["content"] |= {kind: {"schema": BINARY} for kind in TABLE_TYPES}
     parameters = []
     for name, schema in options.schema.model_json_schema()["properties"].items():
         kind = schema.get("anyOf", [schema])[0]  # Without the null, which a query cannot spell.
         plain = {key: kind[key] for key in ("type", "enum") if key in kind}
+        if name in options.lists:
+            plain["items"] = {"type": "string"}
         parameters.append(
             {"name": name, "in": "query", "description": schema["description"], "schema": plain}
         )
@@ -87,7 +89,7 @@ def or_table(body: Json, options: OptionSet) -> Json:
 def form_body(options: OptionSet, required: dict[str, str]) -> Json:
     """Each field is text, and blank by default: Swagger UI would otherwise invent values."""
     properties: Json = {
-        "file": {**_BINARY, "description": "The table, such as examples/houses.csv."}
+        "file": {**BINARY, "description": "The table, such as examples/houses.csv."}
     }
     for name, field in options.fields.items():
         schema: Json = {"type": "string", "default": required.get(name, "")}

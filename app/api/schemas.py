@@ -30,12 +30,13 @@ class Explanation(TypedDict):
 
 class Predictions(TypedDict):
     model: str
-    predictions: list[float]
-    labels: NotRequired[list[Label]]
-    lower: NotRequired[list[float]]
-    upper: NotRequired[list[float]]
+    predictions: list[float | None]
+    """Null only for a row that `unknown: skip` has left without one."""
+    labels: NotRequired[list[Label | None]]
+    lower: NotRequired[list[float | None]]
+    upper: NotRequired[list[float | None]]
     interval_method: NotRequired[IntervalMethod]
-    explanations: NotRequired[list[Explanation]]
+    explanations: NotRequired[list[Explanation | None]]
     warnings: list[WarningView]
 
 

@@ -11,7 +11,6 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from ..core.data.dates import iso_date
-from ..core.data.features import Feature
 from ..core.errors import InvalidInputError, quote
 from ..core.text import fold_text
 from ..services.answers import encode
@@ -127,7 +126,7 @@ def infer(served: Served, json_length: bytes, body: Body) -> bytes:
     if binary.read(1) or len(tensors) < len(request.inputs):
         raise InvalidInputError("An input is given twice, or binary data belongs to no input.")
 
-    prediction = served.predict_x(_as_x(tensors, served.model.features), PLAIN)
+    prediction = served.predict_x(_as_x(tensors, served), PLAIN)
     predictions: Any = prediction.values
     tensor = Tensor(name=_OUTPUT, datatype="FP64", shape=[len(predictions), 1], data=predictions)
     name, version = served.identity
@@ -181,7 +180,8 @@ def _unpack(data: bytes, datatype: str) -> np.ndarray[Any, Any]:
     return np.array(texts, object)
 
 
-def _as_x(tensors: dict[str, np.ndarray[Any, Any]], features: tuple[Feature, ...]) -> Any:
+def _as_x(tensors: dict[str, np.ndarray[Any, Any]], served: Served) -> Any:
+    features = served.model.features
     by_key = {fold_text(feature.name): feature for feature in features}
     if len(tensors) == 1:
         ((name, values),) = tensors.items()
@@ -194,15 +194,18 @@ def _as_x(tensors: dict[str, np.ndarray[Any, Any]], features: tuple[Feature, ...
             if rows.shape[1] != len(features):
                 return rows.tolist()
             tensors = {feature.name: rows[:, index] for index, feature in enumerate(features)}
-    return {name: _column(values, by_key.get(fold_text(name))) for name, values in tensors.items()}
+    dates = {key for key, feature in by_key.items() if served.counts_days(feature)}
+    return {
+        name: _column(values, as_days=fold_text(name) in dates) for name, values in tensors.items()
+    }
 
 
-def _column(values: np.ndarray[Any, Any], feature: Feature | None) -> Any:
+def _column(values: np.ndarray[Any, Any], *, as_days: bool) -> Any:
     if values.shape[1:] == (1,):
         values = values[:, 0]
     if values.dtype != float:
         return values.tolist()
-    if feature and feature.type == "date" and values.ndim == 1:
+    if as_days and values.ndim == 1:
         with suppress(OverflowError, ValueError):  # Then the rules for cells will name it.
             return [None if math.isnan(days) else iso_date(days) for days in values.tolist()]
     return values

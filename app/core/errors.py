@@ -64,6 +64,8 @@ class Notice(NamedTuple):
     message: str
     feature: str | None = None
     rows: Ints | None = None
+    total: int | None = None
+    """How many rows or cells it is about, where `rows` does not list them."""
 
 
 def bad_option(detail: str) -> InvalidInputError:

@@ -251,8 +251,11 @@ class PredictOptions:
     estimate: Literal["median", "mean"] | None = option(
         None, "For a log target: median (the default), or mean."
     )
-    unknown: Literal["error", "average"] = option(
-        "error", "What an unseen level, or a gap where training had none, does."
+    unknown: Literal["error", "average", "skip"] = option(
+        "error", "What an unseen level, or a gap where training had none, does; skip gives null."
+    )
+    warning_rows: int = option(
+        10, "How many rows each warning lists.", (0, math.inf, "a whole number, 0 or more")
     )
 
     def __post_init__(self) -> None:
@@ -307,7 +310,8 @@ def choices(kind: Any) -> list[str]:
 def _describe(kind: Any) -> str:
     words = choices(kind)
     if get_origin(kind) is tuple:
-        return f"a list of {listing(words) if words else 'names'}"
+        items = "names" if kind == tuple[str, ...] else "texts or numbers"
+        return f"a list of {listing(words) if words else items}"
     if words:
         return f"one of {listing(words)}"
     return "true or false" if bool in (kind, *get_args(kind)) else "text"

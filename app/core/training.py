@@ -8,6 +8,7 @@ from . import progress
 from .data.passes import Dataset, Source, one_blas_thread
 from .data.profile import profile
 from .data.sampling import choose_rows
+from .data.wild_values import wild_values
 from .errors import InvalidInputError, overflow, quote
 from .families.scores import finite
 from .inference.covariance import Covariance, covariance_of
@@ -79,7 +80,10 @@ def _finish(choice: Choice) -> Model:
         options=replace(options, solver=problem.solver),
         parameters=parameters,
         report=report,
-        warnings=training_notices(problem, described, solution, relations, poor=evaluation.poor),
+        warnings=(
+            *wild_values(described, winner.split.sample, winner.split.data),
+            *training_notices(problem, described, solution, relations, poor=evaluation.poor),
+        ),
         effects=_effects(problem, beta, covariance),
         points=_points(winner, evaluation),
     )

@@ -14,9 +14,8 @@ from ..core.frozen import thaw
 from ..core.model import Model
 from ..core.text import fold_text
 from ..core.types import Label
+from ..tables.parsing.style import Style
 from .document import Document
-
-_ROWS_NAMED = 10
 
 
 class WarningView(TypedDict):
@@ -24,11 +23,14 @@ class WarningView(TypedDict):
     message: str
     feature: NotRequired[str]
     rows: NotRequired[list[int]]
+    count: NotRequired[int]
+    """Of the rows or cells that it applies to, listed or not."""
 
 
 class FeatureView(TypedDict):
     name: str
     type: FeatureType
+    unit: NotRequired[str]
     min: NotRequired[float | str]
     max: NotRequired[float | str]
     levels: NotRequired[list[str]]
@@ -38,6 +40,7 @@ class FeatureView(TypedDict):
 class Description(TypedDict):
     rows: int
     target: str
+    target_unit: NotRequired[str]
     labels: NotRequired[list[Label]]
     positive_label: NotRequired[Label]
     features: list[FeatureView]
@@ -66,13 +69,15 @@ class ModelView(Identity, Description):
 
 
 def describe(document: Document) -> Description:
-    model = document.model
+    model, styles = document.model, document.styles
     options = {name: value for name, value in asdict(model.options).items() if value is not None}
     options["seasonality"] = list(model.options.seasonality)
     description = Description(
         rows=model.report["train"]["rows"],
         target=model.target.name,
-        features=[_feature(feature) for feature in model.features],
+        features=[
+            _feature(feature, styles.of(fold_text(feature.name))) for feature in model.features
+        ],
         options=options | document.table_options,
         intercept=model.intercept,
         coefficients=dict(model.coefficients),
@@ -81,6 +86,8 @@ def describe(document: Document) -> Description:
         validation=thaw(model.report["validation"]),
         warnings=[warning_view(notice) for notice in model.warnings],
     )
+    if unit := styles.of_target(model.target.name, model.design.names).unit:
+        description["target_unit"] = unit
     if labels := model.target.labels:
         description["labels"], description["positive_label"] = list(labels), labels[1]
     if spelling := _spelling(document):
@@ -89,19 +96,24 @@ def describe(document: Document) -> Description:
 
 
 def _spelling(document: Document) -> dict[str, str]:
-    known = document.spelling
-    ways = {key: "decimal comma" for key, mark in known.decimal.items() if mark == ","}
-    ways |= {key: "day first" if day else "month first" for key, day in known.day_first.items()}
-    names = document.model.design.names
-    return {name: ways[key] for name in names if (key := fold_text(name)) in ways}
+    ways = {}
+    for name in document.model.design.names:
+        style = document.styles.of(fold_text(name))
+        if style.day_first is not None:
+            ways[name] = "day first" if style.day_first else "month first"
+        elif style.decimal == ",":
+            ways[name] = "decimal comma"
+    return ways
 
 
-def warning_view(notice: Notice) -> WarningView:
+def warning_view(notice: Notice, rows_listed: int = 0) -> WarningView:
     view = WarningView(code=notice.code, message=notice.message)
     if notice.feature is not None:
         view["feature"] = notice.feature
     if notice.rows is not None:
-        view["rows"] = notice.rows[:_ROWS_NAMED].tolist()
+        view["rows"], view["count"] = notice.rows[:rows_listed].tolist(), len(notice.rows)
+    elif notice.total is not None:
+        view["count"] = notice.total
     return view
 
 
@@ -121,8 +133,10 @@ def _example(model: Model) -> dict[str, float | str | None]:
     return example
 
 
-def _feature(feature: Feature) -> FeatureView:
+def _feature(feature: Feature, style: Style) -> FeatureView:
     view = FeatureView(name=feature.name, type=feature.type)
+    if style.unit and feature.type == "number":
+        view["unit"] = style.unit
     if feature.type == "category":
         view["levels"] = list(feature.levels)
     elif feature.type == "date":

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+from msgspec.structs import asdict
+
 from ..core.model import Model
-from ..tables.options import Spelling
+from ..tables.parsing.style import Style, Styles
 from .formats import encoding
 from .formats import format_2 as stored
 from .packing import pack, unpack
@@ -13,15 +15,24 @@ from .packing import pack, unpack
 class Document:
     name: str
     table_options: dict[str, str | bool | list[str]]
-    spelling: Spelling
+    styles: Styles
     model: Model
 
     def without_rows(self) -> "Document":
         return replace(self, model=replace(self.model, points=None))
 
     def encode(self) -> bytes:
-        decimal, day_first = self.spelling.decimal, self.spelling.day_first
-        table = stored.Table(options=self.table_options, decimal=decimal, day_first=day_first)
+        common, fields = self.styles.common, stored.Style.__struct_fields__
+        table = stored.Table(
+            options=self.table_options,
+            edition=common.edition,
+            na_values=common.na_values,
+            last_year=common.last_year,
+            columns={
+                key: stored.Style(**{name: getattr(style, name) for name in fields})
+                for key, style in self.styles.columns.items()
+            },
+        )
         return encoding.encode(pack(self.model, self.name, table))
 
     @staticmethod
@@ -31,9 +42,11 @@ class Document:
     @staticmethod
     def of(document: stored.Document) -> "Document":
         table = document.table
+        common = Style(edition=table.edition, na_values=table.na_values, last_year=table.last_year)
+        columns = {key: common._replace(**asdict(own)) for key, own in table.columns.items()}
         return Document(
             name=document.name,
             table_options=table.options,
-            spelling=Spelling(table.decimal, table.day_first),
+            styles=Styles(common, columns),
             model=unpack(document),
         )

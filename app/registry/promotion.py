@@ -4,6 +4,7 @@ from ..core.data.features import OTHER
 from ..core.errors import listing, quote
 from ..core.families import family_of
 from ..core.text import fold_text, label_key
+from ..tables.parsing.units import needs_no_agreement, unit_key
 from .description import Description
 
 
@@ -15,6 +16,8 @@ def harm(live: Description, new: Description) -> str | None:
         name = quote(feature["name"])
         if old["type"] != feature["type"]:
             return f"{name} is a {feature['type']}, and in the live version a {old['type']}"
+        if change := _other_unit(old.get("unit"), feature.get("unit")):
+            return f"{name} {change}"
         was, now = (m.get("spelling", {}).get(f["name"]) for m, f in ((live, old), (new, feature)))
         if was and now and was != now:
             return f"it reads {name} with the {now}, and the live version with the {was}"
@@ -24,11 +27,22 @@ def harm(live: Description, new: Description) -> str | None:
             return f"{name} has lost the levels {listing(lost)}"
     if fold_text(live["target"]) != fold_text(new["target"]):
         return f"it predicts {quote(new['target'])}, and the live version {quote(live['target'])}"
+    if "target_unit" in new and (
+        change := _other_unit(live.get("target_unit"), new["target_unit"])
+    ):
+        return f"its target {change}"
     if _output(live) != _output(new):
         return f"it predicts {_output(new)}, and the live version {_output(live)}"
     if _is_poor(new) and not _is_poor(live):
         return "it has the warning poor_fit, and the live version does not"
     return None
+
+
+def _other_unit(live: str | None, new: str | None) -> str | None:
+    """Unless cells in the live version's unit would be read as they are now."""
+    if live is None or (unit_key(live) == unit_key(new) if new else needs_no_agreement(live)):
+        return None
+    return f"is in {quote(new) if new else 'no unit'}, and in the live version in {quote(live)}"
 
 
 def _output(model: Description) -> str:

@@ -12,6 +12,7 @@ from ..core.model import Model
 from ..core.options import Limits
 from ..core.terms.unscaling import Unscaling
 from ..core.text import fold_text
+from ..tables.options import ReadOptions
 from .document import Document
 from .formats import encoding
 from .formats.encoding import not_a_model
@@ -30,6 +31,11 @@ def read_import(data: bytes, limits: Limits) -> Document:
             f"The model has {quote(terms)} terms, and the limit is {limits.terms:,}.",
             "too_many_terms",
         )
+    for style in document.styles.columns.values():
+        try:
+            ReadOptions(date_format=style.date_format)
+        except InvalidInputError as error:
+            raise not_a_model(error.detail.removesuffix(".")) from None
     with np.errstate(all="ignore"):
         for part, sound in _checks(model):
             if not sound:

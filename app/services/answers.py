@@ -1,18 +1,24 @@
 """A prediction as JSON, or as the caller's own table with columns added."""
 
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
 import orjson
 
+from ..core.errors import Notice
 from ..core.model import Model
+from ..core.options import PredictOptions
 from ..core.predict.predictor import Prediction
 from ..core.text import label_text
 from ..core.types import Floats, Label
-from ..registry.description import warning_view
+from ..registry.description import WarningView, warning_view
 from ..tables.table import Table
+
+TableFormat = Literal["csv", "parquet", "arrow file", "arrow stream"]
+AnswerFormat = Literal["json"] | TableFormat
 
 
 def _array_as_json(array: Floats) -> msgspec.Raw:
@@ -28,7 +34,7 @@ class _Explanation(msgspec.Struct, gc=False):
     contributions: Any
 
 
-def as_json(identity: str, model: Model, prediction: Prediction) -> bytes:
+def as_json(identity: str, model: Model, prediction: Prediction, options: PredictOptions) -> bytes:
     predictions = prediction.values
     listed = predictions.tolist() if len(predictions) < 16 else predictions
     answer: dict[str, Any] = {"model": identity, "predictions": listed}
@@ -41,8 +47,14 @@ def as_json(identity: str, model: Model, prediction: Prediction) -> bytes:
         record, baseline = _record_of(model.design.names), prediction.baseline
         rows = prediction.contributions.tolist()
         answer["explanations"] = [_Explanation(baseline, record(*row)) for row in rows]
-    answer["warnings"] = prediction.notices and list(map(warning_view, prediction.notices))
+        for row in np.flatnonzero(np.isnan(predictions)) if options.unknown == "skip" else ():
+            answer["explanations"][row] = None
+    answer["warnings"] = prediction.notices and warnings(prediction.notices, options)
     return encode(answer)
+
+
+def warnings(notices: list[Notice], options: PredictOptions) -> list[WarningView]:
+    return [warning_view(notice, options.warning_rows) for notice in notices]
 
 
 @lru_cache(maxsize=256)
@@ -55,16 +67,18 @@ def _record_of(names: tuple[str, ...]) -> Any:
         return lambda *values: dict(zip(names, values, strict=True))
 
 
-def as_csv(table: Table, model: Model, prediction: Prediction, *, decimal_comma: bool) -> bytes:
-    from ..tables.formats.csv_output import write_csv
+def as_table(
+    table: Table, model: Model, prediction: Prediction, form: TableFormat, *, decimal_comma: bool
+) -> bytes:
+    from ..tables.formats.output import write_csv, write_typed
 
     added: dict[str, Any] = {"prediction": prediction.values}
     if model.target.labels:
-        added["label"] = list(map(label_text, _labels(model.target.labels, prediction)))
+        added["label"] = _labels([label_text(label) for label in model.target.labels], prediction)
     if prediction.lower is not None:
         added |= {"lower": prediction.lower, "upper": prediction.upper}
     if prediction.contributions is not None:
-        added["baseline"] = np.full(len(prediction.values), prediction.baseline)
+        added["baseline"] = np.where(np.isnan(prediction.values), np.nan, prediction.baseline)
         for name, amounts in zip(model.design.names, prediction.contributions.T, strict=True):
             added[f"contribution:{name}"] = np.ascontiguousarray(amounts)
     if prediction.notices:
@@ -74,8 +88,13 @@ def as_csv(table: Table, model: Model, prediction: Prediction, *, decimal_comma:
             for row in () if notice.rows is None else notice.rows.tolist():
                 notes[row] = f"{notes[row]}; {note}" if notes[row] else note
         added["warnings"] = notes
-    return write_csv(table, added, decimal_comma=decimal_comma)
+    if form == "csv":
+        return write_csv(table, added, decimal_comma=decimal_comma)
+    return write_typed(table, added, form)
 
 
-def _labels(labels: tuple[Label, Label], prediction: Prediction) -> list[Label]:
-    return [labels[positive] for positive in (prediction.linear >= 0).tolist()]
+def _labels(labels: Sequence[Label], prediction: Prediction) -> list[Label | None]:
+    """None for a row that was skipped, whose NaN is neither below 0 nor above."""
+    negative, positive = labels
+    sides = prediction.linear.tolist()
+    return [positive if side >= 0 else negative if side < 0 else None for side in sides]

@@ -13,13 +13,15 @@ from ..registry.document import Document
 from ..registry.names import ReleaseOptions, parse_name
 from ..registry.repository import Draft
 from ..registry.verification import read_import
-from ..tables.formats.json_documents import parse_object
-from ..tables.formats.json_tables import is_positional, pop_data, training_table
+from ..tables.formats.json_documents import AS_RECORDS, parse_object
+from ..tables.formats.json_tables import is_by_index, is_positional, pop_data, training_table
 from ..tables.options import ColumnOptions, ReadOptions, TableLimits
 from ..tables.table import Table
 from ..tables.training_data import Remote, prepare
 from .requests import TRAIN_JSON, pick
 from .scratch import Body, contents
+
+_DEFAULTS = vars(ReadOptions())
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Recipe:
 
 def fit_json(body: Body, limits: Limits) -> Draft:
     values = parse_object(contents(body))
+    if "x" not in values and is_by_index(values):
+        raise InvalidInputError(f"The body needs a name, and the table as x. {AS_RECORDS}")
     x, y, weights = pop_data(values)
     recipe = Recipe.of(TRAIN_JSON.from_json(values))
     if x is None:
@@ -88,9 +92,9 @@ def _fit(
         table_options={
             name: list(value) if isinstance(value, tuple) else value
             for name, value in given.items()
-            if value not in (None, ()) and name not in ("target", "features")
+            if value not in (None, (), _DEFAULTS.get(name)) and name not in ("target", "features")
         },
-        spelling=prepared.spelling,
+        styles=prepared.styles,
         model=replace(model, warnings=(*prepared.notices, *model.warnings)),
     )
     return Draft.of(document, recipe.release.promote)

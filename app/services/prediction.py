@@ -11,11 +11,12 @@ import msgspec
 import numpy as np
 
 from ..core.data.blocks import Rows
+from ..core.data.features import Feature
 from ..core.errors import InvalidInputError, Notice, counted
 from ..core.families.scores import Fitted
 from ..core.options import PredictOptions
 from ..core.predict.predictor import Prediction
-from ..registry.description import warning_view
+from ..core.text import fold_text
 from ..registry.document import Document
 from ..registry.names import ModelId
 from ..tables.formats.json_documents import parse_object
@@ -25,6 +26,7 @@ from ..tables.options import ColumnOptions, ReadOptions, TableLimits
 from ..tables.schema.roles import outcome_keys
 from ..tables.table import Table
 from . import answers, requests
+from .answers import AnswerFormat
 from .requests import OptionSet, pick
 from .scratch import Body, contents
 
@@ -66,13 +68,13 @@ class Served:
     def __init__(self, identity: ModelId, document: Document) -> None:
         self.identity, self.id = identity, str(identity)
         self.document, self.model = document, document.model
-        self._reader = NewDataReader(document.model, document.spelling)
+        self._reader = NewDataReader(document.model, document.styles)
         self._width = len(document.model.features)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Served, (self.identity, self.document)
 
-    def predict(self, query: bytes, as_csv: bool, body: Body | TableBody) -> bytes:
+    def predict(self, query: bytes, form: AnswerFormat, body: Body | TableBody) -> bytes:
         if isinstance(body, TableBody):
             asked = _asked(requests.PREDICT_FILE, query)
             table = body.open(asked.reading, self._reader.names)
@@ -81,17 +83,32 @@ class Served:
             x, asked = values.pop("x", None), PLAIN
             if values or query:
                 asked = _asked(requests.PREDICT_JSON, query, _OPTIONS_ENCODER.encode(values))
-            if not as_csv:
-                return answers.as_json(self.id, self.model, self.predict_x(x, asked))
+            if form == "json":
+                prediction = self.predict_x(x, asked)
+                return answers.as_json(self.id, self.model, prediction, asked.predicting)
             table = prediction_table(x, self._reader.names)
         read = self._reader.read(table, asked.reading, asked.predicting)
         prediction = self._predict(read, asked)
-        if as_csv:
-            return answers.as_csv(table, self.model, prediction, decimal_comma=read.decimal_comma)
-        return answers.as_json(self.id, self.model, prediction)
+        if form == "json":
+            return answers.as_json(self.id, self.model, prediction, asked.predicting)
+        return answers.as_table(
+            table, self.model, prediction, form, decimal_comma=read.decimal_comma
+        )
+
+    def counts_days(self, feature: Feature) -> bool:
+        """Whether a number for it counts days since 1970, as it does unless training had others."""
+        return (
+            feature.type == "date" and not self.document.styles.of(fold_text(feature.name)).digits
+        )
 
     def predict_x(self, x: Any, asked: Asked) -> Prediction:
-        if (rows := self._clean_rows(x)) is not None:
+        # The rules for cells name a skipped row by its place, and know the options of reading.
+        is_plain = asked is PLAIN or not (
+            asked.reading.na_values
+            or asked.reading.date_format
+            or asked.predicting.unknown == "skip"
+        )
+        if is_plain and (rows := self._clean_rows(x)) is not None:
             try:
                 return self.model.predictor.predict(rows, asked.predicting)
             except InvalidInputError:
@@ -105,13 +122,12 @@ class Served:
             return self._reader.clean_records([x])
         if type(x) is list:
             return self._reader.clean_records(x) if x else None
-        if self._reader.only_numbers:
-            if type(x) is np.ndarray and x.size:
-                if x.ndim == 1:
-                    x = x[:, None] if self._width == 1 else x[None]
-                return Rows.of_numbers(x) if x.shape[1] == self._width else None
-            if type(x) is float or (type(x) is int and abs(x) < 2**63):
-                return self._clean_rows(np.array([x], float))
+        if type(x) is np.ndarray and x.size:
+            if x.ndim == 1:
+                x = x[:, None] if self._width == 1 else x[None]
+            return self._reader.clean_numbers(x) if x.shape[1] == self._width else None
+        if type(x) is float or (type(x) is int and abs(x) < 2**63):
+            return self._clean_rows(np.array([x], float))
         return None
 
     def _predict(self, read: NewData, asked: Asked) -> Prediction:
@@ -132,9 +148,9 @@ class Served:
         named = asked.columns.target or model.target.name
         target, weights = outcome_keys(table.header, named, asked.columns.weights)
         read = self._reader.read(table, asked.reading, asked.predicting, target, weights)
-        return msgspec.json.encode(self._scores(read, self._predict(read, asked)))
+        return msgspec.json.encode(self._scores(read, self._predict(read, asked), asked))
 
-    def _scores(self, read: NewData, prediction: Prediction) -> dict[str, Any]:
+    def _scores(self, read: NewData, prediction: Prediction, asked: Asked) -> dict[str, Any]:
         assert read.y is not None
         notices = prediction.notices
         kept = ~np.isnan(read.y) & (True if read.weights is None else read.weights > 0)
@@ -142,9 +158,12 @@ class Served:
             raise InvalidInputError("No row can be scored: each lacks a target or has weight 0.")
         if left_out := int((~kept).sum()):
             message = f"Left out {counted(left_out, 'row')} with no target, or of weight 0."
-            notices.append(Notice("rows_dropped", message))
+            notices.append(Notice("rows_dropped", message, total=left_out))
+        kept &= ~np.isnan(prediction.values)
+        if not kept.any():
+            raise InvalidInputError(f"No row can be scored. {notices[0].message}")
         weights = None if read.weights is None else read.weights[kept] / read.weights[kept].max()
         with np.errstate(all="ignore"):
             rows = Fitted(read.y[kept], prediction.linear[kept], weights)
             scores = self.model.target.score(rows, prediction.values[kept])
-        return {"model": self.id, **scores, "warnings": [warning_view(n) for n in notices]}
+        return {"model": self.id, **scores, "warnings": answers.warnings(notices, asked.predicting)}

@@ -76,4 +76,6 @@ PREDICT_JSON = OptionSet("PredictOptions", PredictOptions, ReadOptions, without=
 _SCORING = (ColumnOptions, PredictOptions, ReadOptions)
 SCORE_FILE = OptionSet("ScoreFileOptions", *_SCORING, without=_CHOOSING + _ANSWERING)
 SCORE_JSON = OptionSet("ScoreOptions", *_SCORING, without=_CHOOSING + _ANSWERING + _FILES_ONLY)
-INSPECT_FILE = OptionSet("InspectOptions", ReadOptions)
+INSPECT_FILE = OptionSet(
+    "InspectOptions", ColumnOptions, ReadOptions, without=(*_CHOOSING, "weights")
+)

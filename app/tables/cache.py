@@ -1,16 +1,19 @@
 """Keeps each chunk's cells between passes, so that it is parsed once."""
 
 import pickle
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ..core.types import Ints
 from .parsing.cells import Cells
-from .table import ParsesNumbers, RawChunk
+from .parsing.style import Style
+from .table import KnowsStyles, RawChunk
 
 Columns = dict[str, Cells]
 
@@ -44,39 +47,45 @@ class DiskCache:
             pickle.dump(columns, file, protocol=5)
 
     def get(self, chunk: int) -> Columns | None:
-        with (self.folder / f"chunk-{chunk}").open("rb") as file:
+        with suppress(FileNotFoundError), (self.folder / f"chunk-{chunk}").open("rb") as file:
             columns: Columns = pickle.load(file)
-        return columns
+            return columns
+        return None
 
 
-def read_cells(chunk: RawChunk, keys: Sequence[str], as_text: Collection[str]) -> dict[str, Cells]:
+def read_cells(chunk: RawChunk, styles: Mapping[str, Style]) -> Columns:
+    read = chunk.read_styled(styles) if isinstance(chunk, KnowsStyles) else chunk.read([*styles])
     columns = {}
-    read = (
-        chunk.read_parsed(keys, as_text) if isinstance(chunk, ParsesNumbers) else chunk.read(keys)
-    )
-    for key, values in zip(keys, read, strict=True):
-        where, text = partial(chunk.locate, key=key), key in as_text
+    for (key, style), values in zip(styles.items(), read, strict=True):
+        where = partial(chunk.locate, key=key)
         if isinstance(values, Cells):
-            cells = values
+            columns[key] = values
         elif isinstance(values, np.ndarray | Sequence):
-            cells = Cells.of_values(values, where, as_text=text)
+            columns[key] = Cells.of_values(values, where, as_text=style.as_text)
         else:
-            from .parsing.bulk import cells_of
+            from .parsing.typed import cells_of
 
-            cells = cells_of(values, where, as_text=text)
-        columns[key] = cells.as_levels(where) if text else cells
+            columns[key] = cells_of(values, where, style)
     return columns
 
 
-def fetch(
-    chunk: RawChunk, number: int, cache: Cache | None, keys: Sequence[str], as_text: Collection[str]
-) -> dict[str, Cells]:
-    """A chunk's cells: from the cache, unless a column has since turned out to be text."""
-    if not (columns := dict((cache and cache.get(number)) or {})):
-        return read_cells(chunk, keys, as_text)
-    if lost := [key for key in keys if key in as_text and columns[key].respelt]:
-        columns |= read_cells(chunk, lost, lost)
-    for key in keys:
-        if key in as_text:
-            columns[key] = columns[key].as_levels(partial(chunk.locate, key=key))
-    return columns
+class Part(NamedTuple):
+    """A chunk, with its place in the table and the rows of it that are not data."""
+
+    number: int
+    chunk: RawChunk
+    left_out: Ints | None = None
+
+    def fetch(self, styles: Mapping[str, Style], cache: Cache | None) -> Columns:
+        """From the cache, except columns that would read otherwise in the style they now have."""
+        held = dict((cache and cache.get(self.number)) or {})
+        if lacking := {k: s for k, s in styles.items() if k not in held or not held[k].suits(s)}:
+            held |= read_cells(self.chunk, lacking)
+            if cache:
+                cache.put(self.number, held)
+        columns = {}
+        for key, style in styles.items():
+            cells = held[key] if self.left_out is None else held[key].without(self.left_out)
+            where = partial(self.chunk.locate, key=key)
+            columns[key] = cells.as_levels(where) if style.as_text else cells
+        return columns

@@ -1,10 +1,15 @@
-"""The options of reading a table, and what a model remembers of how its own was written."""
+"""The options of reading a table."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Literal
 
 from ..core.errors import bad_option, quote
 from ..core.options import check_values, option
+from ..core.text import label_text
+
+_MOST_NA_VALUES = 100
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,11 @@ class ReadOptions:
     delimiter: str | None = option(None, "Between a CSV's cells: one character, or tab.")
     decimal: Literal[".", ","] | None = option(None, "The decimal mark, where 1,200 could be both.")
     day_first: bool | None = option(None, "Whether 01/02/2024 is the first of February.")
+    date_format: str | None = option(None, "A strptime pattern for dates, such as %y/%m/%d.")
+    na_values: tuple[str | float, ...] = option((), "More spellings of a gap, such as -200.")
+    stray: Literal["error", "skip"] = option(
+        "error", "skip takes a stray cell for a gap, and leaves out rows that are not data."
+    )
     encoding: str | None = option(None, "Of a text file that is not UTF-8, such as cp1252.")
     sheet: str | None = option(None, "A workbook's sheet, by name or by number from 1.")
 
@@ -25,6 +35,11 @@ class ReadOptions:
         if self.delimiter in ("tab", "\\t"):
             object.__setattr__(self, "delimiter", "\t")
         check_values(self)
+        object.__setattr__(self, "na_values", tuple(map(label_text, self.na_values)))
+        if len(self.na_values) > _MOST_NA_VALUES:
+            raise bad_option(f"na_values may list at most {_MOST_NA_VALUES} values.")
+        if self.date_format is not None:
+            object.__setattr__(self, "date_format", _checked_pattern(self.date_format))
         mark = self.delimiter
         if mark is not None and not (len(mark) == 1 and mark.isascii() and mark not in '"\r\n\0'):
             raise bad_option(f"delimiter must be one character, or tab, not {quote(mark)}.")
@@ -35,10 +50,31 @@ class ReadOptions:
                 f"There is no encoding {quote(self.encoding)}. Try cp1252, latin-1 or utf-16."
             ) from None
 
+    @property
+    def skips(self) -> bool:
+        return self.stray == "skip"
+
     def refuse_unless(self, form: str, *applying: str) -> None:
         for name in ("delimiter", "encoding", "sheet"):
             if name not in applying and getattr(self, name) is not None:
                 raise bad_option(f"{name} cannot apply to {form}. Leave it out.")
+
+
+def _checked_pattern(given: str) -> str:
+    """As `strptime` takes it. That reads 5 and 05 alike, so it has no %-d."""
+    pattern = given.replace("%-", "%").replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S")
+    moment = datetime(2001, 2, 3, tzinfo=UTC)
+    # With no year, strptime warns of leap days.
+    whole = pattern if re.search("%[YyGcx]", pattern) else f"{pattern} %Y"
+    try:
+        if len(pattern) < 100 and re.search("%[YyGcxmbBj]", pattern):
+            datetime.strptime(moment.strftime(whole), whole)
+            return pattern
+    except (ValueError, re.error):
+        pass
+    raise bad_option(
+        f"date_format must be a strptime pattern for a date, such as %d/%m/%Y, not {quote(given)}."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,11 +87,3 @@ class ColumnOptions:
 
     def __post_init__(self) -> None:
         check_values(self)
-
-
-@dataclass(frozen=True)
-class Spelling:
-    """How each column wrote its numbers or dates, where its training table showed that."""
-
-    decimal: dict[str, Literal[".", ","]] = field(default_factory=dict)
-    day_first: dict[str, bool] = field(default_factory=dict)

@@ -1,34 +1,37 @@
 """A table in any format: named columns, in chunks that can be read again."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
-from ..core.errors import InvalidInputError, listing, quote
+from ..core.errors import InvalidInputError, Notice, listing, quote
 from ..core.text import fold_text
 from ..core.types import EPSILON, Floats
 from .parsing.cells import Cells
-from .parsing.scalar import tidy_name
+from .parsing.levels import tidy_name
+from .parsing.style import Style
 
 if TYPE_CHECKING:
     import polars as pl
 
 Values: TypeAlias = "Floats | Sequence[Any] | pl.Series"
 MOST_COLUMNS = 20_000
-HEAD_ROWS = 100
-"""How far down a header is looked for."""
-Y, WEIGHTS = "Y", "WEIGHTS"
-"""The keys of JSON's own lists, which no column's name folds to."""
 
 
 @runtime_checkable
-class ParsesNumbers(Protocol):
-    """A chunk of text that reads faster if it need not keep how its decimals were written."""
+class KnowsStyles(Protocol):
+    """A chunk that reads faster or better if it knows what is expected of each column."""
 
-    def read_parsed(
-        self, keys: Sequence[str], as_text: Collection[str]
-    ) -> list["Values | Cells"]: ...
+    def read_styled(self, styles: Mapping[str, Style]) -> list["Values | Cells"]: ...
+
+
+@runtime_checkable
+class SkipsLines(Protocol):
+    """A chunk of text, which under `stray: skip` leaves out the lines that are no rows of it."""
+
+    def skipped_lines(self) -> tuple[int, str]:
+        """How many, and the first as the subject of a sentence."""
 
 
 class RawChunk(Protocol):
@@ -46,6 +49,8 @@ class Header:
     names: dict[str, str] = field(default_factory=dict)
     unnamed: set[str] = field(default_factory=set)
     repeated: set[str] = field(default_factory=set)
+    faults: dict[str, str] = field(default_factory=dict)
+    """Why a column cannot be read, which matters only if it is used."""
     place: str = "The table"
 
     @staticmethod
@@ -82,10 +87,12 @@ class Header:
                 f"{self.place} has no column {quote(name)}, which is {role}. {hint}",
                 "missing_column",
             )
-        self.check_single(key)
+        self.check_usable(key)
         return key
 
-    def check_single(self, key: str) -> None:
+    def check_usable(self, key: str) -> None:
+        if key in self.faults:
+            raise unreadable(self.faults[key])
         if key in self.repeated:
             raise InvalidInputError(
                 f"{self.place} has the column name {quote(self.names[key])} more than once. "
@@ -105,6 +112,14 @@ class Table:
     is_file: bool = True
     delimiter: str = ","
     precision: float = EPSILON
+    has_byte_order_mark: bool = False
+    header_line: int | None = None
+    sheets: Sequence[str] = ()
+    sheet: str | None = None
+    notices: Sequence[Notice] = ()
+
+    def notices_about(self, keys: Collection[str]) -> list[Notice]:
+        return [n for n in self.notices if n.feature is None or fold_text(n.feature) in keys]
 
 
 def nearest(text: str, choices: Iterable[str], cutoff: float = 0.6) -> list[str]:
@@ -118,19 +133,3 @@ def cell_at(name: str, place: str, file: str | None) -> str:
 
 def unreadable(detail: str) -> InvalidInputError:
     return InvalidInputError(detail, "unreadable_table")
-
-
-def header_row(rows: Sequence[Sequence[Any]], wanted: set[str]) -> tuple[int, tuple[int, int]]:
-    """The first row that has the most wanted names, and is not far narrower than such rows.
-
-    Also how many names and cells it has.
-    """
-
-    def merit(row: Sequence[Any]) -> tuple[int, int]:
-        cells = [key for cell in row if cell is not None and (key := fold_text(str(cell)))]
-        return len(wanted.intersection(cells)), len(cells)
-
-    merits = [merit(row) for row in rows]
-    names, cells = best = max(merits, default=(0, 0))
-    best = next((each for each in merits if each[0] == names and each[1] > cells // 2), best)
-    return merits.index(best) if merits else 0, best

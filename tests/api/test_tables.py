@@ -140,6 +140,7 @@ def small(*cells, header="size,price"):
         (small("$5", "$7", "€6", "$9"), ["line 4", "currency"]),
         (small('"1,200"', '"1,350"', 900), ["line 2", "decimal"]),
         (small("120.000 €", "135.000 €", "99.000 €"), ["line 2", "decimal"]),
+        (small("1.200", "1.350", 900), ["line 2", "decimal"]),
         (small(1.5, 2.25, '"3,5"', 4.5), ["line 4", "decimal"]),
         (small("01/02/2024", "03/04/2024", "05/06/2024"), ["line 2", "day_first"]),
         (small("13/02/2024", "14/04/2024", "05/26/2024"), ["line 4", "day_first"]),
@@ -151,7 +152,9 @@ def small(*cells, header="size,price"):
         (small("50%", "58%", 59, "40%"), ["line 4", "%"]),
         (small(1, 2, 3) + "size,price,town\n4,5,a\n5,7,b\n", ["Line 5 has 3 cells"]),
         (
-            pd.DataFrame({"price": [1, 2], "m": pd.period_range("2020", periods=2)}).to_parquet(),
+            pd.DataFrame(
+                {"price": [1, 2], "m": pd.period_range("2020", periods=2, freq="h")}
+            ).to_parquet(),
             ["'m'", "special type"],
         ),
         (small(1, 2, 3, 5) + ",58\n", ["line 6", "totals row"]),
@@ -183,7 +186,8 @@ def test_what_cannot_be_read_for_sure_is_refused_by_line(api, content, words):
     [
         (['"1,200"', '"1,350"', 900], {"decimal": "."}, 900, 1_350),
         (['"1,200"', '"1,350"', 900], {"decimal": ","}, 1.2, 900),
-        (["1.200", "1.350", 900], {}, 1.2, 900),
+        (["1.200", "1.350", 2], {}, 1.2, 2),
+        (["1.200", "1.350", 900], {"decimal": "."}, 1.2, 900),
         (["1.200", "1.350", 900], {"decimal": ","}, 900, 1_350),
         (["Jan-24", "03/2024", "Monday 1 April 2024"], {}, "2024-01-01", "2024-04-01"),
         (["7%", "15%", "1.5%"], {}, 0.015, 0.15),
@@ -197,7 +201,7 @@ def test_what_cannot_be_read_for_sure_is_refused_by_line(api, content, words):
         (
             ["2024-01-01T01:00+01:00", "1/13/2024 1:30 PM", "Jan 5 2024"],
             {},
-            "2024-01-01",
+            "2024-01-01T01:00:00",
             "2024-01-13T13:30:00",
         ),
     ],

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Path, Response
 from ...core.errors import NotFoundError, listing, quote
 from ...registry.names import parse_id
 from ...services import requests
+from ...services.answers import AnswerFormat
 from ...web import PlotKind, draw
 from .. import examples, openapi
 from ..context import Id, Incoming, Use
@@ -17,6 +18,17 @@ from ..schemas import ModelMetrics, NewScores, Predictions
 
 router = APIRouter(tags=["Predict"])
 _TABLE = re.compile(rb"csv|tab-separated|tsv|ndjson|jsonl|parquet|arrow|spreadsheetml|ms-excel")
+_ANSWERS: dict[str, AnswerFormat] = {
+    "application/json": "json",
+    "text/csv": "csv",
+    "application/vnd.apache.parquet": "parquet",
+    "application/x-parquet": "parquet",
+    "application/vnd.apache.arrow.file": "arrow file",
+    "application/vnd.apache.arrow.stream": "arrow stream",
+}
+_TABLE_ANSWERS = {"text/csv": {"schema": {"type": "string"}}} | {
+    kind: {"schema": openapi.BINARY} for kind in _ANSWERS if "vnd.apache" in kind
+}
 _IMAGE_HEADERS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
 
 
@@ -26,18 +38,20 @@ def _is_table(content_type: bytes) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _prefers_csv(accept: bytes) -> bool:
+def _preferred_type(accept: bytes) -> str:
+    """Of those that the header names, the first with the greatest weight."""
     ranges = re.findall(
-        rb"(text/csv|application/json)(?:[^,]*?;\s*q=([01](?:\.\d*)?))?", accept.lower()
+        r"([\w/.+-]+)(?:[^,]*?;\s*q=([01](?:\.\d*)?))?[^,]*", accept.decode("latin-1").lower()
     )
-    kind, weight = max(ranges, key=lambda each: float(each[1] or 1), default=(b"", b""))
-    return bool(kind == b"text/csv" and float(weight or 1))
+    weights = [(kind, float(weight or 1)) for kind, weight in ranges if kind in _ANSWERS]
+    kind, weight = max(weights, key=lambda each: each[1], default=("", 0))
+    return kind if weight else "application/json"
 
 
 @router.post(
     "/models/{id}/predict",
     response_model=Predictions,
-    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
+    responses={200: {"content": _TABLE_ANSWERS}},
     openapi_extra=openapi.or_table(
         openapi.options_body(
             requests.PREDICT_JSON, {"x": openapi.X_TO_PREDICT}, examples.PREDICTION
@@ -46,17 +60,18 @@ def _prefers_csv(accept: bytes) -> bool:
     ),
 )
 async def predict(id: Id, call: Incoming) -> Response:
-    """Predict from JSON or a table. With `Accept: text/csv`, get the table with columns added."""
+    """Predict from JSON or a table. `Accept` CSV, Parquet or Arrow to get it back, with prices."""
     services, model = call.services, parse_id(id)
     served = services.catalog.peek(model) or await services.served(model)
-    as_csv = _prefers_csv(call.headers.get(b"accept", b""))
-    work = partial(served.predict, call.scope["query_string"], as_csv)
+    kind = _preferred_type(call.headers.get(b"accept", b""))
+    as_table = (form := _ANSWERS[kind]) != "json"
+    work = partial(served.predict, call.scope["query_string"], form)
     if _is_table(call.headers.get(b"content-type", b"")):
         content = await answer_from_table(call, work)
     else:
-        content = await answer(call, served, work, may_stall=as_csv)
-    if as_csv:
-        return Response(content, media_type="text/csv", headers={"X-Model-Id": served.id})
+        content = await answer(call, served, work, may_stall=as_table)
+    if as_table:
+        return Response(content, media_type=kind, headers={"X-Model-Id": served.id})
     return JsonBytes(content)
 
 

@@ -115,12 +115,13 @@ async def train_from_file(call: Incoming, ticket: Place, services: Use) -> Respo
 
 @router.post("/tables/columns", openapi_extra=openapi.form_body(INSPECT_FILE, {}))
 async def list_columns(call: Incoming, services: Use) -> Columns:
-    """Name a table's columns and their types, to choose a target from. Nothing is stored."""
+    """Show a table as training would read it, to choose a target from. Nothing is stored."""
     async with Workspace(services.scratch) as workspace:
         upload = await read_upload(call, workspace)
-        reading = pick(ReadOptions, INSPECT_FILE.from_text(upload.fields))
+        values = INSPECT_FILE.from_text(upload.fields)
         limits = services.settings.table_limits(services.settings.max_upload_bytes)
-        return await services.batches.run(partial(inspect, TableBody(upload.path, limits), reading))
+        body, reading = TableBody(upload.path, limits), pick(ReadOptions, values)
+        return await services.batches.run(partial(inspect, body, reading, values.get("target")))
 
 
 @router.post("/models/import", **_ANSWERS, openapi_extra=openapi.json_body({"type": "object"}, {}))

@@ -259,7 +259,7 @@ def _dropped(totals: _Totals) -> tuple[Notice, ...]:
         "of weight 0": totals.weightless,
     }
     return tuple(
-        Notice("rows_dropped", f"Left out {counted(rows, 'row')} {reason}.")
+        Notice("rows_dropped", f"Left out {counted(rows, 'row')} {reason}.", total=rows)
         for reason, rows in reasons.items()
         if rows
     )

@@ -1,20 +1,21 @@
 """Predictions, with their intervals, explanations and warnings."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..data.blocks import Locate, Rows, as_numbers, place_in_arrays
-from ..errors import InvalidInputError, Notice, bad_option, counted, overflow
+from ..errors import FitError, InvalidInputError, Notice, bad_option, counted, overflow
 from ..options import IntervalMethod, PredictOptions
 from ..terms.matrix import LinearMap
-from ..types import Floats, Mask
+from ..types import Floats, Ints, Mask
 from .intervals import interval_bounds, interval_method
 from .parameters import Parameters
-from .warnings import Warnings
+from .warnings import Warnings, unpriced_rows
 
 
 @dataclass(slots=True)
@@ -38,6 +39,16 @@ class Prediction:
     baseline: float = 0.0
     contributions: Floats | None = None
     """Rows by features."""
+
+    def among(self, count: int, places: Ints) -> "Prediction":
+        """As these places among so many rows. The other rows are NaN."""
+        arrays: dict[str, Any] = {}
+        for field in fields(self):
+            if isinstance(values := getattr(self, field.name), np.ndarray):
+                arrays[field.name] = np.full((count, *values.shape[1:]), np.nan)
+                arrays[field.name][places] = values
+        notices = [n if n.rows is None else n._replace(rows=places[n.rows]) for n in self.notices]
+        return replace(self, notices=notices, **arrays)
 
 
 class Predictor:
@@ -86,6 +97,8 @@ class Predictor:
         if options.estimate and self._target.transform.is_identity:
             raise bad_option("estimate applies only to a model with target_transform: log.")
         method = None if options.interval is None else interval_method(self._parameters, options)
+        if options.unknown == "skip":
+            return self._predict_skipping(rows, options, locate)
         inside = (rows.numbers >= self._low) & (rows.numbers <= self._high)
         if 0 not in inside.tobytes():  # Much faster than all(), for one row.
             return self._predict(rows, options, method, [])
@@ -93,6 +106,32 @@ class Predictor:
         with np.errstate(all="ignore"):
             rows, notices = self._warnings.screen(rows, inside, options, locate)
             return self._predict(rows, options, method, notices)
+
+    def _predict_skipping(self, rows: Rows, options: PredictOptions, locate: Locate) -> Prediction:
+        """NaN for each row that has no prediction. The reader has warned of unseen levels."""
+        skipped, notices = self._warnings.unpriceable(rows, options, locate)
+        strict = replace(options, unknown="error")
+        kept = np.flatnonzero(~skipped)
+        try:
+            prediction = self.predict(Rows(rows.numbers[kept], rows.codes[kept]), strict)
+        except FitError:
+            far = kept[self._overflows(Rows(rows.numbers[kept], rows.codes[kept]), options)]
+            if not far.size:
+                raise
+            message = f"The answer for row {far[0]} would overflow. {unpriced_rows(far.size)}"
+            notices.append(Notice("overflow", message, None, far))
+            kept = np.setdiff1d(kept, far)
+            prediction = self.predict(Rows(rows.numbers[kept], rows.codes[kept]), strict)
+        prediction = prediction.among(len(rows), kept)
+        prediction.notices[:0] = notices
+        return prediction
+
+    @np.errstate(all="ignore")
+    def _overflows(self, rows: Rows, options: PredictOptions) -> Mask:
+        measures = self._measure(rows, options)
+        sizes = np.abs(measures.linear) + np.abs(self._target.predictions(measures.linear))
+        finite: Mask = np.isfinite(sizes + (0 if measures.leverage is None else measures.leverage))
+        return ~finite
 
     def _predict(
         self,
@@ -111,7 +150,7 @@ class Predictor:
             _range(linear)
         elif lowest < 0 <= target.min or highest > 0 >= target.max:
             notices += warnings.implausible(values)
-        if target.ceiling is not None and linear.max() > target.ceiling:
+        if target.ceiling is not None and linear.max(initial=-np.inf) > target.ceiling:
             notices += warnings.held_down(linear > target.ceiling)
         if warnings.has_unseen_levels:
             notices += warnings.unseen_levels(rows)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..data.blocks import Locate, Rows
+from ..data.blocks import NO_LEVEL, Locate, Rows
 from ..errors import InvalidInputError, Notice, counted, quote
 from ..options import PredictOptions
 from ..types import Floats, Ints, Mask
@@ -48,6 +48,19 @@ class Warnings:
                 )
                 notices.append(Notice("extrapolation", message, name, odd))
         return Rows(numbers, rows.codes), notices
+
+    def unpriceable(
+        self, rows: Rows, options: PredictOptions, locate: Locate
+    ) -> tuple[Mask, list[Notice]]:
+        """The rows with an unseen level, an infinity, or a gap where training had none."""
+        skipped = (rows.codes == NO_LEVEL).any(axis=1) | np.isinf(rows.numbers).any(axis=1)
+        gaps, notices = np.isnan(rows.numbers), []
+        for index in np.flatnonzero(gaps.any(axis=0)).tolist():
+            if not (feature := self._design.numbers[index]).has_gaps:
+                skipped |= gaps[:, index]
+                odd = np.flatnonzero(gaps[:, index])
+                notices.append(unknown(options, locate, feature.name, odd, MISSING))
+        return skipped, notices
 
     def implausible(self, predictions: Floats) -> list[Notice]:
         target = self._target
@@ -96,13 +109,26 @@ class Warnings:
 def unknown(
     options: PredictOptions, locate: Locate, feature: str, rows: Ints, complaint: str
 ) -> Notice:
-    """Refuse values that the model has never met, unless the caller takes the average for them."""
+    """Refuse values that the model has never met, unless the caller has a way with them.
+
+    The last sentence of `complaint` is a remedy.
+    """
     if options.unknown == "error":
         place = locate(int(rows[0]), feature)
-        raise InvalidInputError(f"{place} {complaint}, or set unknown to average.", "unknown_value")
+        raise InvalidInputError(
+            f"{place} {complaint}, or set unknown to average or skip.", "unknown_value"
+        )
+    if options.unknown == "skip":
+        finding = complaint.rpartition(". ")[0]
+        message = f"{locate(int(rows[0]), feature)} {finding}. {unpriced_rows(len(rows))}"
+        return Notice("unknown_value", message, feature, rows)
     message = (
         f"{quote(feature)} has a value or gap that training never saw in "
         f"{counted(len(rows), 'row')}, so the training average stood in. "
         "No interval is assured there."
     )
     return Notice("unknown_value", message, feature, rows)
+
+
+def unpriced_rows(count: int) -> str:
+    return f"In all, {counted(count, 'such row')} got no prediction."

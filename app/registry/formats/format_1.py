@@ -83,12 +83,17 @@ class _Model(_Part):
     points: Any
 
 
+class _Spelling(_Part):
+    decimal: _Json
+    day_first: _Json
+
+
 class _Document(_Part):
     format: str
     format_version: int
     name: str
     table_options: Any
-    spelling: _Json
+    spelling: _Spelling
     model: _Model
 
 
@@ -113,7 +118,7 @@ def upgrade(data: bytes | str) -> _Json:
         "format": document.format,
         "format_version": 2,
         "name": document.name,
-        "table": {"options": document.table_options, **document.spelling},
+        "table": _table(document),
         "options": model.options,
         "target": {"smearing": model.smearing, **target},
         "features": list(map(_feature, model.design.features)),
@@ -129,6 +134,16 @@ def upgrade(data: bytes | str) -> _Json:
         "effects": [{"column": e.term, "size": e.size, "margin": e.margin} for e in model.effects],
         "points": model.points,
     }
+
+
+def _table(document: _Document) -> _Json:
+    """Its years of two digits ran from 1969 to 2068."""
+    columns: dict[str, _Json] = {}
+    for way, by_column in msgspec.structs.asdict(document.spelling).items():
+        for key, value in by_column.items():
+            columns.setdefault(key, {"last_year": 2068})[way] = value
+    rules = {"edition": 1, "na_values": [], "last_year": 2068}
+    return {"options": document.table_options, **rules, "columns": columns}
 
 
 def _feature(feature: _Feature) -> _Json:

@@ -119,6 +119,7 @@ class Notice(_Part, kw_only=True):
     code: str
     message: str
     feature: str | None
+    total: int | None = None
 
 
 class Effect(_Part, kw_only=True):
@@ -133,12 +134,28 @@ class Points(_Part, kw_only=True):
     fitted: Array
 
 
+class Style(_Part, kw_only=True, omit_defaults=True):
+    """How a column's cells are read."""
+
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    unit: Annotated[str, msgspec.Meta(min_length=1, max_length=400)] | None = None
+    notation: Literal["magnitudes", "duration", "minutes:seconds", "year first"] | None = None
+    digits: Annotated[str, msgspec.Meta(pattern=r"^(serial|(%[YymdHMS]){1,6})\Z")] | None = None
+    date_format: str | None = None
+    last_year: Annotated[int, msgspec.Meta(ge=1_900, le=9_999)]
+
+
 class Table(_Part, kw_only=True):
-    """How the training table was read. `decimal` and `day_first` are by folded column name."""
+    """How the training table was read."""
 
     options: dict[str, str | bool | list[str]]
-    decimal: dict[str, Literal[".", ","]]
-    day_first: dict[str, bool]
+    edition: Literal[1, 2]
+    """Of the rules for cells. Models of format 1 were trained under the first."""
+    na_values: Annotated[tuple[str, ...], msgspec.Meta(max_length=100)]
+    last_year: Annotated[int, msgspec.Meta(ge=1_900, le=9_999)]
+    columns: dict[str, Style]
+    """By folded name, those that have a style of their own. `Y` is a target given as a list."""
 
 
 class Options(_Part, kw_only=True):

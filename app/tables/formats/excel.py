@@ -1,10 +1,12 @@
-"""Excel workbooks, which are read whole."""
+"""Excel workbooks, which are read whole: chooses the sheet, and finds the table in it."""
 
 import zipfile
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 from python_calamine import (
     CalamineError,
@@ -14,70 +16,71 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from ...core.errors import TooLargeError, bad_option, listing, quote
+from ...core.errors import (
+    InvalidInputError,
+    Notice,
+    TooLargeError,
+    bad_option,
+    counted,
+    listing,
+    quote,
+)
 from ...core.text import fold_text
-from ..parsing.cells import cell_text
-from ..table import HEAD_ROWS, Header, Table, Values, cell_at, header_row, unreadable
+from ..options import ReadOptions
+from ..parsing.cells import Cells
+from ..parsing.style import Style
+from ..table import Header, Table, Values, cell_at, unreadable
+from . import margins
+from .sheet_xml import Package
+from .sheets import Sheet, as_texts
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ParseError, CalamineError, RuntimeError)
 
 
 @dataclass(frozen=True)
 class _SheetChunk:
     header: Header
-    rows: list[list[Any]]
+    columns: Mapping[str, Sequence[Any]]
+    padded: dict[str, dict[int, str]]
+    """By column and row, the cells that the sheet shows with leading zeros."""
     lines: list[int]
     label: str | None
 
     def read(self, keys: Sequence[str]) -> list[Values]:
-        place = {key: index for index, key in enumerate(self.header.names)}
-        columns = ([row[index] for row in self.rows] for index in map(place.__getitem__, keys))
-        return [[c.value if type(c) is CellError else c for c in column] for column in columns]
+        return [self._column(key, self.padded.get(key)) for key in keys]
+
+    def read_styled(self, styles: Mapping[str, Style]) -> list["Values | Cells"]:
+        padded = {key: self.padded.get(key) for key in styles if styles[key].edition > 1}
+        return [self._column(key, padded.get(key)) for key in styles]
+
+    def _column(self, key: str, padded: Mapping[int, str] | None) -> Sequence[Any]:
+        column = self.columns[key]
+        if CellError in set(map(type, column)):
+            column = [cell.value if type(cell) is CellError else cell for cell in column]
+        return [padded.get(row, cell) for row, cell in enumerate(column)] if padded else column
 
     def locate(self, row: int, key: str) -> str:
         return cell_at(self.header.names[key], f"in row {self.lines[row]}", self.label)
 
 
 def open_workbook(
-    path: Path, sheet: str | None, wanted: set[str], most_bytes: int, label: str | None
+    path: Path, options: ReadOptions, wanted: Collection[str], most_bytes: int, label: str | None
 ) -> Table:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(path) as archive, path.open("rb") as file:
             if sum(entry.file_size for entry in archive.infolist()) > most_bytes:
                 raise TooLargeError(
                     f"Unpacked, the workbook passes the limit of {most_bytes:,} bytes. "
                     "Save it as CSV, which may be far larger."
                 )
-        with path.open("rb") as file:
-            workbook = CalamineWorkbook.from_filelike(file)
-        rows, first_line = _find_sheet(workbook, sheet, wanted)
-    except (zipfile.BadZipFile, CalamineError, NotImplementedError, UnicodeDecodeError):
+            workbook, package = CalamineWorkbook.from_filelike(file), Package(archive)
+            names = _candidates(workbook, options.sheet)
+            sheet, notices = _choose((Sheet.load(workbook, package, n) for n in names), wanted)
+            return _table(sheet, wanted, options, label, workbook.sheet_names, notices)
+    except InvalidInputError:
+        raise
+    except (*_DAMAGE, ValueError, LookupError):
         raise unreadable("The file is a zip archive, but no readable xlsx workbook.") from None
-    if not rows:
-        raise unreadable("The sheet is empty. It needs a row of column names, and rows below it.")
-    top, _ = header_row(rows[:HEAD_ROWS], wanted)
-    names = [cell_text(cell) or "" for cell in rows[top]]
-    header = Header.of(names, f"The header in row {first_line + top}")
-    kept = [index for index in range(top + 1, len(rows)) if not all(map(_is_blank, rows[index]))]
-    chunk = _SheetChunk(header, [rows[i] for i in kept], [first_line + i for i in kept], label)
-    return Table(header, [chunk])
-
-
-def _is_blank(cell: object) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
-
-
-def _find_sheet(
-    workbook: CalamineWorkbook, sheet: str | None, wanted: set[str]
-) -> tuple[list[list[Any]], int]:
-    """The sheet that was asked for, else the first that has the wanted columns, else the first."""
-    fallback = None
-    for name in _candidates(workbook, sheet):
-        found = workbook.get_sheet_by_name(name, load_merged_cells=False)
-        rows = found.to_python(preserve_errors=True, empty_as_none=True)
-        result = rows, (found.start or (0, 0))[0] + 1
-        if header_row(rows[:HEAD_ROWS], wanted)[1][0]:
-            return result
-        fallback = fallback or (result if rows else None)
-    return fallback or ([], 1)
 
 
 def _candidates(workbook: CalamineWorkbook, sheet: str | None) -> Iterator[str]:
@@ -92,3 +95,121 @@ def _candidates(workbook: CalamineWorkbook, sheet: str | None) -> Iterator[str]:
     if fold_text(sheet) not in known:
         raise bad_option(f"There is no sheet {quote(sheet)}. The workbook has {listing(names)}.")
     yield known[fold_text(sheet)]
+
+
+def _choose(sheets: Iterator[Sheet], wanted: Collection[str]) -> tuple[Sheet, list[Notice]]:
+    """The first that has the most wanted columns, unless another with as many is far longer."""
+    best: Sheet | None = None
+    merit, length, rivals = (0, False), 0, dict[str, int]()
+    for sheet in filter(lambda each: each.head, sheets):
+        header = margins.find_header(sheet.head, wanted)
+        own = header.names, sum(map(bool, sheet.head[header.row])) > 1
+        rows = len(sheet.lines) - header.row - 1
+        if best is None or own > merit or (own == merit and not own[0] and rows > 2 * length):
+            best, merit, length, rivals = sheet, own, rows, {}
+        elif own == merit and header.names and rows:
+            rivals[sheet.name] = rows
+    if best is None:
+        raise unreadable("The sheet is empty. It needs a row of column names, and rows below it.")
+    if rivals and rivals[longest := max(rivals, key=rivals.__getitem__)] > 2 * length:
+        raise unreadable(
+            f"The sheet {quote(best.name)} has the wanted columns in {counted(length, 'row')}, but "
+            f"so has {quote(longest)}, in {rivals[longest]:,}. Name one in the option sheet."
+        )
+    message = (
+        f"Read only the sheet {quote(best.name)}, but the wanted columns are also in "
+        f"{listing(list(rivals))}. To choose, name one in the option sheet."
+    )
+    return best, [Notice("sheet_skipped", message)] if rivals else []
+
+
+def _table(
+    sheet: Sheet,
+    wanted: Collection[str],
+    options: ReadOptions,
+    label: str | None,
+    sheets: Sequence[str],
+    notices: list[Notice],
+) -> Table:
+    top, lines = margins.find_header(sheet.head, wanted).row, sheet.lines
+    header = Header.of(sheet.head[top], f"The header in row {lines[top] + 1}")
+    kept = [n for n, row in enumerate(sheet.rows) if n > top and not _is_blank(row)]
+    kept = _without_margins(sheet, kept, label, notices)
+    sheet.fill_merges(top + 1)
+    keys, rows = list(header.names), [sheet.rows[n] for n in kept]
+    padded: dict[str, dict[int, str]] = {}
+    if sheet.xml:
+        places = {row: index for index, row in enumerate(kept)}
+        for place, zeros in sheet.xml.padded().items():
+            row, column = sheet.find(place) or (top, 0)
+            if row in places and (text := _padded(sheet.rows[row][column], zeros)):
+                padded.setdefault(keys[column], {})[places[row]] = text
+        notices += _unsaved_formulas(sheet, header, places, options, label)
+    columns = dict(zip(keys, zip(*rows, strict=True) if rows else [()] * len(keys), strict=True))
+    chunk = _SheetChunk(header, columns, padded, [lines[n] + 1 for n in kept], label)
+    return Table(
+        header,
+        [chunk],
+        header_line=lines[top] + 1,
+        sheets=sheets,
+        sheet=sheet.name,
+        notices=notices,
+    )
+
+
+def _is_blank(row: Sequence[Any]) -> bool:
+    if type(row[0]) is float or type(row[-1]) is float:
+        return False
+    return all(cell is None or (type(cell) is str and not cell.strip()) for cell in row)
+
+
+def _without_margins(
+    sheet: Sheet, kept: list[int], label: str | None, notices: list[Notice]
+) -> list[int]:
+    def place(row: int) -> str:
+        return f"row {sheet.lines[row] + 1}" + (f" of {quote(label)}" if label else "")
+
+    first = [as_texts(sheet.rows[n]) for n in kept[: margins.HEAD_ROWS]]
+    if units := margins.count_units_rows(first):
+        notices += margins.left_out(place(kept[0]), first[:units], margins.UNITS)
+    kept, last = kept[units:], list[margins.Row]()
+    for index, row in list(enumerate(kept))[1:][-margins.HEAD_ROWS :]:
+        is_apart = sheet.lines[row] - sheet.lines[kept[index - 1]] > 1
+        last += [[]] * is_apart + [as_texts(sheet.rows[row])]
+    count = margins.count_notes(last, first[units:], len(sheet.columns))
+    if notes := list(filter(None, last[len(last) - count :])):
+        notices += margins.left_out(place(kept[-len(notes)]), notes, margins.NOTES)
+    return kept[: len(kept) - len(notes)]
+
+
+def _padded(value: object, zeros: str) -> str | None:
+    if not isinstance(value, int | float) or value < 0 or value % 1:
+        return None
+    digits = list(f"{value:0{zeros.count('0')}.0f}")
+    shown = [digits.pop() if mark == "0" else mark for mark in reversed(zeros)]
+    return "".join([*digits, *reversed(shown)])
+
+
+def _unsaved_formulas(
+    sheet: Sheet, header: Header, kept: Collection[int], options: ReadOptions, label: str | None
+) -> list[Notice]:
+    """Empties them. Unless they are strays to skip, their column cannot be used."""
+    assert sheet.xml is not None
+    by_column: dict[int, list[int]] = {}
+    for row, column in filter(None, map(sheet.find, sheet.xml.unsaved_formulas())):
+        if row in kept:
+            sheet.rows[row][column] = None
+            by_column.setdefault(column, []).append(row)
+    notices, keys = [], list(header.names)
+    for column, rows in by_column.items():
+        name, are_few = header.names[keys[column]], 2 * len(rows) < len(kept)
+        cell = cell_at(name, f"in row {sheet.lines[rows[0]] + 1}", label)
+        if options.skips and are_few:
+            message = f"{cell} is a formula with no saved value. Each of {len(rows):,} is a gap."
+            notices.append(Notice("stray_cell", message, name, total=len(rows)))
+        else:
+            header.faults[keys[column]] = (
+                f"{cell} is a formula, and the file has no saved values for its formulas. Open it "
+                f"in a spreadsheet and save it{', or set stray to skip' * are_few}."
+            )
+    return notices

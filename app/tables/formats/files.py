@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import zlib
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,11 +19,12 @@ from .arrow import open_arrow
 from .arrow_streams import cut_stream
 from .csv import open_csv
 from .excel import open_workbook
-from .json_lines import open_json_lines
+from .json_lines import open_json_lines, open_json_list, start_of_records
 from .partitions import with_partitions
 from .text_files import not_utf8
 
 _HEAD_BYTES = 65_536
+_MOST_NOTICES = 100
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,15 @@ class Opener:
                     f"{listing(differing)}. Files that make one table need the same ones."
                 )
         tables = [first, *rest]
+        faults = {key: why for table in tables for key, why in table.header.faults.items()}
         return replace(
             first,
             chunks=[chunk for table in tables for chunk in table.chunks],
             size=sum(table.size for table in tables),
             is_text=any(table.is_text for table in tables),
+            header=replace(first.header, faults=faults),
             precision=max(table.precision for table in tables),
+            notices=[notice for table in tables for notice in table.notices][:_MOST_NOTICES],
         )
 
     def _open(self, path: Path, copy: Path, wanted: set[str], label: str | None) -> Table:
@@ -67,7 +71,7 @@ class Opener:
         head = _head(path)
         if head.startswith(b"PK\x03\x04"):
             options.refuse_unless("a workbook", "sheet")
-            return open_workbook(path, options.sheet, wanted, limits.xlsx_bytes, label)
+            return open_workbook(path, options, wanted, limits.xlsx_bytes, label)
         if head.startswith(b"\xd0\xcf\x11\xe0"):
             raise unreadable("This is an old or encrypted Excel file. Save it as xlsx or CSV.")
         if head.startswith((b"PAR1\x15", b"ARROW1\0", b"\xff\xff\xff\xff")):
@@ -76,19 +80,28 @@ class Opener:
             paths = cut_stream(path, copy) if head[0] == 0xFF else [path]
             return open_arrow(form, paths, limits.unpacked_bytes, label)
 
+        has_mark = head.startswith((BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE))
+        return replace(
+            self._open_text(path, head, copy, wanted, label), has_byte_order_mark=has_mark
+        )
+
+    def _open_text(
+        self, path: Path, head: bytes, copy: Path, wanted: set[str], label: str | None
+    ) -> Table:
+        options = self.options
         if options.encoding or re.search(rb"\r[^\n]", head):
             path = self._as_utf8(path, copy.with_suffix(".text"))
             head = _head(path)
         if head.count(b"\0") > len(head) / 4:
             raise not_utf8("The file")
-        opening = head.removeprefix(BOM_UTF8).lstrip()
-        if re.match(rb"\[\s*[\[{]", opening):
-            raise unreadable("This is a JSON list. Post it to /models as x, or use JSON Lines.")
-        if re.match(rb'\{\s*["}]', opening):
+        if re.match(rb"\s*\[\s*[\[{]", head.removeprefix(BOM_UTF8)):
+            options.refuse_unless("a JSON list", "encoding")
+            return open_json_list(path)
+        if (start := start_of_records(head)) is not None:
             options.refuse_unless("JSON Lines", "encoding")
-            return open_json_lines(path, label)
+            return open_json_lines(path, start, label, skips=options.skips)
         options.refuse_unless("a CSV file", "delimiter", "encoding")
-        return open_csv(path, options.delimiter, wanted, label)
+        return open_csv(path, options, wanted, label)
 
     def _unpack(self, path: Path, copy: Path) -> Path:
         most = self.limits.unpacked_bytes

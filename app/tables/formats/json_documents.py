@@ -1,8 +1,10 @@
 """Parses JSON, taking arrays of numbers straight to NumPy and never through Python floats."""
 
+import json
 import re
 from codecs import BOM_UTF8
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -13,9 +15,10 @@ import simdjson
 from ...core.errors import InvalidInputError, quote
 from ...core.types import Floats
 
+AS_RECORDS = 'From pandas, use to_json(orient="records").'
 _BULK_KEYS = {"x", "y", "weights", "inputs", "data"}
 _MOST_KEYS = 4_096
-_BRACKET = ord("[")
+_BRACKET, _COLON, _QUOTE = b'[:"'
 # Fresh buffers cost a large parse half as much again, so one parser is kept.
 _idle: deque["_Lifter"] = deque(maxlen=1)
 
@@ -35,6 +38,7 @@ def parse_object(body: bytes) -> dict[str, Any]:
         document = None  # msgspec can say where it fails, and reads what simdjson cannot.
     if document is None:
         document = decode(body, "The body")
+        refuse_repeated_keys(body)
     if not isinstance(document, dict):
         raise InvalidInputError('The body must be a JSON object, such as {"x": [90]}.')
     return document
@@ -59,6 +63,32 @@ def decode(text: bytes, subject: str) -> Any:
     raise InvalidInputError(f"{subject} is not valid JSON: {reason}.", "malformed_json")
 
 
+def may_repeat_keys(text: bytes, keys: int) -> bool:
+    """Whether the text seems to have more keys than the so many that its decoding kept."""
+    codes, found, step = np.frombuffer(text, np.uint8), 0, 2**18
+    for start in range(0, len(codes), step):
+        part = codes[start : start + step + 1]
+        # Only a quote or white space stands before a key's colon, and they sort first.
+        found += int(np.count_nonzero((part[1:] == _COLON) & (part[:-1] <= _QUOTE)))
+    return found > keys
+
+
+def refuse_repeated_keys(text: bytes, place: Callable[[], str] = str) -> None:
+    """The fast parsers keep the last of two equal keys, in silence."""
+
+    def check(pairs: list[tuple[str, Any]]) -> None:
+        if len(dict(pairs)) < len(pairs):
+            raise _given_twice(Counter(key for key, _ in pairs).most_common(1)[0][0], place())
+
+    with suppress(json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+        json.loads(text, object_pairs_hook=check, parse_int=len)
+
+
+def _given_twice(key: str, place: str = "") -> InvalidInputError:
+    detail = f"The key {quote(key)} is given twice{place}. Remove one."
+    return InvalidInputError(detail, "malformed_json")
+
+
 def _place_of(error: msgspec.ValidationError, text: bytes) -> str:
     """msgspec leaves keys out of its path, so find the first one by decoding each value apart."""
     path = str(error).partition("`$")[2].strip("`")
@@ -79,9 +109,9 @@ class _Records(msgspec.Struct):
 _RECORDS = msgspec.json.Decoder(_Records)
 
 
-def _is_many_records(value: Any) -> bool:
-    is_long = type(value) is simdjson.Array and len(value) > 8
-    return is_long and type(value[0]) is simdjson.Object
+def _is_records(value: Any) -> bool:
+    has_rows = type(value) is simdjson.Array and len(value) > 0
+    return has_rows and type(value[0]) is simdjson.Object
 
 
 class _Lifter:
@@ -96,6 +126,7 @@ class _Lifter:
         root = self._parser.parse(body)
         if not isinstance(root, simdjson.Object):
             return None
+        self._own_keys = len(root)
         document = self._object(root, _BULK_KEYS)
         self._body = b""
         if self._brackets and self._brackets != (found := _count_brackets(body)):
@@ -110,19 +141,29 @@ class _Lifter:
             if "\0" in key or len(document) > _MOST_KEYS:
                 raise ValueError  # simdjson's lookup stops at a NUL, and scans every key.
             if key in document:
-                raise InvalidInputError(
-                    f"The key {quote(key)} is given twice. Remove one.", "malformed_json"
-                )
+                raise _given_twice(key)
             value = source[key]
             lifts = bulk is None or key in bulk
-            if key == "x" and bulk is _BULK_KEYS and _is_many_records(value):
-                value = _RECORDS.decode(self._body).x
+            if key == "x" and bulk is _BULK_KEYS and _is_records(value):
+                value = self._records(value)
             elif type(value) is simdjson.Array:
                 value = self._array(value, key) if lifts else value.as_list()
             elif type(value) is simdjson.Object:
                 value = self._object(value, None) if key == "x" and bulk else value.as_dict()
             document[key] = value
         return document
+
+    def _records(self, array: Any) -> list[Any]:
+        is_few = len(array) <= 8
+        records: list[Any] = array.as_list() if is_few else _RECORDS.decode(self._body).x
+        with suppress(TypeError):  # Some are no records, and will be refused for that.
+            keys = sum(map(len, records))
+            # simdjson counts a repeated key twice.
+            if (is_few or may_repeat_keys(self._body, keys + self._own_keys)) and keys != sum(
+                map(len, array)
+            ):
+                refuse_repeated_keys(self._body, lambda: " in a record of x")
+        return records
 
     def _array(self, array: Any, key: str) -> Floats | list[Any]:
         if not (count := len(array)):

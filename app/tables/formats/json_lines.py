@@ -1,7 +1,8 @@
-"""JSON Lines: one record on each line."""
+"""Files of JSON records: one on each line, or all in one list."""
 
+import re
 from codecs import BOM_UTF8
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,12 +10,17 @@ from typing import Any
 
 import msgspec
 
+from ...core.errors import InvalidInputError, TooLargeError
 from ..table import Header, Table, Values, cell_at, unreadable
-from .json_documents import decode
-from .json_tables import record_column, record_header, record_names
+from .json_documents import AS_RECORDS, decode, may_repeat_keys, refuse_repeated_keys
+from .json_tables import is_by_index, record_column, record_header, record_names, records_table
 from .text_files import ByteRange, split
 
 _RECORDS = msgspec.json.Decoder(dict[str, Any])
+_OPENING = re.compile(rb'\s*\{\s*["}]')
+_COMMENTS = re.compile(rb"(?:\s*(?:#|//|--|/\*)[^\n]*\n)*")
+_WHOLE_RECORD = re.compile(rb'^\{ ?"[^\n]*\}\r?$', re.MULTILINE)
+MOST_LIST_BYTES = 256 * 2**20
 
 
 @dataclass(frozen=True)
@@ -22,41 +28,96 @@ class _LinesChunk:
     source: ByteRange
     header: Header
     spellings: dict[str, list[str]]
+    skips: bool
 
     def read(self, keys: Sequence[str]) -> list[Values]:
-        records = _records(self.source)
+        records = _records(self.source, skips=self.skips)
         return [
             record_column(records, self.spellings[k], partial(self.locate, key=k), required=False)
             for k in keys
         ]
 
+    def skipped_lines(self) -> tuple[int, str]:
+        lines = [line for line, record in _one_by_one(self.source, skips=True) if record is None]
+        return len(lines), self.source.line(lines[0]) if lines else ""
+
     def locate(self, row: int, key: str) -> str:
-        lines = [n for n, line in enumerate(self.source.read().split(b"\n")) if line.strip()]
+        lines = [n for n, record in _one_by_one(self.source, skips=True) if record is not None]
         line = self.source.first_line() + lines[min(row, len(lines) - 1)]
         return cell_at(self.header.names[key], f"on line {line}", self.source.label)
 
 
-def open_json_lines(path: Path, label: str | None) -> Table:
-    with path.open("rb") as file:
-        start = len(BOM_UTF8) * (file.read(len(BOM_UTF8)) == BOM_UTF8)
-    sources = split(path, start, label, quoted=False)
+def start_of_records(head: bytes) -> int | None:
+    """Where the first record is, below any comments or titles. None if this is no JSON Lines."""
+    start = len(BOM_UTF8) * head.startswith(BOM_UTF8)
+    comments = _COMMENTS.match(head, start)
+    if comments and _OPENING.match(head, comments.end()):
+        return comments.end()
+    records = list(_WHOLE_RECORD.finditer(head, start, 4_096))
+    is_mostly_records = 2 * len(records) > head.count(b"\n", start, 4_096) > 2
+    return records[0].start() if is_mostly_records else None
+
+
+def open_json_lines(path: Path, start: int, label: str | None, *, skips: bool) -> Table:
+    sources = split(ByteRange(path, start, path.stat().st_size, label), quoted=False)
     # A key may first appear on the last line.
-    names = dict.fromkeys(name for source in sources for name in record_names(_records(source)))
+    names: dict[str, None] = {}
+    for source in sources:
+        records = _records(source, skips=skips)
+        if len(sources) == len(records) == 1 and is_by_index(records[0]):
+            raise unreadable(f"The file is one JSON object of objects, not rows. {AS_RECORDS}")
+        if may_repeat_keys(text := source.read(), sum(map(len, records))):
+            for line, record in enumerate(text.split(b"\n")):
+                refuse_repeated_keys(record, partial(_on_line, source, line))
+        names |= dict.fromkeys(record_names(records))
     header, spellings = record_header(list(names), label or "The table")
-    chunks = [_LinesChunk(source, header, spellings) for source in sources]
+    chunks = [_LinesChunk(source, header, spellings, skips) for source in sources]
     return Table(header, chunks, path.stat().st_size, is_text=True)
 
 
-def _records(source: ByteRange) -> list[dict[str, Any]]:
+def open_json_list(path: Path) -> Table:
+    """One list of records, which is read whole."""
+    if path.stat().st_size > MOST_LIST_BYTES:
+        raise TooLargeError(
+            f"A JSON list passes the limit of {MOST_LIST_BYTES:,} bytes. Save it as JSON Lines, "
+            "which may be far larger."
+        )
+    text = path.read_bytes().removeprefix(BOM_UTF8)
+    records = decode(text, "The file")
+    if set(map(type, records)) != {dict}:
+        raise unreadable(f"This JSON list is not of records, so it has no names. {AS_RECORDS}")
+    if may_repeat_keys(text, sum(map(len, records))):
+        refuse_repeated_keys(text)
+    return records_table(records)
+
+
+def _on_line(source: ByteRange, offset: int) -> str:
+    return source.line(offset).replace("Line", " on line", 1)
+
+
+def _records(source: ByteRange, *, skips: bool) -> list[dict[str, Any]]:
     try:
         return _RECORDS.decode_lines(source.read())
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        for offset, line in enumerate(source.text().encode().split(b"\n")):
-            try:
-                _RECORDS.decode(line if line.strip() else b"{}")
-            except (msgspec.DecodeError, RecursionError):
-                decode(line, source.line(offset))
-                raise unreadable(
-                    f"{source.line(offset)} is not a JSON object. JSON Lines has one on each line."
-                ) from None
-        raise
+        return [record for _, record in _one_by_one(source, skips=skips) if record is not None]
+
+
+def _one_by_one(source: ByteRange, *, skips: bool) -> Iterator[tuple[int, dict[str, Any] | None]]:
+    """Each line that is not blank, with its record, or None if it is left out."""
+    for offset, line in enumerate(source.text().encode().split(b"\n")):
+        try:
+            if line.strip():
+                yield offset, _RECORDS.decode(line)
+        except (msgspec.DecodeError, RecursionError):
+            if not skips:
+                raise _bad_line(line, source.line(offset)) from None
+            yield offset, None
+
+
+def _bad_line(line: bytes, subject: str) -> InvalidInputError:
+    remedy = AS_RECORDS if line.strip() == b"{" else "Correct it, or set stray to skip."
+    try:
+        decode(line, subject)
+    except InvalidInputError as error:
+        return InvalidInputError(f"{error.detail} {remedy}", error.code)
+    return unreadable(f"{subject} is not a JSON object. JSON Lines has one on each line. {remedy}")

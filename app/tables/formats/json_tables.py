@@ -1,7 +1,7 @@
 """The shapes that `x` takes in JSON, each as a table."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -12,7 +12,9 @@ from ...core.data.blocks import default_names
 from ...core.data.passes import rows_per_chunk
 from ...core.errors import InvalidInputError, counted, listing, quote
 from ...core.text import fold_text
-from ..table import WEIGHTS, Header, Table, Values, Y
+from ..parsing.style import WEIGHTS, Y
+from ..table import Header, Table, Values
+from .json_documents import AS_RECORDS
 
 _LISTS = (list, np.ndarray)
 _MOST_CELLS = 100_000_000
@@ -54,6 +56,7 @@ def is_positional(x: Any) -> bool:
 
 def training_table(x: Any, names: Sequence[str], y: Any, weights: Any, target: str) -> Table:
     """`names` is for the columns of a flat list or of rows."""
+    _refuse_by_index(x)
     if isinstance(x, dict):
         shape = _columns(x, next((v for v in x.values() if isinstance(v, _LISTS)), None))
     elif not isinstance(x, _LISTS) or not len(x):
@@ -73,6 +76,7 @@ def prediction_table(x: Any, names: Sequence[str], y: Any = None, weights: Any =
     """`names` is the model's features. One record, one row or one value will also do."""
     if x is None or (isinstance(x, (*_LISTS, dict)) and not len(x)):
         raise InvalidInputError("x is required, with at least one row.")
+    _refuse_by_index(x)
     if isinstance(x, dict):
         first = next((v for k, v in x.items() if fold_text(k) == fold_text(names[0])), None)
         is_record = not isinstance(first, _LISTS)
@@ -88,6 +92,28 @@ def prediction_table(x: Any, names: Sequence[str], y: Any = None, weights: Any =
         else:
             shape = _rows([x], names, single=True)
     return _table(shape, y, weights, "y")
+
+
+def records_table(records: list[Any]) -> Table:
+    """Of a file, whose records need not all have every key."""
+    return replace(
+        _table(_records(records, required=False, name="record"), None, None, "y"), is_file=True
+    )
+
+
+def is_by_index(x: Any) -> bool:
+    """Whether it is a frame as pandas' `to_json` writes one, in a form other than records."""
+    if not isinstance(x, dict) or not x:
+        return False
+    is_split = x.keys() >= {"columns", "data"} or x.keys() == {"schema", "data"}
+    return all(isinstance(each, dict) for each in x.values()) or (
+        is_split and type(x["data"]) in _LISTS
+    )
+
+
+def _refuse_by_index(x: Any) -> None:
+    if is_by_index(x):
+        raise InvalidInputError(f"x is neither records nor an object of lists. {AS_RECORDS}")
 
 
 def _table(shape: _Shape, y: Any, weights: Any, target: str) -> Table:
@@ -155,16 +181,16 @@ def _columns(x: dict[str, Any], first: Any) -> _Shape:
     return _Shape(header, len(first), column, lambda r, k: f"x[{quote(header.names[k])}][{r}]")
 
 
-def _records(x: list[Any], *, required: bool) -> _Shape:
+def _records(x: list[Any], *, required: bool, name: str = "x") -> _Shape:
     if set(map(type, x)) != {dict}:
         row = next(row for row, record in enumerate(x) if not isinstance(record, dict))
         raise InvalidInputError(f"x[{row}] is not a record, as x[0] is. Use one shape throughout.")
-    header, spellings = record_header(record_names(x), "x")
+    header, spellings = record_header(record_names(x), name if name == "x" else "The table")
     if len(x) * len(spellings) > _MOST_CELLS:
         raise InvalidInputError("The records of x share too few keys to be a table.")
 
     def path(row: int, key: str) -> str:
-        return f"x[{row}][{quote(header.names[key])}]"
+        return f"{name}[{row}][{quote(header.names[key])}]"
 
     def column(key: str, rows: slice) -> Values:
         def where(row: int) -> str:

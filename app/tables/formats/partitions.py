@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from ...core.text import fold_text
-from ..table import RawChunk, Table, Values
+from ..table import RawChunk, SkipsLines, Table, Values
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -25,6 +25,9 @@ class _PartitionChunk:
         for key, value in self.constants.items():
             columns[key] = pl.repeat(value, len(columns[own[0]]), dtype=pl.String, eager=True)
         return [columns[key] for key in keys]
+
+    def skipped_lines(self) -> tuple[int, str]:
+        return self.chunk.skipped_lines() if isinstance(self.chunk, SkipsLines) else (0, "")
 
     def locate(self, row: int, key: str) -> str:
         if key in self.constants:

@@ -50,9 +50,9 @@ def not_utf8(subject: str) -> InvalidInputError:
     )
 
 
-def split(path: Path, start: int, label: str | None, *, quoted: bool) -> list[ByteRange]:
+def split(whole: ByteRange, *, quoted: bool) -> list[ByteRange]:
     """Cut at line ends; with `quoted`, only at those outside quotes."""
-    size = path.stat().st_size
+    path, start, size, label = whole.path, whole.start, whole.stop, whole.label
     step = CHUNK_BYTES if size > 2 * CHUNK_BYTES else max(size // 2 + 1, 2**19)
     ranges, buffer = [], bytearray(step if quoted and size > step else 0)
     with path.open("rb") as file:
@@ -65,7 +65,7 @@ def split(path: Path, start: int, label: str | None, *, quoted: bool) -> list[By
             while quotes % 2 and file.tell() < min(stop + _LONGEST_QUOTED_CELL, size):
                 quotes += file.readline().count(b'"')
             # A quote that stays open so long is a stray one, as in 5" pipe.
-            stop = stop if quotes % 2 else file.tell()
+            stop = min(stop if quotes % 2 else file.tell(), size)
             ranges.append(ByteRange(path, start, stop, label))
             start = stop
     return [*ranges, ByteRange(path, start, size, label)] if start < size or not ranges else ranges

@@ -1,76 +1,48 @@
-"""Cells from a polars column. Common forms are parsed in bulk; the rest go on as text."""
+"""Cells from a polars column of text. Common spellings are read in bulk; the rest stay text."""
 
-import re
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Literal
+from typing import cast
 
 import numpy as np
 import polars as pl
 
-from ...core.data.dates import FIRST_DAY, LAST_DAY
-from ...core.errors import InvalidInputError, quote
+from ...core.data.dates import FIRST_DAY, LAST_MOMENT
 from ...core.types import Floats, Mask
-from .cells import NO_TEXT, Cells, Where, nested
-from .scalar import EITHER_WAY, MICROSECONDS_A_DAY, ZERO_PADDED, parse_cell
+from .cells import BARE, NO_TEXT, Cells, Sample
+from .dates import has_two_orders
+from .layouts import read_alike
+from .numbers import is_plain, only_reading
+from .scalar import belongs, parse_cell
+from .spellings import DIGITS, MARKS, ZERO_PADDED, shows_marks
+from .style import ParsedCell, Reading, Style
 
 _GLANCE = 32
-_FEW_ROWS = 200
-_DRESSED = re.compile(r"[^-+0-9.,eE]|[.,].*[.,]")
-_AFFIXES = re.compile(r"([^-+(0-9]*)[0-9][0-9.,]*([^0-9]*)")
-_MOMENT = re.compile(
-    r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ])[0-9:]{6}[0-5][0-9](?:\.[0-9]{1,6})?(Z?)"
-)
+_FEW_CELLS = 200
+_MOST_LAYOUTS = 8
+_TELLING = ("number", "date", "duration", "clock:short")
+_OPPOSITE: dict[Reading, Reading] = {"usual": "other", "other": "usual"}
 
 
-def cells_of(series: pl.Series, where: Where, *, as_text: bool) -> Cells:
-    kind = series.dtype
-    if kind.is_nested():
-        raise nested(where(0))
-    if isinstance(kind, pl.BaseExtension) and kind.ext_storage() != pl.Binary:
-        raise InvalidInputError(
-            f"{where(0)} has the special type {quote(kind.ext_name())}. Save the column as "
-            "numbers, dates or text, or leave it out."
-        )
-    if kind in (pl.Date, pl.Datetime):
-        return _dates(series, where)
-    if kind.is_float() or (kind.is_numeric() and not as_text):
-        numbers = series.cast(pl.Float64).to_numpy()
-        return Cells(len(series), numbers, respelt=not kind.is_float())
-    text = as_strings(series)
-    if as_text or text.null_count() == len(text):
-        return _texts(text)
-    return _numbers_and_texts(text)
+def cells_of_text(text: pl.Series, style: Style) -> Cells:
+    glance = _glance(text)
+    if style.as_text or not glance:
+        return as_texts(text)
+    if any(cell != cell.strip() for cell in glance):
+        text = text.str.strip_chars()
+        glance = _glance(text)
+    style = style._replace(na_values=())  # Those are taken out by value, later.
+    if style.date_format and any("formatted" in parse_cell(c, style).tags for c in glance):
+        return as_texts(text)
+    group = MARKS[reading][1] if (reading := style.reading("number")) else " "
+    plain = [cell for cell in glance if is_plain(cell) and group not in cell]
+    dressed = [cell for cell in glance if cell not in plain]
+    if dressed and (cells := _by_layouts(text, dressed, len(plain), style)):
+        return cells
+    return _plain_numbers(text, plain, style) if plain else as_texts(text)
 
 
-def as_strings(series: pl.Series) -> pl.Series:
-    if isinstance(series.dtype, pl.BaseExtension):
-        series = series.ext.storage()
-    if series.dtype.is_nested():
-        texts = [None if value is None else str(value) for value in series.to_list()]
-        return pl.Series(texts, dtype=pl.String)
-    if series.dtype == pl.Binary:
-        return series.bin.encode("hex")
-    if series.dtype == pl.Duration:
-        return series.dt.to_string()
-    return series if series.dtype == pl.String else series.cast(pl.String)
-
-
-def _days(moments: pl.Series) -> Floats:
-    microseconds: Floats = moments.dt.epoch("us").cast(pl.Float64).to_numpy()
-    return microseconds / MICROSECONDS_A_DAY
-
-
-def _dates(series: pl.Series, where: Where) -> Cells:
-    if series.dtype == pl.Date:
-        days = series.to_physical().cast(pl.Float64).to_numpy()
-    else:
-        days = _days(series)
-    if (outside := (days < FIRST_DAY) | (days > LAST_DAY)).any():
-        raise InvalidInputError(f"{where(int(outside.argmax()))} is not in the years 1 to 9999.")
-    return Cells(len(series), days, dated=True)
-
-
-def _texts(text: pl.Series) -> Cells:
+def as_texts(text: pl.Series) -> Cells:
     if text.null_count() == len(text):
         return Cells(len(text))
     distinct = text.drop_nulls().unique(maintain_order=True)
@@ -78,35 +50,16 @@ def _texts(text: pl.Series) -> Cells:
     return Cells(len(text), None, distinct.to_list(), codes.to_numpy())
 
 
-def _numbers_and_texts(text: pl.Series) -> Cells:
-    glance = [cell for cell in text.head(_GLANCE).to_list() if cell]
-    if any(cell != cell.strip() for cell in glance):
-        text = text.str.strip_chars()
-    if (
-        glance
-        and len(text) > _FEW_ROWS
-        and (cells := _amounts(text, glance) or _moments(text, glance))
-    ):
-        return cells
-    mark: Literal[".", ","] = "."
-    if any("," in cell for cell in glance) and not _any_has(text, "."):
-        mark = ","
-    parsed = (text if mark == "." else text.str.replace(",", ".", literal=True)).cast(
-        pl.Float64, strict=False
-    )
-    if parsed.null_count() == len(text):
-        return _texts(text)
-    numbers = parsed.to_numpy()
-    plain = np.isfinite(numbers)
-    spelt = text if plain.all() else text.filter(plain)
-    sure = _shows_decimal(spelt.head(_GLANCE), mark)
-    marked = sure or _any_has(spelt, mark)
-    sure = sure or (marked and _shows_decimal(spelt, mark))
-    if mark == "," and marked and not sure:
-        return _texts(text)
-    if not sure:
-        plain &= ~text.str.contains(ZERO_PADDED).fill_null(False).to_numpy()
-    return replace(_mixed(text, numbers, plain), mark=mark if marked else None, mark_is_sure=sure)
+def shown_decimals(reading: Reading | None) -> ParsedCell:
+    """What plain numbers are like, some of which read only this way."""
+    return BARE._replace(tags=(*BARE.tags, f"number:{reading}")) if reading else BARE
+
+
+def _glance(text: pl.Series) -> list[str]:
+    """Some cells from all along the column, since a sorted one begins with its least."""
+    text = text.drop_nulls() if text.null_count() else text
+    spread = text if len(text) <= _GLANCE else text.gather_every(len(text) // _GLANCE)
+    return list(filter(None, spread.to_list()))
 
 
 def _mixed(text: pl.Series, numbers: Floats, parsed: Mask) -> Cells:
@@ -114,47 +67,139 @@ def _mixed(text: pl.Series, numbers: Floats, parsed: Mask) -> Cells:
     cells = Cells(len(text))
     if np.count_nonzero(parsed) + text.null_count() < len(text):
         numbers = np.where(parsed, numbers, np.nan)
-        cells = _texts(pl.select(pl.when(pl.Series(~parsed)).then(text)).to_series())
+        cells = as_texts(pl.select(pl.when(pl.Series(~parsed)).then(text)).to_series())
     return replace(cells, numbers=numbers, respelt=True)
 
 
-def _amounts(text: pl.Series, glance: list[str]) -> Cells | None:
-    """Cells written just like the first that shows a currency or groups, such as $1,200.50."""
-    for cell in filter(_DRESSED.search, glance):
-        sample, form = parse_cell(cell), _AFFIXES.fullmatch(cell)
-        sure = None in (sample.usual, sample.other)
-        leans = sample.leans and sample.usual != sample.other
-        if sample.kind == "number" and form and (sure or leans) and "%" not in cell:
+def _plain_numbers(text: pl.Series, glance: list[str], style: Style) -> Cells:
+    """Digits, perhaps with a sign, a decimal mark and an exponent. A cast reads those."""
+    has_commas = any("," in cell for cell in glance) and not any("." in cell for cell in glance)
+    reading = style.reading("number") or ("other" if has_commas else "usual")
+    decimal, group = MARKS[reading]
+    plain = text if decimal == "." else text.str.replace(decimal, ".", literal=True)
+    numbers = plain.cast(pl.Float64, strict=False).to_numpy()
+    parsed = np.isfinite(numbers)
+    if decimal != ".":
+        parsed &= ~_has(text, group)
+    sure = any(only_reading(parse_cell(cell)) == reading for cell in glance if decimal in cell)
+    if not sure and (marked := parsed & _has(text, decimal)).any():
+        either_way = _matches(text, f"^[+-]?{DIGITS[_OPPOSITE[reading]]}$")
+        sure = bool((marked & ~either_way).any())
+        if not sure:
+            return _like(str(text[int(marked.argmax())]), text, numbers, parsed, reading, style)
+    if not sure:
+        parsed &= ~_matches(text, ZERO_PADDED)
+    shown = reading if sure else None
+    return replace(_mixed(text, numbers, parsed), like=shown_decimals(shown), reading=shown)
+
+
+def _by_layouts(text: pl.Series, dressed: list[str], plain: int, style: Style) -> Cells | None:
+    """Takes one sample after another, and with each the cells that are written like it."""
+    if len(text) <= _FEW_CELLS or cast(int, text.approx_n_unique()) <= max(
+        len(text) // 400, _GLANCE
+    ):
+        return None
+    if not (samples := _samples(dressed, style)):
+        return None
+    first = sample, like = samples[0]
+    if plain > len(dressed) and (like.unit or like.kind == "date"):
+        return None
+    reading = style.reading(like.kind) or only_reading(like) or "usual"
+    if (numbers := _read_checked(text, sample, like, reading, style)) is None:
+        return None
+    rest = np.flatnonzero(np.isnan(numbers) & text.is_not_null().to_numpy())
+    tried = {sample}
+    while len(rest) > _FEW_CELLS and len(tried) < _MOST_LAYOUTS:
+        unread = text.gather(rest)
+        others = (each for each in _samples(_glance(unread), style) if each[0] not in tried)
+        if not (layout := next((each for each in others if _agree(each, first)), None)):
             break
-    else:
-        return None
-    mark: Literal[".", ","] = "," if sample.usual is None else "."
-    group = "." if mark == "," else ","
-    before, after = map(pl.escape_regex, form.groups())
-    digits = f"[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})*(?:[{mark}][0-9]{{1,2}})?"
-    bare = text.str.extract(f"^{before}({digits}){after}$").str.replace_all(group, "", literal=True)
-    numbers = bare.str.replace(mark, ".", literal=True).cast(pl.Float64).to_numpy()
-    # That first cell stays text, so that the rules still see its currency.
-    parsed = np.isfinite(numbers) & (text != cell).fill_null(False).to_numpy()
-    return replace(_mixed(text, numbers, parsed), mark=mark, mark_is_sure=sure)
+        tried.add(layout[0])
+        if (values := _read_checked(unread, *layout, reading, style)) is not None:
+            numbers[rest], rest = values, rest[np.isnan(values)]
+    if not only_reading(like):
+        sample = _telling(text, numbers, first, reading) or sample
+    return _like(sample, text, numbers, np.isfinite(numbers), reading, style)
 
 
-def _moments(text: pl.Series, glance: list[str]) -> Cells | None:
-    """Dates with times, in the ISO form of the first."""
-    if not (form := _MOMENT.fullmatch(glance[0])):
-        return None
-    layout = f"%Y-%m-%d{form[1]}%H:%M:%S%.f{form[2]}"
-    moments = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
-    days = _days(moments)
-    parsed = (
-        np.isfinite(days) & text.str.contains(f"^{_MOMENT.pattern}$").fill_null(False).to_numpy()
+def _like(
+    sample: str, text: pl.Series, numbers: Floats, parsed: Mask, reading: Reading, style: Style
+) -> Cells:
+    like = parse_cell(sample, style)
+    if "number:leaning" in like.tags and "." in sample:
+        parsed &= _has(text, ".")  # Whether 1.200 is thousands turns on the others, so keep them.
+    return replace(
+        _mixed(text, numbers, parsed),
+        like=like,
+        sample=Sample(text.index_of(sample) or 0, sample),
+        reading=reading if like.usual != like.other else None,
     )
-    return replace(_mixed(text, days, parsed), dated=True)
 
 
-def _any_has(text: pl.Series, mark: str) -> bool:
-    return text.str.contains(mark, literal=True).any()
+def _samples(texts: list[str], style: Style) -> list[tuple[str, ParsedCell]]:
+    """Those that can stand for others. The commonest unit comes first, and its surest cell."""
+    parsed = ((text, parse_cell(text, style)) for text in dict.fromkeys(texts))
+    samples = [
+        (text, cell)
+        for text, cell in parsed
+        if (cell.usual or cell.other) and belongs(cell, style) and "padded" not in cell.tags
+    ]
+    if 2 * len(samples) < len(set(texts)):
+        return []
+    units = [cell.unit for _, cell in samples]
+    return sorted(
+        samples,
+        key=lambda s: (-units.count(s[1].unit), not only_reading(s[1]), s[1].usual == s[1].other),
+    )
 
 
-def _shows_decimal(text: pl.Series, mark: str) -> bool:
-    return (text.str.contains(mark, literal=True) & ~text.str.contains(EITHER_WAY)).any()
+def _agree(*layouts: tuple[str, ParsedCell]) -> bool:
+    """Whether they say the same of their column, the decimal mark aside."""
+    facts = {
+        (
+            cell.kind == "date" and has_two_orders(sample),
+            *(tag for tag in cell.tags if tag.startswith("unit:") or tag in _TELLING),
+        )
+        for sample, cell in layouts
+    }
+    return len(facts) == 1
+
+
+def _read_checked(
+    text: pl.Series, sample: str, cell: ParsedCell, reading: Reading, style: Style
+) -> Floats | None:
+    """None unless the sample itself gets the value that the one-cell parser gives it."""
+    wanted = cell.usual if reading == "usual" else cell.other
+    trial = read_alike(pl.Series([sample]), sample, cell, reading, style)
+    if trial is None or wanted is None or trial.item() != wanted:
+        return None
+    values = read_alike(text, sample, cell, reading, style)
+    assert values is not None
+    numbers: Floats = values.to_numpy(writable=True)
+    if cell.kind == "date":
+        return np.where((numbers >= FIRST_DAY) & (numbers <= LAST_MOMENT), numbers, np.nan)
+    return numbers
+
+
+def _telling(
+    text: pl.Series, numbers: Floats, layout: tuple[str, ParsedCell], reading: Reading
+) -> str | None:
+    """A parsed cell that reads only this way, if there is one; else one that reads both ways."""
+    sample, like = layout
+    finds: Iterable[Mask] = ()
+    if like.kind == "number" and "duration" not in like.tags:
+        patterns = (shows_marks(*MARKS[reading]), "[0-9][.,][0-9]")
+        finds = (_matches(text, each) for each in patterns[: 1 + (like.usual == like.other)])
+    elif like.kind == "date" and has_two_orders(sample):
+        dates = pl.Series(np.nan_to_num(numbers) // 1).cast(pl.Int32).cast(pl.Date).dt
+        finds = ((dates.day() > 12).to_numpy(), (dates.day() != dates.month()).to_numpy())
+    rows = (np.flatnonzero(found & np.isfinite(numbers)) for found in finds)
+    return next((str(text[int(each[0])]) for each in rows if len(each)), None)
+
+
+def _has(text: pl.Series, mark: str) -> Mask:
+    return text.str.contains(mark, literal=True).fill_null(False).to_numpy()
+
+
+def _matches(text: pl.Series, pattern: str) -> Mask:
+    return text.str.contains(pattern).fill_null(False).to_numpy()

@@ -1,10 +1,10 @@
 """One column of a chunk, in the one form that the rules read, whatever the format."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from ...core.data.dates import iso_date
 from ...core.errors import InvalidInputError
 from ...core.text import label_text
 from ...core.types import Floats, Ints
+from .scalar import belongs, parse_cell
+from .style import ParsedCell, Reading, Style
 
 NO_TEXT = -1
 NUMBER_TYPES = frozenset({int, float})
@@ -19,9 +21,18 @@ _LARGEST_EXACT = 2.0**53
 Where = Callable[[int], str]
 
 
+BARE = ParsedCell("number", ("number", "bare"))
+DATED = ParsedCell("date", ("date",))
+
+
+class Sample(NamedTuple):
+    row: int
+    text: str
+
+
 @dataclass(frozen=True)
 class Cells:
-    """Plain numbers are kept as such. All else is text, each distinct text listed once."""
+    """What was typed or read in bulk is numbers. The rest is text, each distinct text once."""
 
     rows: int
     numbers: Floats | None = None
@@ -29,13 +40,14 @@ class Cells:
     texts: list[str] = field(default_factory=list)
     index: Ints | None = None
     """Each row's text, or NO_TEXT."""
-    dated: bool = False
-    """Whether the numbers are dates, in days."""
+    like: ParsedCell = BARE
+    """What each of the numbers was: the kind, the unit and the tags of the most telling one."""
     respelt: bool = False
     """Whether making numbers lost how they were written, so that levels must be read anew."""
-    mark: Literal[".", ","] | None = None
-    """The decimal mark that the numbers were read with, if any had one."""
-    mark_is_sure: bool = False
+    sample: Sample | None = None
+    """The cell that `like` is from, where the numbers were more than plain digits."""
+    reading: Reading | None = None
+    """The one that the numbers were read by, if it made a difference."""
 
     @staticmethod
     def of_values(values: Floats | Sequence[Any], where: Where, *, as_text: bool) -> "Cells":
@@ -74,7 +86,7 @@ class Cells:
             raise InvalidInputError(f"{place} is too large a number for a level. Give it as text.")
         index = np.full(self.rows, NO_TEXT) if self.index is None else self.index.copy()
         index[rows] = codes + len(self.texts)
-        spell = iso_date if self.dated else label_text
+        spell = iso_date if self.like.kind == "date" else label_text
         texts = self.texts + [spell(value + 0.0) for value in values.tolist()]
         return Cells(self.rows, None, texts, index)
 
@@ -89,16 +101,51 @@ class Cells:
         arrays = (each.nbytes for each in (self.numbers, self.index) if each is not None)
         return sum(arrays) + 100 * len(self.texts)
 
-    def first_row(self, code: int) -> int:
+    def first_rows(self, codes: Collection[int]) -> dict[int, int]:
         assert self.index is not None
-        return int((self.index == code).argmax())
+        if len(codes) < 8:
+            return {code: int((self.index == code).argmax()) for code in codes}
+        firsts = np.full(len(self.texts) + 1, self.rows)
+        np.minimum.at(firsts, self.index, np.arange(self.rows))
+        return {code: int(firsts[code]) for code in codes}
 
-    def last(self) -> "Cells":
-        code = NO_TEXT if self.index is None else int(self.index[-1])
-        numbers = None if self.numbers is None else self.numbers[-1:].copy()
-        if code == NO_TEXT:
-            return replace(self, rows=1, numbers=numbers, texts=[], index=None)
-        return Cells(1, None, [self.texts[code]], np.zeros(1, np.intp))
+    def text_at(self, row: int) -> str:
+        """As it was written, or else its number. An empty cell gives an empty text."""
+        if self.index is not None and self.index[row] != NO_TEXT:
+            return self.texts[int(self.index[row])]
+        if self.sample and self.sample.row == row:
+            return self.sample.text
+        if self.numbers is None or np.isnan(value := self.numbers[row]):
+            return ""
+        return iso_date(value) if self.like.kind == "date" else f"{value:.15g}"
+
+    def without(self, rows: Ints) -> "Cells":
+        """With these rows emptied, so that the others keep their places."""
+
+        def emptied(values: Any, empty: float) -> Any:
+            if values is not None:
+                values = values.copy()
+                values[rows] = empty
+            return values
+
+        numbers, index = emptied(self.numbers, math.nan), emptied(self.index, NO_TEXT)
+        return replace(self, numbers=numbers, index=index)
+
+    def is_odd(self, style: Style) -> bool:
+        """Whether any of the numbers may not belong in a column of this style."""
+        return bool(style.strays) or (self.like is not BARE and not belongs(self.like, style))
+
+    def suits(self, style: Style) -> bool:
+        """Whether reading the column again, now in this style, would give the same."""
+        if not self.respelt:
+            return True
+        wanted = style.reading(self.like.kind)
+        if style.as_text or (self.reading and wanted and self.reading != wanted):
+            return False
+        if self.sample is None:
+            return True
+        now = parse_cell(self.sample.text, style._replace(na_values=()))
+        return now == self.like and belongs(now, style)
 
 
 def cell_text(value: object) -> str | None:

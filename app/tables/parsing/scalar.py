@@ -2,169 +2,143 @@
 
 import math
 import re
-import unicodedata
-from datetime import datetime, timedelta
-from typing import Literal, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
-from ...core.data.dates import EPOCH, MONTHS
-from ...core.text import fold_text
+import numpy as np
 
-Kind = Literal["blank", "gap", "number", "date", "infinity", "text"]
-Readable = Literal["number", "date"]
-Reading = Literal["usual", "other"]
-MICROSECONDS_A_DAY = 86_400_000_000
+from ...core.types import Floats, Mask
+from . import spellings
+from .dates import parse_date, parse_formatted
+from .digit_dates import days_of_digits
+from .durations import parse_duration
+from .levels import level_key
+from .numbers import parse_number
+from .style import BLANK, GAP, INFINITY, TEXT, ParsedCell, Style
+from .units import is_currency, needs_no_agreement, unit_key
 
-# The polars reader takes plain numbers by a shortcut, and uses these to tell which are not plain.
-EITHER_WAY = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-ZERO_PADDED = r"^0[0-9]+$"
-
-_GAPS = {"na", "n/a", "#n/a", "nan", "null", "-", "\u2013", "\u2014"}
-_INFINITIES = {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
+ANY_STYLE = Style()
+_LONGEST = 400
 _TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
     "\xa0\u202f\u2009\u2212\u2019", "   -'"
 )
-_SWAP_MARKS = str.maketrans(".,", ",.")
-_GROUP_MARKS = str.maketrans("", "", ", '")
-_CURRENCY = r"(?:us|[acr])?\$|[€£¥₹₩₽₺₪₫฿₴₱]|usd|eur|gbp|chf|jpy|cad|aud|inr|kr\.?|zł|kč"
-_NUMBER = re.compile(
-    rf"(\()?([+-]?)(?:({_CURRENCY}) ?([+-]?))?([0-9](?:[0-9.,' ]*[0-9.])?|[.,][0-9]+)"
-    rf"(e[+-]?[0-9]+)?(?: ?(%|{_CURRENCY}))?(?(1)\))"
-)
-_WITH_POINT = re.compile(
-    r"(?:[0-9]*|[1-9][0-9]{0,2}([, '])[0-9]{3}(?:\1[0-9]{3})*|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3})"
-    r"(?:\.[0-9]*)?"
-)
-_MONTHS = {
-    spelling: number
-    for number, name in enumerate(MONTHS, 1)
-    for spelling in (name.lower(), name[:3].lower())
-} | {"sept": 9}
-_TIME = (
-    r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?"
-    r"(?P<half>[ap]m)? ?(?:z|utc|(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
-)
-_DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4}|\d\d)"
-_DATES = [
-    re.compile(form + _TIME, re.ASCII)
-    for form in (
-        r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
-        r"(?P<year>\d{4})[-/](?P<month>\d\d)",
-        r"(?P<first>\d\d?)([-/.])(?P<other>\d\d?)\2(?P<year>\d{4})",
-        r"(?P<first>\d\d?)/(?P<other>\d\d?)/(?P<year>\d\d)",
-        r"(?P<first>\d\d)\.(?P<other>\d\d)\.(?P<year>\d\d)",
-        r"(?P<month>\d\d?)/(?P<year>(?:19|20)\d\d)",
-        r"(?P<month>[a-z]{3})-(?P<year>\d\d)",
-        rf"(?:[a-z]{{3,9}},? )?{_DAY}\.?[ /-](?P<month>[a-z]{{3,9}})[.,]?[ /-]{_YEAR}",
-        rf"(?:[a-z]{{3,9}}, )?(?P<month>[a-z]{{3,9}})\.? {_DAY},? {_YEAR}",
-        r"(?P<month>[a-z]{3,9})[ -](?P<year>\d{4})",
+_DIGIT = re.compile("[0-9]")
+_LOOKS = [
+    (re.compile(pattern, re.IGNORECASE), ParsedCell("text", ("text", tag)))
+    for tag, pattern in (
+        ("like a date", spellings.LIKE_A_DATE),
+        ("like a label", spellings.LIKE_A_LABEL),
+        ("like a number", spellings.LIKE_A_NUMBER),
     )
 ]
-_HINT_OF_DATE = re.compile("|".join(["[0-9][-/.][0-9]", *(m for m in _MONTHS if len(m) == 3)]))
-_DIGIT = re.compile("[0-9]")
-_WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)\.0+")
 
 
-class ParsedCell(NamedTuple):
-    """A number or a date may read two ways; a way in which it cannot be read gives None."""
-
-    kind: Kind
-    usual: float | None = None
-    """With a decimal point, or with the month first."""
-    other: float | None = None
-    """With a decimal comma, or with the day first."""
-    leans: bool = False
-    """Whether the usual reading stands when nothing says otherwise."""
-    currency: str | None = None
+def tidy_cell(text: str) -> str:
+    return (text if text.isascii() else text.translate(_TO_ASCII)).rstrip("\0").strip()
 
 
-_BLANK, _GAP, _INFINITY, _TEXT = (
-    ParsedCell("blank"),
-    ParsedCell("gap"),
-    ParsedCell("infinity"),
-    ParsedCell("text"),
-)
+def parse_cell(text: str, style: Style = ANY_STYLE) -> ParsedCell:
+    text = tidy_cell(text)
+    if not style.na_values:
+        return _parse(text, style)
+    listed = listed_gaps(style)
+    if level_key(text) in listed.keys:
+        return BLANK if style.as_text else GAP
+    cell = _parse(text, style)
+    value = cell.value(style.reading(cell.kind))
+    is_listed = value is not None and not style.as_text and listed.hold(value, cell.kind)
+    return GAP if is_listed else cell
 
 
-def parse_cell(text: str) -> ParsedCell:
-    text = (text if text.isascii() else text.translate(_TO_ASCII)).rstrip("\0").strip().lower()
+def _parse(text: str, style: Style) -> ParsedCell:
+    if (word := text.lower()) in spellings.GAPS:
+        return GAP
+    if style.date_format and (cell := parse_formatted(text, style)):
+        return cell
     if not _DIGIT.search(text):
-        if text in _INFINITIES:
-            return _INFINITY
-        return _BLANK if not text else _GAP if text in _GAPS else _TEXT
-    if len(text) > 400:
-        return _TEXT
-    return _number(text) or _date(text) or _TEXT
-
-
-def _number(text: str) -> ParsedCell | None:
-    if not (match := _NUMBER.fullmatch(text)):
-        return None
-    bracket, sign, before, inner_sign, digits, exponent, after = match.groups("")
-    if bool(bracket) + bool(sign) + bool(inner_sign) > 1 or (before and after):
-        return None
-    # Moving the exponent gives the float nearest to 0.07 for 7%; dividing by 100 does not.
-    power = int(exponent[1:] or 0) - 2 * (after == "%")
-    minus = "-" if bracket else sign or inner_sign
-    usual, other = (
-        float(f"{minus}{each.translate(_GROUP_MARKS)}e{power}")
-        if _WITH_POINT.fullmatch(each)
-        else None
-        for each in (digits, digits.translate(_SWAP_MARKS))
-    )
-    if usual is None and other is None:
-        return None
-    if math.isinf(usual or other or 0):
-        return _INFINITY
-    currency = before or after.strip("%") or None
-    # $1,200 is thousands, and a bare 1.200 is a decimal. But 1.200 € and 1,200 € may be either.
-    leans = bool(before) if "," in digits else currency in (None, "$", "£")
-    return ParsedCell("number", usual, other, leans, currency)
-
-
-def _date(text: str) -> ParsedCell | None:
-    if not _HINT_OF_DATE.search(text):
-        return None
-    for form in _DATES:
-        if match := form.fullmatch(text):
-            parts = match.groupdict("")
-            if "first" in parts:
-                usual = _days(parts, parts["first"], parts["other"])
-                other = _days(parts, parts["other"], parts["first"])
-            else:
-                usual = other = _days(parts, parts["month"], parts.get("day", "1"))
-            return None if usual is None and other is None else ParsedCell("date", usual, other)
-    return None
-
-
-def _days(parts: dict[str, str], month: str, day: str) -> float | None:
-    year, hour = int(parts["year"]), int(parts["hour"] or 0)
-    if len(parts["year"]) == 2:
-        year += 2000 if year < 69 else 1900
-    if parts["half"]:
-        hour = hour % 12 + 12 * (parts["half"] == "pm")
-    offset = timedelta(hours=int(parts["hours"] or 0), minutes=int(parts["minutes"] or 0))
-    try:
-        moment = datetime(
-            year, _MONTHS.get(month) or int(month), int(day), hour, int(parts["minute"] or 0)
+        return (
+            BLANK if not text else INFINITY if word in spellings.INFINITIES else _word(word, style)
         )
-        moment += timedelta(seconds=float(parts["second"] or 0))
-        moment += offset if parts["sign"] == "-" else -offset
-    except (ValueError, OverflowError):
-        return None
-    return (moment - EPOCH) // timedelta(microseconds=1) / MICROSECONDS_A_DAY
+    if len(text) > _LONGEST:
+        return TEXT
+    number = parse_number(text, style)
+    if number and not number.unit:
+        return _as_date(number, style) if style.digits or style.type == "date" else number
+    # 2024Q2 and 5 m may be a date and a duration, where 5 km cannot.
+    if number and not (style.notation or text[-1].isdigit()):
+        return number
+    cell = parse_date(text, style) or parse_duration(text, style) or number
+    return cell or (_look(text) if len(text) < 60 else TEXT)
 
 
-def tidy_name(text: str) -> str:
-    return unicodedata.normalize("NFC", text).strip()
+def _word(word: str, style: Style) -> ParsedCell:
+    """A unit with no number is a gap; but `$ -` is how accountants write nothing."""
+    if word[-1] == "-" and is_currency(word[:-1]):
+        return ParsedCell("number", ("number",), 0.0, 0.0)
+    if style.unit:
+        gap, _, unit = word.partition(" ")
+        if unit_key(unit if gap in spellings.GAPS else word) == unit_key(style.unit):
+            return GAP
+    return TEXT
 
 
-def tidy_level(text: str) -> str:
-    """A level as it is shown: `12.0` and `TRUE` are the levels that JSON's 12 and true are."""
-    text = tidy_name(text.rstrip("\0"))  # Fixed-width exports pad with NULs.
-    if whole := _WHOLE_WITH_POINT.fullmatch(text):
-        return whole[1]
-    return text.lower() if text.lower() in ("true", "false") else text
+def _look(text: str) -> ParsedCell:
+    return next((cell for pattern, cell in _LOOKS if pattern.fullmatch(text)), TEXT)
 
 
-def level_key(text: str) -> str:
-    return fold_text(tidy_level(text))
+def _as_date(number: ParsedCell, style: Style) -> ParsedCell:
+    value = number.value(style.reading("number"))
+    if value is None or (style.na_values and listed_gaps(style).hold(value, "number")):
+        return number
+    days = days_of_digits(np.array([value]), style).item()
+    return number if math.isnan(days) else ParsedCell("date", ("date", "digits"), days, days)
+
+
+def value_of(cell: ParsedCell, style: Style) -> float | None:
+    """NaN for a gap, and None for a cell that does not belong in a column of this style."""
+    if cell.kind in ("blank", "gap"):
+        return math.nan
+    return cell.value(style.reading(cell.kind)) if belongs(cell, style) else None
+
+
+def sure_value(value: object, style: Style) -> object:
+    """A value of JSON as a number, if nothing about it is in doubt. Else anything but one."""
+    if type(value) is not str:
+        return value if style.type == "number" else None
+    cell = parse_cell(value, style)
+    return cell.usual if cell.usual == cell.other and belongs(cell, style) else None
+
+
+def belongs(cell: ParsedCell, style: Style) -> bool:
+    if cell.kind != (style.type or cell.kind) or not style.strays.isdisjoint(cell.tags):
+        return False
+    if cell.unit and style.unit:
+        return unit_key(cell.unit) == unit_key(style.unit)
+    return not (cell.unit and style.type) or needs_no_agreement(cell.unit)
+
+
+class ListedGaps(NamedTuple):
+    """The option `na_values`: by spelling, and by value, so that -200 is also -200,0 °C."""
+
+    keys: frozenset[str]
+    numbers: Floats
+    dates: Floats
+
+    def hold(self, values: Floats | float, kind: str) -> Mask:
+        if kind == "number":
+            return np.isin(values, self.numbers)
+        # To the second, which is how dates are shown.
+        return np.asarray((np.abs(np.subtract.outer(values, self.dates)) < 1 / 86_400).any(axis=-1))
+
+
+@lru_cache(maxsize=256)
+def listed_gaps(style: Style) -> ListedGaps:
+    plain = style._replace(type=None, digits=None, na_values=())
+    cells = [parse_cell(text, plain) for text in style.na_values]
+    numbers, dates = (
+        np.array([c.value(style.reading(kind)) for c in cells if c.kind == kind], float)
+        for kind in ("number", "date")
+    )
+    with np.errstate(over="ignore"):  # Parquet may hold them in single precision.
+        numbers = np.append(numbers, numbers.astype(np.float32))
+    return ListedGaps(frozenset(map(level_key, style.na_values)), numbers, dates)

@@ -1,90 +1,82 @@
 """From a column's cells to its type: a number, a date, a category, or nothing of use."""
 
-import re
 from collections import Counter
 
 import numpy as np
 
 from ...core.data.blocks import FeatureType
-from ...core.errors import Notice, quote
 from ...core.text import fold_text, label_text
 from ...core.types import Label
-from ..parsing.scalar import Readable, parse_cell, tidy_level
-from .scan import ColumnStats, Scanner
+from ..parsing.levels import tidy_level
+from ..parsing.scalar import parse_cell
+from ..parsing.style import Readable, Style
+from ..parsing.units import is_known
+from ..table import Header
+from . import names
+from .scan import ColumnStats
+from .strays import Stray, strays_of
 
-_POSTCODE = re.compile(r"(.*[\W_])?(zip([\W_]?code|5)?|post(al)?[\W_]?code|plz|c[oó]digo.postal)")
-_ARTICLE = {"number": "a number", "date": "a date"}
+FEW_LEVELS = 10
+NUMBERS_THE_ROWS = "it numbers the rows"
+_TOO_MANY_TO_BE_CHANCE = 50
+_PADDED = Stray("padded", "with a leading zero among plain numbers", "Remove the zero")
 
 
-def is_postcode(key: str) -> bool:
-    return bool(_POSTCODE.fullmatch(key))
+def likeliest_kind(stats: ColumnStats) -> Readable:
+    return "date" if stats.count("date") > stats.count("number") else "number"
 
 
-def _is_stray(odd: int, stats: ColumnStats) -> bool:
-    return odd <= max(2, stats.filled / 10) and 2 * odd <= stats.filled
-
-
-def feature_type(scanner: Scanner, key: str) -> FeatureType:
-    stats = scanner.column_stats[key]
-    counts = stats.counts
-    kind: Readable = "date" if counts["date"] > counts["number"] else "number"
-    if not _is_stray(stats.filled - counts[kind] - counts["infinity"], stats):
-        return "category"
-    if kind == "number" and counts["padded"] and stats.whole:
+def feature_type(
+    stats: ColumnStats, style: Style, *, skips: bool
+) -> tuple[FeatureType, list[Stray]]:
+    """And the cells that do not belong in it."""
+    kind = likeliest_kind(stats)
+    strays = strays_of(stats, style, kind, trained=False)
+    odd = stats.count(*(stray.tag for stray in strays if stray.makes_text))
+    if odd and (is_labelled_by_numbers(stats, style) or not stats.count(kind)):
+        return "category", []
+    if not (stats.are_few(odd) or (skips and 2 * odd < stats.filled)):
+        return "category", []
+    if kind == "number" and (padded := stats.count("padded")) and stats.whole:
         # Codes have one length, or many zeros. One 007 among 80 and 120 is a slip.
-        if len(stats.digits) == 1 or not _is_stray(counts["padded"], stats):
-            return "category"
-        complaint = (
-            "with a leading zero among plain numbers. Remove the zero, or name the column in "
-            "categorical if these are codes."
-        )
-        raise scanner.refuse(key, stats.first("padded"), complaint, "stray_cell")
-    require(scanner, key, kind, "Correct or empty it, or name the column in categorical.")
-    return kind
+        if len(stats.widths) == 1 or not stats.are_few(padded):
+            return "category", []
+        strays.append(_PADDED)
+    return kind, strays
 
 
-def require(scanner: Scanner, key: str, kind: Readable, remedy: str) -> None:
-    """Refuse the first cell that is neither of this kind nor missing."""
-    stats = scanner.column_stats[key]
-    if stats.filled > stats.counts[kind]:
-        example = stats.first(*{"number", "date", "infinity", "text"} - {kind})
-        wanted = "finite" if example == stats.examples.get("infinity") else _ARTICLE[kind]
-        raise scanner.refuse(key, example, f"which is not {wanted}. {remedy}", "stray_cell")
-    if stats.counts["percent"] and stats.counts["bare"]:
-        rarer = min("bare", "percent", key=stats.counts.__getitem__)
-        complaint = "in a column where some numbers have % and some do not. Write them one way."
-        raise scanner.refuse(key, stats.first(rarer), complaint, "stray_cell")
-    currencies = sorted(e for tag, e in stats.examples.items() if tag.startswith("currency:"))
-    if len(currencies) > 1:
-        complaint = (
-            f"in another currency than {quote(currencies[0].text)} before it. Convert them to one."
-        )
-        raise scanner.refuse(key, currencies[1], complaint, "stray_cell")
+def is_labelled_by_numbers(stats: ColumnStats, style: Style) -> bool:
+    """Whether its unit may be just the end of a few names, such as 4WD."""
+    has_few = not stats.count("plain") and len(stats.spellings) <= FEW_LEVELS
+    return bool(has_few and style.unit and not (style.notation or is_known(style.unit)))
 
 
-def reason_to_skip(stats: ColumnStats, kind: FeatureType) -> str | None:
+def reason_to_skip(stats: ColumnStats, kind: FeatureType, header: Header, key: str) -> str | None:
+    name = header.names[key]
     if not stats.filled:
         return "it is empty"
+    if names.is_pandas_index(name):
+        return "it is the index of a pandas frame"
     if kind == "number":
-        ids = stats.smallest
-        is_id = stats.whole and len(ids) > 1 and np.diff(ids).all()
-        return "it numbers the rows" if is_id else None
+        is_unnamed = key in header.unnamed or name.startswith("Unnamed: ")
+        return NUMBERS_THE_ROWS if _numbers_rows(stats, name, is_unnamed=is_unnamed) else None
     if kind == "category":
-        distinct, rows = len(levels_of(stats)) + stats.forgotten, stats.filled + stats.counts["gap"]
-        if distinct == rows > 2 or distinct > max(rows / 2, 10):
+        distinct, rows = len(levels_of(stats)) + stats.forgotten, stats.filled + stats.count("gap")
+        if distinct == rows > 2 or distinct > max(rows / 2, FEW_LEVELS):
             return "it is text that is mostly distinct"
     return None
 
 
-def mixed_notice(name: str, stats: ColumnStats) -> Notice | None:
-    kind = "date" if stats.counts["date"] > stats.counts["number"] else "number"
-    if not (stats.counts[kind] and stats.counts["text"]):
-        return None
-    message = (
-        f"{quote(name)} mixes {kind}s with text such as {quote(stats.first('text').text)}, "
-        "so it is read as a category."
-    )
-    return Notice("mixed_column", message, name)
+def _numbers_rows(stats: ColumnStats, name: str, *, is_unnamed: bool) -> bool:
+    ids = stats.smallest
+    if not stats.whole or len(ids) < 2 or stats.by_prefix("unit:"):
+        return False
+    steps = np.diff(ids)
+    if not steps.all():
+        # Frames that were joined end to end each count from 0 again.
+        return is_unnamed and ids[0] == 0 and steps.max() == 1 and steps.sum() > FEW_LEVELS
+    is_run = len(ids) >= _TOO_MANY_TO_BE_CHANCE or steps.mean() <= 2
+    return bool(is_unnamed or names.is_id(name) or is_run)
 
 
 def levels_of(stats: ColumnStats) -> dict[str, str]:
@@ -101,24 +93,13 @@ def levels_of(stats: ColumnStats) -> dict[str, str]:
 
 def outcomes_of(stats: ColumnStats) -> list[Label]:
     """A yes-or-no target's values, in the types that JSON would give them."""
-    levels = [text for text in levels_of(stats).values() if parse_cell(text).kind != "gap"]
+    found = list(levels_of(stats).values())
+    levels = [text for text in found if parse_cell(text).kind != "gap"]
+    if len(levels) == 1:  # Then None or a minus is the other outcome, and no gap.
+        levels += [text for text in found if fold_text(text) in ("none", "-")][:1]
     if set(levels) <= {"true", "false"}:
         return [text == "true" for text in levels]
     numbers = [parse_cell(text).usual for text in levels]
     if any(n is None or label_text(n) != text for n, text in zip(numbers, levels, strict=True)):
         return list(levels)
     return [int(n) if n.is_integer() else n for n in numbers if n is not None]
-
-
-def require_outcome_and_weights(
-    scanner: Scanner, target: str, weights: str | None, *, has_labels: bool
-) -> dict[str, Readable]:
-    kinds: dict[str, Readable] = {}
-    if not has_labels:
-        remedy = "Correct or empty it; for a yes-or-no target, use loss: logistic."
-        require(scanner, target, "number", remedy)
-        kinds[target] = "number"
-    if weights:
-        require(scanner, weights, "number", "A weight is a number, 0 or more.")
-        kinds[weights] = "number"
-    return kinds

@@ -1,128 +1,117 @@
 """Settles which way a column's numbers and dates read: 1,200, and 01/02/2024."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 
-from ...core.errors import InvalidInputError
-from ..options import ReadOptions, Spelling
-from ..parsing.scalar import Readable, Reading
+from ..options import ReadOptions
+from ..parsing.scalar import parse_cell
+from ..parsing.style import Readable, Reading, Style
+from ..parsing.units import is_currency
 from .scan import ColumnStats, Scanner
+from .strays import Stray
 
-_DECIMALS: dict[str | None, Reading] = {".": "usual", ",": "other"}
-_ORDERS: dict[bool | None, Reading] = {False: "usual", True: "other"}
-_REMEDY = {"number": "set decimal to '.' or ','", "date": "set day_first to true or false"}
+_REMEDY = {
+    "number": "set decimal to '.' or ','",
+    "date": "set day_first to true or false, or give date_format",
+}
 _MEANING = {
     ("number", "usual"): "a decimal point",
     ("number", "other"): "a decimal comma",
-    ("date", "usual"): "the month first",
-    ("date", "other"): "the day first",
+    ("date", "usual"): "the month first, as when day_first is false",
+    ("date", "other"): "the day first, as when day_first is true",
 }
 
 
 def settle(
-    scanner: Scanner, kinds: Mapping[str, Readable], options: ReadOptions, known: Spelling
-) -> dict[str, Reading]:
-    """An option decides; else the model's memory, the column itself, or the rest of the table."""
-    column_stats = scanner.column_stats
-    given: dict[Readable, Reading | None] = {
-        "number": _DECIMALS.get(options.decimal),
-        "date": _ORDERS.get(options.day_first),
-    }
+    scanner: Scanner, kinds: Mapping[str, Readable], options: ReadOptions
+) -> dict[str, Stray]:
+    """An option decides; else the model's memory, the column itself, or the rest of the table.
+
+    Gives the cells of each column that then read the wrong way.
+    """
+    column_stats, styles = scanner.column_stats, scanner.styles
     own = {key: evidence(column_stats[key], kind) for key, kind in kinds.items()}
-    shown = {kind: {own[k] for k in kinds if kinds[k] == kind} - {None} for kind in given}
-    remembered = _remembered(known)
-    for kind in given:
-        open_keys = (key for key in kinds if kinds[key] == kind and key not in remembered)
-        if not (given[kind] or shown[kind]) and any(
-            _doubts(column_stats[k], kind) for k in open_keys
-        ):
-            shown[kind] = _shown_by_unused_columns(scanner, kind)
-    readings: dict[str, Reading] = {}
+    shown: dict[str, set[Reading | None]] = {}
+    for kind in set(kinds.values()):
+        used = (stats for key, stats in column_stats.items() if not styles[key].as_text)
+        shown[kind] = _shown_by(used, kind)
+        unsettled = (key for key in kinds if kinds[key] == kind and not styles[key].reading(kind))
+        if not shown[kind] and any(_doubts(column_stats[key], kind) for key in unsettled):
+            shown[kind] = _shown_by(scanner.aside(scanner.table.chunks).column_stats.values(), kind)
+    misread, lenient = {}, set()
     for key, kind in kinds.items():
-        reading = given[kind] or remembered.get(key) or own[key]
-        if reading is None and len(shown[kind]) == 1:
-            (reading,) = shown[kind]
-        if reading is None and column_stats[key].counts[f"{kind}:leaning"] and not shown[kind]:
-            reading = None if column_stats[key].counts[f"{kind}:either"] else "usual"
+        stats, style = column_stats[key], styles[key]
+        if style.reading(kind) and kind == "number" and not options.decimal:
+            lenient.add(key)  # A later caller need not know how training wrote its decimals.
+        reading = style.reading(kind) or own[key] or _by_context(scanner, key, kind, shown[kind])
         if reading:
-            readings[key] = reading
-
-    misread = [
-        key
-        for key, reading in readings.items()
-        if any(_DECIMALS[mark] != reading for mark in column_stats[key].marks)
-    ]
-    if misread:
-        scanner.scan(misread, misread, work=1)
-    for key, kind in kinds.items():
-        # A later caller need not know how the training table wrote its decimals.
-        lenient = kind == "number" and key in remembered and not given[kind]
-        if error := _objection(scanner, key, kind, readings.get(key), lenient=lenient):
-            raise error
-    return readings
+            styles[key] = style.with_reading(kind, reading)
+            if stats.readings - {reading}:
+                misread[key] = styles[key]
+    scanner.scan(misread)
+    found = {
+        key: _contrary(scanner, key, kind, lenient=key in lenient) for key, kind in kinds.items()
+    }
+    return {key: stray for key, stray in found.items() if stray}
 
 
-def spelling_of(kinds: Mapping[str, Readable], readings: Mapping[str, Reading]) -> Spelling:
-    spelling = Spelling()
-    for key, reading in readings.items():
-        if kinds[key] == "number":
-            spelling.decimal[key] = "." if reading == "usual" else ","
-        else:
-            spelling.day_first[key] = reading == "other"
-    return spelling
-
-
-def writes_commas(
-    scanner: Scanner, kinds: Mapping[str, Readable], readings: Mapping[str, Reading]
-) -> bool:
+def writes_commas(scanner: Scanner, kinds: Mapping[str, Readable]) -> bool:
     """Whether numbers added to this table should have decimal commas."""
     numbers = [key for key, kind in kinds.items() if kind == "number"]
     shown = [evidence(scanner.column_stats[key], "number") for key in numbers]
-    reading = next(filter(None, [*shown, *map(readings.get, numbers)]), None)
-    return reading == "other" and scanner.table.delimiter != ","
-
-
-def _remembered(known: Spelling) -> dict[str, Reading]:
-    decimals = {key: _DECIMALS[mark] for key, mark in known.decimal.items()}
-    return decimals | {key: _ORDERS[first] for key, first in known.day_first.items()}
+    settled = (scanner.styles[key].reading("number") for key in numbers)
+    return (
+        next(filter(None, [*shown, *settled]), None) == "other" and scanner.table.delimiter != ","
+    )
 
 
 def evidence(stats: ColumnStats, kind: Readable) -> Reading | None:
-    usual, other = stats.counts[f"{kind}:usual"], stats.counts[f"{kind}:other"]
+    usual, other = stats.count(f"{kind}:usual"), stats.count(f"{kind}:other")
     return "other" if other > usual else "usual" if usual else None
 
 
 def _doubts(stats: ColumnStats, kind: Readable) -> list[str]:
-    return [tag for tag in (f"{kind}:either", f"{kind}:leaning") if stats.counts[tag]]
+    return [tag for tag in (f"{kind}:either", f"{kind}:leaning") if stats.count(tag)]
 
 
-def _shown_by_unused_columns(scanner: Scanner, kind: Readable) -> set[Reading | None]:
-    unused = [key for key in scanner.table.header.keys if key not in scanner.column_stats]
-    aside = Scanner(scanner.table, scanner.runner, None)
-    if unused:
-        with suppress(InvalidInputError):  # They are asked, but not checked.
-            aside.scan(unused, (), work=1)
-    column_stats = (
-        each for each in aside.column_stats.values() if 2 * each.counts[kind] > each.filled
-    )
-    return {evidence(stats, kind) for stats in column_stats} - {None}
-
-
-def _objection(
-    scanner: Scanner, key: str, kind: Readable, reading: Reading | None, *, lenient: bool
-) -> InvalidInputError | None:
+def _by_context(
+    scanner: Scanner, key: str, kind: Readable, shown: set[Reading | None]
+) -> Reading | None:
+    if shown:
+        return next(iter(shown)) if len(shown) == 1 else None
     stats = scanner.column_stats[key]
-    doubtful = _doubts(stats, kind)
-    if reading is None:
-        if not doubtful:
-            return None
-        complaint = f"which reads two ways, and nothing settles it. Please {_REMEDY[kind]}."
-        return scanner.refuse(key, stats.first(doubtful[0]), complaint, f"ambiguous_{kind}")
-    contrary = f"{kind}:{'other' if reading == 'usual' else 'usual'}"
-    if not stats.counts[contrary] or (lenient and not doubtful):
+    if _doubts(stats, kind) != ["number:leaning"]:
         return None
-    complaint = (
-        f"but the column is read with {_MEANING[kind, reading]}. Write its cells all one way, "
-        f"or {_REMEDY[kind]}."
+    return (
+        None if _may_lean_wrongly(stats, scanner.styles[key], scanner.table.delimiter) else "usual"
     )
-    return scanner.refuse(key, stats.first(contrary), complaint, f"ambiguous_{kind}")
+
+
+def _may_lean_wrongly(stats: ColumnStats, style: Style, delimiter: str) -> bool:
+    """Semicolons go with decimal commas. And 1.100 after 850 and 950 is no decimal."""
+    text = stats.first("number:leaning").text
+    cell = parse_cell(text, style)
+    if style.edition == 1 or is_currency(cell.unit or ""):
+        return False
+    is_dwarfed = 10 * abs(cell.usual or 0) < stats.high < 1_000
+    return delimiter == ";" or ("." in text and is_dwarfed)
+
+
+def _shown_by(columns: Iterable[ColumnStats], kind: Readable) -> set[Reading | None]:
+    found = (evidence(stats, kind) for stats in columns if 2 * stats.count(kind) > stats.filled)
+    return set(found) - {None}
+
+
+def _contrary(scanner: Scanner, key: str, kind: Readable, *, lenient: bool) -> Stray | None:
+    stats, reading = scanner.column_stats[key], scanner.styles[key].reading(kind)
+    doubtful = _doubts(stats, kind)
+    if reading is None and doubtful:
+        complaint = f"which reads two ways, and nothing settles it. Please {_REMEDY[kind]}."
+        raise scanner.refuse(key, stats.first(doubtful[0]), complaint, f"ambiguous_{kind}")
+    contrary = f"{kind}:{'other' if reading == 'usual' else 'usual'}"
+    if reading is None or not stats.count(contrary) or (lenient and not doubtful):
+        return None
+    remedy = "Write its cells all one way"
+    if not stats.count(f"{kind}:{reading}"):
+        remedy += f", {_REMEDY[kind].partition(', or')[0]}"
+    complaint = f"but the column is read with {_MEANING[kind, reading]}"
+    return Stray(contrary, complaint, remedy, code=f"ambiguous_{kind}")

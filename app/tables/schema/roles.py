@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from ...core.errors import bad_option, quote
 from ...core.text import fold_text
 from ..options import ColumnOptions
-from ..table import WEIGHTS, Header, Y
-from .column_types import is_postcode
+from ..parsing.style import WEIGHTS, Y
+from ..table import Header
+from .names import is_postcode
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,6 @@ def assign_roles(header: Header, options: ColumnOptions) -> Roles:
         if broken:
             raise bad_option(f"{quote(header.names[min(broken)])} {detail}. Remove it there.")
     for key in features:
-        header.check_single(key)
+        header.check_usable(key)
     postcodes = set(filter(is_postcode, features))
     return Roles(target, weights, features, {*given, *categorical}, categorical | postcodes)

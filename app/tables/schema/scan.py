@@ -1,9 +1,11 @@
 """A pass over a table that counts what kinds of cell each column holds."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -11,20 +13,21 @@ import numpy as np
 
 from ...core.data.passes import Runner, add_each
 from ...core.errors import InvalidInputError, quote
-from ...core.types import Floats
-from ..cache import Cache, read_cells
+from ...core.types import Floats, Ints, Mask
+from ..cache import Cache, Part
 from ..parsing.cells import NO_TEXT, Cells
-from ..parsing.scalar import ZERO_PADDED, ParsedCell, parse_cell
+from ..parsing.conversion import are_digit_dates, without_listed_gaps
+from ..parsing.digit_dates import days_of_digits
+from ..parsing.scalar import parse_cell
+from ..parsing.style import TEXT, Style
 from ..table import RawChunk, Table
+from .names import may_be_id
 
 MOST_SPELLINGS = 200_000
 _IDS_COMPARED = 100_000
-_ID_NAME = re.compile(
-    r"(.*[\W_])?(id|idx|index)|#|no\.?|row([\W_]?(no|num|number))?|"
-    r"unnamed: \d+|__index_level_\d+__"
-)
-_TOTAL = re.compile(r"\b((sub)?total[se]?|sum|summe|gesamt)\b", re.IGNORECASE)
-_PADDED = re.compile(ZERO_PADDED)
+_MOST_UNITS = 20
+TOTAL = r"(?:sub ?-?)?total[se]?|totaal|totali|sum|summe|gesamt|insgesamt|gesamtergebnis|合计|合計"
+_TOTAL = re.compile(rf"\b(?:{TOTAL})\b", re.IGNORECASE)
 
 
 class Example(NamedTuple):
@@ -35,27 +38,27 @@ class Example(NamedTuple):
 
 @dataclass
 class ColumnStats:
-    """Counts by tag. A cell's tags are its kind, and whatever else is notable in it.
-
-    After `number:` or `date:`, the tag `usual` or `other` means that it reads only that way,
-    `either` that it reads both ways, and `leaning` that of the two the usual one is assumed.
-    """
+    """Counts of cells by their tags. `plain` marks those that came typed, or were read in bulk."""
 
     rows: int = 0
     counts: Counter[str] = field(default_factory=Counter)
     examples: dict[str, Example] = field(default_factory=dict)
     spellings: Counter[str] = field(default_factory=Counter)
+    """Of the cells that are not plain, in the order in which they first appear."""
     forgotten: int = 0
     """How many rare spellings were dropped, to bound memory."""
-    marks: set[str] = field(default_factory=set)
+    readings: set[str] = field(default_factory=set)
+    """Those by which the plain cells were read."""
     whole: bool = True
-    digits: set[int] = field(default_factory=set)
-    """The least and the most that a whole number has, among others."""
+    low: float = math.inf
+    high: float = -math.inf
+    """Of its whole numbers."""
+    widths: set[int] = field(default_factory=set)
+    """The least and the most digits that a whole number has, among others."""
     smallest: Floats = field(default_factory=lambda: np.empty(0))
     """Of a column that may be an id, to tell whether its numbers repeat."""
     sums: Floats = field(default_factory=lambda: np.zeros(2))
     """Of its numbers, by either reading."""
-    last: Cells | None = None
 
     def __add__(self, later: "ColumnStats") -> "ColumnStats":
         """Reuses this object, which a pass never looks at again."""
@@ -67,148 +70,187 @@ class ColumnStats:
         if len(self.spellings) > MOST_SPELLINGS:
             self.forgotten += len(self.spellings) - MOST_SPELLINGS // 2
             self.spellings = Counter(dict(self.spellings.most_common(MOST_SPELLINGS // 2)))
-        self.marks |= later.marks
+        self.readings |= later.readings
         self.whole &= later.whole
-        self.digits |= later.digits
+        self.low, self.high = min(self.low, later.low), max(self.high, later.high)
+        self.widths |= later.widths
         self.smallest = np.sort(np.append(self.smallest, later.smallest))[:_IDS_COMPARED]
         self.sums = self.sums + later.sums
-        self.last = later.last or self.last
         return self
 
     @property
     def filled(self) -> int:
-        return sum(self.counts[kind] for kind in ("number", "date", "infinity", "text"))
+        return self.count("number", "date", "infinity", "text")
+
+    def count(self, *tags: str) -> int:
+        return sum(self.counts.get(tag, 0) for tag in tags)
 
     def first(self, *tags: str) -> Example:
         return min(self.examples[tag] for tag in tags if tag in self.examples)
 
+    def by_prefix(self, prefix: str) -> Counter[str]:
+        """The counts of the tags that begin so, such as `unit:`, by the rest of each."""
+        tags = (tag for tag in self.counts if tag.startswith(prefix))
+        return Counter({tag.removeprefix(prefix): self.counts[tag] for tag in tags})
+
+    def are_few(self, cells: int) -> bool:
+        """Whether so many odd cells are slips, and not the column's own way."""
+        return cells <= max(2, self.filled / 10) and 2 * cells <= self.filled
+
 
 @dataclass
 class Scanner:
+    """Holds each column's style as it is learnt, and its counts in that style."""
+
     table: Table
     runner: Runner
     cache: Cache | None
+    styles: dict[str, Style] = field(default_factory=dict)
     column_stats: dict[str, ColumnStats] = field(default_factory=dict)
-    as_text: set[str] = field(default_factory=set)
+    left_out: dict[int, Ints] = field(default_factory=dict)
+    """By chunk, the rows that are not data."""
 
-    def scan(self, keys: Sequence[str], as_text: Collection[str], work: float) -> None:
-        """The first scan's cells are cached; a later one recounts some columns as text."""
-        self.as_text.update(as_text)
-        header, cache = self.table.header, None if self.column_stats else self.cache
-        ids = {key for key in keys if key in header.unnamed or _is_id(header.names[key])}
-        task = partial(_scan_chunk, keys, frozenset(as_text), ids, cache)
-        chunks = list(enumerate(self.table.chunks))
-        column_stats = self.runner.reduce(task, chunks, add_each, work)
-        self.column_stats.update(zip(keys, column_stats, strict=True))
+    @property
+    def parts(self) -> list[Part]:
+        return [Part(n, chunk, self.left_out.get(n)) for n, chunk in enumerate(self.table.chunks)]
+
+    def scan(self, styles: Mapping[str, Style], work: float = 1) -> None:
+        """Count these columns in these styles, perhaps not for the first time."""
+        if not styles:
+            return
+        header = self.table.header
+        ids = {key for key in styles if key in header.unnamed or may_be_id(header.names[key])}
+        task = partial(_scan_part, dict(styles), ids, self.cache)
+        column_stats = self.runner.reduce(task, self.parts, add_each, work)
+        self.styles.update(styles)
+        self.column_stats.update(zip(styles, column_stats, strict=True))
+
+    def scan_what_can_be(self, styles: Mapping[str, Style]) -> dict[str, InvalidInputError]:
+        """Gives the error of each column that cannot be read. Halving finds a few among many."""
+        try:
+            self.scan(styles)
+        except InvalidInputError as error:
+            if error.code != "invalid_input":
+                raise  # It is of the file, and not of a column.
+            if len(styles) == 1:
+                return dict.fromkeys(styles, error)
+            items, half = list(styles.items()), len(styles) // 2
+            return self.scan_what_can_be(dict(items[:half])) | self.scan_what_can_be(
+                dict(items[half:])
+            )
+        return {}
+
+    def aside(self, chunks: Sequence[RawChunk]) -> "Scanner":
+        """Counts of the unused columns in these chunks. They are asked, but not checked."""
+        header, aside = (
+            self.table.header,
+            Scanner(replace(self.table, chunks=chunks), self.runner, None),
+        )
+        unused = (key for key in header.keys if key not in self.styles and key not in header.faults)
+        with suppress(InvalidInputError):
+            aside.scan_what_can_be(dict.fromkeys(unused, Style()))
+        return aside
+
+    def describe(self, key: str, example: Example) -> str:
+        """The start of a sentence about a cell: where it is, and what it holds."""
+        place = self.table.chunks[example.chunk].locate(example.row, key)
+        return f"{place} is {quote(example.text)}," if example.text else place
 
     def refuse(self, key: str, example: Example, complaint: str, code: str) -> InvalidInputError:
-        place = self.table.chunks[example.chunk].locate(example.row, key)
-        held = f" is {quote(example.text)}," if example.text else ""
-        return InvalidInputError(f"{place}{held} {complaint}", code)
+        return InvalidInputError(f"{self.describe(key, example)} {complaint}", code)
 
 
 def is_total(text: str) -> bool:
     return len(text.split(maxsplit=4)) < 5 and bool(_TOTAL.search(text))
 
 
-def _is_id(name: str) -> bool:
-    return bool(_ID_NAME.fullmatch(name.lower()) or re.search("[a-z](Id|ID)$", name))
-
-
-def _scan_chunk(
-    keys: Sequence[str],
-    as_text: Collection[str],
-    ids: set[str],
-    cache: Cache | None,
-    numbered: tuple[int, RawChunk],
+def _scan_part(
+    styles: Mapping[str, Style], ids: Collection[str], cache: Cache | None, part: Part
 ) -> list[ColumnStats]:
-    number, chunk = numbered
-    columns = read_cells(chunk, keys, as_text)
-    if cache:
-        cache.put(number, columns)
     column_stats = []
-    for key, cells in columns.items():
-        stats = ColumnStats(cells.rows, last=cells.last() if cells.rows else None)
+    for key, cells in part.fetch(styles, cache).items():
+        stats = ColumnStats(cells.rows)
         if cells.numbers is not None:
-            _count_numbers(stats, number, cells, cells.numbers, may_be_id=key in ids)
+            _count_numbers(stats, part.number, cells, styles[key], may_be_id=key in ids)
         if cells.index is not None:
-            _count_texts(stats, number, cells, may_be_id=key in ids)
+            _count_texts(stats, part.number, cells, styles[key], may_be_id=key in ids)
         column_stats.append(stats)
     return column_stats
 
 
 def _count_numbers(
-    stats: ColumnStats, chunk: int, cells: Cells, values: Floats, may_be_id: bool
+    stats: ColumnStats, chunk: int, cells: Cells, style: Style, *, may_be_id: bool
 ) -> None:
+    def tally(tag: str, rows: Mask) -> None:
+        if count := int(np.count_nonzero(rows)):
+            row = int(rows.argmax())
+            stats.counts[tag] += count
+            stats.examples[tag] = Example(chunk, row, cells.text_at(row))
+
+    assert cells.numbers is not None
+    values = without_listed_gaps(cells.numbers, cells.like.kind, style)
+    if are_digit_dates(cells, style):
+        dated = ~np.isnan(days_of_digits(values, style))
+        tally("date", dated)
+        tally("plain", dated)
+        values = np.where(dated, np.nan, values)
     first, total = 0, values.sum()
     if not np.isfinite(total):
-        if (infinite := np.isinf(values)).any():
-            stats.counts["infinity"] += int(infinite.sum())
-            stats.examples["infinity"] = Example(chunk, int(infinite.argmax()), "inf")
+        tally("infinity", np.isinf(values))
         finite = np.isfinite(values)
         first, values = int(finite.argmax()), values[finite]
         total = values.sum()
     if not len(values):
         return
-    tags = ["date" if cells.dated else "number", "plain"]
-    if cells.mark:
-        stats.marks.add(cells.mark)
-        reading = "leaning" if not cells.mark_is_sure else "usual" if cells.mark == "." else "other"
-        tags.append(f"number:{reading}")
+    tags = [tag for tag in (*cells.like.tags, "plain") if total or tag != "bare"]
+    first = cells.sample.row if cells.sample else first
     stats.counts.update(dict.fromkeys(tags, len(values)))
-    stats.examples |= dict.fromkeys(tags, Example(chunk, first, f"{values[0]:.15g}"))
-    if total:
-        stats.counts["bare"] += len(values)
-        stats.examples["bare"] = stats.examples["plain"]
+    stats.examples |= dict.fromkeys(tags, Example(chunk, first, cells.text_at(first)))
+    stats.readings |= {cells.reading} if cells.reading else set()
     stats.sums += total
     stats.whole = values.item(0).is_integer() and bool((values == np.floor(values)).all())
     if stats.whole:
-        stats.digits = {len(str(int(end))) for end in (values.min(), values.max())}
+        stats.low, stats.high = float(values.min()), float(values.max())
+        stats.widths = {len(str(int(end))) for end in (stats.low, stats.high)}
         if may_be_id:
             stats.smallest = np.sort(values)[:_IDS_COMPARED]
 
 
-def _count_texts(stats: ColumnStats, chunk: int, cells: Cells, may_be_id: bool) -> None:
+def _count_texts(
+    stats: ColumnStats, chunk: int, cells: Cells, style: Style, *, may_be_id: bool
+) -> None:
     assert cells.index is not None
     counts = np.bincount(cells.index - NO_TEXT, minlength=len(cells.texts) + 1)[1:].tolist()
     firsts: dict[str, int] = {}
     usual = other = 0.0
-    wholes = []
+    wholes, units = [], set[str]()
     for position, (text, count) in enumerate(zip(cells.texts, counts, strict=True)):
-        cell = parse_cell(text)
-        if cell.kind == "blank":
+        cell = parse_cell(text, style)
+        if cell.kind == "blank" or not count:
             continue
+        if cell.unit and cell.unit not in units:
+            if len(units) < _MOST_UNITS:
+                units.add(cell.unit)
+            else:
+                cell = TEXT  # So many units are the words of a text.
         stats.spellings[text] += count
-        for tag in _tags(text, cell):
+        for tag in (*cell.tags, "total") if cell.kind == "text" and is_total(text) else cell.tags:
             stats.counts[tag] += count
             firsts.setdefault(tag, position)
         if cell.kind == "number":
             usual += count * (cell.usual or 0)
             other += count * (cell.other or 0)
             if cell.usual == cell.other and cell.usual is not None and cell.usual.is_integer():
-                stats.digits.add(len(text.strip()))
-                wholes += [cell.usual] * min(count, 2) * may_be_id
+                stats.widths.add(len(text.strip()))
+                wholes += [cell.usual] * min(count, 2)
             else:
                 stats.whole = False
     stats.sums += (usual, other)
-    stats.smallest = np.sort(np.append(stats.smallest, wholes))[:_IDS_COMPARED]
+    if wholes:
+        stats.low, stats.high = min(stats.low, *wholes), max(stats.high, *wholes)
+        if may_be_id:
+            stats.smallest = np.sort(np.append(stats.smallest, wholes))[:_IDS_COMPARED]
+    rows = cells.first_rows(set(firsts.values()))
     for tag, position in firsts.items():
-        stats.examples[tag] = Example(chunk, cells.first_row(position), cells.texts[position])
-    if cells.rows and (last := cells.index[-1]) != NO_TEXT and _TOTAL.match(cells.texts[last]):
-        stats.counts["total:last"] += 1
-
-
-def _tags(text: str, cell: ParsedCell) -> list[str]:
-    tags: list[str] = [cell.kind]
-    if cell.usual != cell.other:
-        only = "usual" if cell.other is None else "other" if cell.usual is None else None
-        tags.append(f"{cell.kind}:{only or ('leaning' if cell.leans else 'either')}")
-    if cell.currency:
-        tags.append(f"currency:{cell.currency}")
-    if cell.kind == "number" and _PADDED.fullmatch(text.strip()):
-        tags.append("padded")
-    if cell.kind == "number" and (cell.usual or cell.other):
-        tags.append("percent" if "%" in text else "bare")
-    if cell.kind == "text" and is_total(text):
-        tags.append("total")
-    return tags
+        example = Example(chunk, rows[position], cells.texts[position])
+        stats.examples[tag] = min(example, stats.examples.get(tag, example))

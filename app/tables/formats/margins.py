@@ -1,0 +1,151 @@
+"""What stands around a table's data: titles, the header, a row of units, and footnotes."""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from ...core.errors import Notice, quote
+from ...core.text import fold_text
+from ..parsing.scalar import parse_cell
+from ..parsing.units import is_known
+
+HEAD_ROWS = 100
+"""How far down a header is looked for, and how far up a footnote."""
+Row = Sequence[str]
+UNITS, NOTES = "units or further names, not data", "a footnote, not data"
+_ROWS_COMPARED = 12
+_MOST_UNITS_ROWS = 3
+_BRACKETED = re.compile(r"[(\[{].*[)\]}]|in \S+")
+_NOTE = re.compile(
+    r"(?:[*†‡©]+ ?|[#/]+ |\(\d\) |\[\d\] )[^\W\d]|©|copyright\b|"
+    r"(?:(?:data )?sources?|(?:foot)?notes?|n\.?b\.?|quellen?|hinweis|fuente|fonte|bron) ?\d?:",
+    re.IGNORECASE,
+)
+
+
+class Found(NamedTuple):
+    """The row that is likeliest to be the header."""
+
+    row: int
+    names: int
+    """How many of the wanted names it has."""
+    merit: int
+
+
+def is_blank(row: Row) -> bool:
+    return not any(map(str.strip, row))
+
+
+def _filled(row: Row) -> list[str]:
+    return list(filter(None, map(str.strip, row)))
+
+
+def find_header(rows: Sequence[Row], wanted: Collection[str]) -> Found:
+    found = header_with(rows, wanted)
+    return found if found.names else likeliest_header(rows)
+
+
+def header_with(rows: Sequence[Row], wanted: Collection[str]) -> Found:
+    """The first row that has the most wanted names, and is not far narrower than such rows."""
+    merits = []
+    for row in rows if wanted else ():
+        cells = set(map(fold_text, filled := _filled(row)))
+        merits.append((len(cells.intersection(wanted)), len(filled)))
+    names, cells_most = max(merits, default=(0, 0))
+    if not names:
+        return Found(0, 0, 0)
+    index = next(
+        n for n, (has, cells) in enumerate(merits) if has == names and cells > cells_most // 2
+    )
+    return Found(index, *merits[index])
+
+
+def likeliest_header(rows: Sequence[Row]) -> Found:
+    """Of the wide rows, the one with the most words that has the longest run of rows below it."""
+    widest, run, best = max(map(len, map(_filled, rows)), default=0), 0, (0, 0, 0)
+    for index in reversed(range(len(rows))):
+        row, filled = rows[index], _filled(rows[index])
+        if len(filled) > widest // 2 or (len(filled) == 1 and widest == 2 == len(row)):
+            words = sum(parse_cell(cell).kind == "text" for cell in set(filled[:50]))
+            # An index has no name.
+            words += words == len(filled) == len(row) - 1 and not row[0].strip()
+            best = max(best, (words, run, -index))
+        run = run + 1 if filled else 0
+    return Found(-best[2], 0, best[0])
+
+
+def _measured_columns(rows: Sequence[Row]) -> list[int]:
+    """Those in which most of these rows have a number or a date."""
+    columns = zip_longest(*rows[:_ROWS_COMPARED], fillvalue="")
+    kinds = ([parse_cell(cell).kind for cell in column] for column in columns)
+    return [n for n, each in enumerate(kinds) if each.count("text") < sum(map(_is_value, each))]
+
+
+def _is_value(kind: str) -> bool:
+    return kind in ("number", "date")
+
+
+def _kinds(row: Row, columns: Sequence[int]) -> list[str]:
+    return [parse_cell(row[n]).kind for n in columns if n < len(row)]
+
+
+def count_units_rows(rows: Sequence[Row]) -> int:
+    """How many of the rows just below the header give units, where the rest have numbers."""
+    count = 0
+    while count < min(_MOST_UNITS_ROWS, len(rows) - 1):
+        row, below = rows[count], rows[count + 1 :]
+        # Most first rows end in a number, which settles it.
+        if any(_is_value(parse_cell(cell).kind) for cell in reversed(row)):
+            break
+        columns = _measured_columns(below)
+        texts = [row[n].strip() for n in columns if n < len(row) and _kinds(row, [n]) == ["text"]]
+        if len(texts) < 2 and not any(_BRACKETED.fullmatch(t) or is_known(t) for t in texts):
+            break
+        count += 1
+    return count
+
+
+def count_notes(last: Sequence[Row], first: Sequence[Row], width: int) -> int:
+    """How many of a table's last rows are footnotes, with the blank rows among and above them."""
+    columns, count, start = None, 0, len(last)
+    for index in reversed(range(len(last))):
+        row, filled = last[index], _filled(last[index])
+        if not filled:
+            continue
+        is_apart = index > 0 and is_blank(last[index - 1])
+        is_marked = bool(_NOTE.match(filled[0]))
+        is_full = len(row) == width and len(filled) > 1
+        if is_full and not (is_marked or is_apart or count):
+            break
+        columns = _measured_columns(first) if columns is None else columns
+        kinds = _kinds(row, columns)
+        is_prose = parse_cell(filled[0]).kind == "text" and any(map(str.isalpha, filled[0]))
+        is_misfit = len(row) != width or "text" in kinds
+        has_values = any(map(_is_value, kinds))
+        if is_prose and _is_note(filled, width, is_marked, is_apart, is_misfit, has_values):
+            start = index
+        elif has_values or not is_prose or not columns:
+            break
+        count += 1
+    return len(last) - start
+
+
+def _is_note(
+    filled: Row, width: int, is_marked: bool, is_apart: bool, is_misfit: bool, has_values: bool
+) -> bool:
+    is_alone, words = len(filled) == 1 and width > 1, len(filled[0].split())
+    if is_marked:
+        return is_misfit or is_alone
+    if is_apart:
+        return (is_misfit and (not has_values or len(filled) < width)) or (is_alone and words > 1)
+    return is_alone and words > (1 if is_misfit else 4)
+
+
+def left_out(place: str, rows: Sequence[Row], what: str) -> list[Notice]:
+    """`place` is that of the first of the rows."""
+    if not (rows := [row for row in rows if not is_blank(row)]):
+        return []
+    more = f", and {len(rows) - 1:,} more" * (len(rows) > 1)
+    message = f"Left out {place}, {quote(' '.join(_filled(rows[0])))}{more}: {what}."
+    return [Notice("rows_dropped", message, total=len(rows))]

@@ -1,0 +1,81 @@
+"""Reads one number, with its marks, its magnitude and its unit."""
+
+import math
+import re
+from typing import NamedTuple
+
+from .spellings import DIGITS, EXPONENT, MARKS, NO_CENTS, ZERO_PADDED
+from .style import INFINITY, ParsedCell, Reading, Style
+from .units import Affixes, is_currency, read_affixes, unit_key
+
+# A mark after a letter ends an abbreviation, as in Rs.500.
+_PARTS = re.compile(
+    rf"([^0-9]*?)([0-9](?:[0-9.,' ]*[0-9.])?|(?<![^\W\d])[.,][0-9]+)({EXPONENT})?(.*)"
+)
+_READINGS = [
+    (re.compile(DIGITS[reading]), str.maketrans(decimal, ".", f"{group} '"))
+    for reading, (decimal, group) in MARKS.items()
+]
+_PADDED = re.compile(ZERO_PADDED)
+_PLAIN = re.compile(f"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:{EXPONENT})?")
+_NO_AFFIXES = Affixes(negative=False, power=0, unit=None)
+
+
+class NumberParts(NamedTuple):
+    before: str
+    digits: str
+    exponent: str
+    after: str
+    affixes: Affixes
+
+
+def number_parts(text: str, style: Style) -> NumberParts | None:
+    ending = next((each for each in NO_CENTS if text.endswith(each)), "") if "-" in text else ""
+    if not (match := _PARTS.fullmatch(text.removesuffix(ending))):
+        return None
+    before, digits, exponent, after = match.groups("")
+    affixes: Affixes | None = _NO_AFFIXES
+    if before or after:
+        magnitudes = style.notation == "magnitudes" or is_currency(style.unit or "")
+        affixes = read_affixes(before, after, magnitudes=magnitudes)
+    return affixes and NumberParts(before, digits, exponent, after + ending, affixes)
+
+
+def parse_number(text: str, style: Style) -> ParsedCell | None:
+    if not (parts := number_parts(text, style)):
+        return None
+    digits, (negative, power, unit) = parts.digits, parts.affixes
+    # Moving the exponent gives the float nearest to 0.07 for 7%; dividing by 100 does not.
+    exponent = power + int(parts.exponent[1:] or 0)
+    usual, other = (
+        float(f"{'-' * negative}{digits.translate(to_plain)}e{exponent}")
+        if pattern.fullmatch(digits)
+        else None
+        for pattern, to_plain in _READINGS
+    )
+    if math.isinf(value := usual or other or 0):
+        return INFINITY
+    tags = [f"unit:{unit_key(unit)}"] if unit else ["bare"] if value else []
+    if power > 0:
+        tags.append("magnitude")
+    elif _PADDED.match(text):
+        tags.append("padded")
+    leans = usual != other and _leans(parts)
+    return ParsedCell.of("number", usual, other, *tags, leans=leans, unit=unit)
+
+
+def _leans(parts: NumberParts) -> bool:
+    """$1,200 and 1,200 km are thousands, and 1.200 is a decimal. 1,200 and 1.200 € are open."""
+    unit = parts.affixes.unit
+    if unit and is_currency(unit):
+        return unit in parts.before if "," in parts.digits else unit_key(unit) in ("$", "£")
+    return "," not in parts.digits or unit not in (None, "%")
+
+
+def only_reading(cell: ParsedCell) -> Reading | None:
+    return "usual" if cell.other is None else "other" if cell.usual is None else None
+
+
+def is_plain(text: str) -> bool:
+    """Whether a cast can read it, once its decimal mark is a point."""
+    return bool(_PLAIN.fullmatch(text))

@@ -1,0 +1,78 @@
+"""Every column of a table as training would read it, with no column's fault stopping the rest."""
+
+import math
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from ..core.data.blocks import FeatureType
+from ..core.data.dates import iso_date
+from ..core.data.passes import Threads
+from ..core.errors import InvalidInputError, Notice
+from .options import ReadOptions
+from .parsing.cells import Cells
+from .parsing.conversion import to_numbers
+from .parsing.levels import tidy_level
+from .parsing.scalar import parse_cell
+from .parsing.style import Style
+from .schema.columns import as_category, settle_features, settle_readings
+from .schema.names import is_postcode
+from .schema.notation import fresh_style, learn_notation, with_options
+from .schema.roles import Roles
+from .schema.scan import Scanner
+from .schema.strays import skipped_lines
+from .table import Table
+
+Cell: TypeAlias = float | str | None
+_ROWS_SHOWN = 10
+
+
+@dataclass
+class Column:
+    name: str
+    type: FeatureType | None = None
+    unit: str | None = None
+    problem: str | None = None
+    cells: list[Cell] = field(default_factory=list)
+
+
+def preview(table: Table, options: ReadOptions) -> tuple[list[Column], list[Notice]]:
+    header, start = table.header, with_options(fresh_style(), options)
+    columns = {key: Column(header.names[key]) for key in header.keys if key not in header.unnamed}
+    scanner = Scanner(table, Threads(), None)
+    styles = {key: as_category(start) if is_postcode(key) else start for key in columns}
+    for key, error in scanner.scan_what_can_be(styles).items():
+        columns[key].problem = error.detail
+    keys = list(scanner.column_stats)
+    learn_notation(scanner, keys, options)
+    notices = [*table.notices, *skipped_lines(scanner, options)]
+
+    types: dict[str, FeatureType] = {}
+    for key in keys:
+        try:
+            header.check_usable(key)
+            found, about = settle_features(scanner, Roles("", None, [key], {key}, set()), options)
+            types |= found
+            notices += about
+        except InvalidInputError as error:
+            columns[key].problem = error.detail
+    for key, kind in types.items():
+        try:
+            if kind != "category":
+                notices += settle_readings(scanner, {key: kind}, options, skips=options.skips)
+            columns[key].type, columns[key].unit = kind, scanner.styles[key].unit
+        except InvalidInputError as error:
+            columns[key].problem = error.detail
+
+    shown = {k: scanner.styles[k] if columns[k].type else as_category(start) for k in keys}
+    for key, cells in scanner.parts[0].fetch(shown, None).items():
+        columns[key].cells = _first_cells(cells, shown[key])
+    return list(columns.values()), notices
+
+
+def _first_cells(cells: Cells, style: Style) -> list[Cell]:
+    if style.as_text:
+        texts = map(cells.text_at, range(min(cells.rows, _ROWS_SHOWN)))
+        return [None if parse_cell(t, style).kind == "blank" else tidy_level(t) for t in texts]
+    values = to_numbers(cells, style)[:_ROWS_SHOWN].tolist()
+    show = iso_date if style.type == "date" else float
+    return [None if math.isnan(value) else show(value) for value in values]

@@ -1,0 +1,74 @@
+"""Says why a column that looks like numbers or dates was not read as them, and what would help."""
+
+import numpy as np
+
+from ...core.errors import quote
+from ..parsing.digit_dates import days_by
+from ..parsing.scalar import parse_cell
+from ..parsing.spellings import YYYYMMDD
+from ..parsing.style import Style
+from ..parsing.units import is_known
+from . import names
+from .column_types import FEW_LEVELS, is_labelled_by_numbers, likeliest_kind
+from .scan import ColumnStats
+from .strays import SKIP, strays_of
+
+
+def why_not_read(name: str, stats: ColumnStats, style: Style) -> tuple[str, str] | None:
+    """A finding that follows the column's name, and a sentence of remedy. None for plain text."""
+    kind, distinct = likeliest_kind(stats), len(stats.spellings)
+    most = stats.filled / 2
+    if (
+        2 * stats.count("like a date") > stats.count("text")
+        and stats.count("like a date", "date") > most
+    ):
+        remedy = "To read dates, give their date_format, or write them as 2024-01-31."
+        cell = quote(stats.first("like a date").text)
+        return f"has dates that cannot be read, such as {cell}", remedy
+    if found := _mixture(stats, style):
+        return found
+    like_numbers = ["like a number", *["like a label"] * (distinct > FEW_LEVELS)]
+    if stats.count(*like_numbers) > most and (distinct > 4 or distinct == stats.filled):
+        remedy = "To read numbers, write each as one number, with at most a unit after it."
+        return (
+            f"has numbers that cannot be read, such as {quote(stats.first(*like_numbers).text)}",
+            remedy,
+        )
+    if kind == "number" and stats.count("padded") and not names.is_code(name):
+        remedy = "To read numbers, remove the zeros."
+        return f"has leading zeros, as in {quote(stats.first('padded').text)}", remedy
+    return None
+
+
+def _mixture(stats: ColumnStats, style: Style) -> tuple[str, str] | None:
+    kind = likeliest_kind(stats)
+    strays = strays_of(stats, style, kind, trained=False)
+    odd = stats.count(*(stray.tag for stray in strays))
+    if not strays or not stats.count(kind):
+        return None
+    if kind == "number" and not stats.count("bare") and not _has_quantities(stats, style):
+        return None
+    skip = f", or {SKIP}" * (2 * odd < stats.filled and not is_labelled_by_numbers(stats, style))
+    worst = max(strays, key=lambda stray: stats.count(stray.tag)).tag
+    cell = quote(stats.first(worst).text)
+    if worst.startswith("unit:") or worst == "bare":
+        return f"mixes units, as in {cell}", f"To read numbers, convert them to one unit{skip}."
+    remedy = f"To take such cells for gaps, list them in na_values{skip}."
+    return f"mixes {kind}s with {'text' if worst == 'text' else worst + 's'} such as {cell}", remedy
+
+
+def _has_quantities(stats: ColumnStats, style: Style) -> bool:
+    """Whether its numbers with units are more than names, such as 1Story and 4WD."""
+    if not style.unit or is_known(style.unit) or style.notation:
+        return True
+    cells = (parse_cell(text, style) for text in stats.spellings)
+    return 2 * stats.count("number") > stats.filled and sum(c.unit == style.unit for c in cells) > 3
+
+
+def looks_dated(stats: ColumnStats) -> str | None:
+    """A cell of a column of numbers whose least and greatest are both dates as YYYYMMDD."""
+    if not (stats.whole and 19_000_101 <= stats.low < stats.high <= 21_001_231):
+        return None
+    text = stats.first("number").text
+    values = np.array([stats.low, stats.high, parse_cell(text).usual or 0])
+    return None if np.isnan(days_by(values, YYYYMMDD, 0)).any() else text

@@ -1,0 +1,102 @@
+"""Cells that do not belong among their column's numbers or dates: refused, or taken for gaps."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ...core.errors import Notice, counted, quote
+from ..options import ReadOptions
+from ..parsing.spellings import MAGNITUDES
+from ..parsing.style import Readable, Style
+from ..parsing.units import is_currency, unit_key
+from ..table import SkipsLines
+from .scan import ColumnStats, Scanner
+
+SKIP = "set stray to skip"
+_ARTICLE = {"number": "a number", "date": "a date"}
+
+
+class Stray(NamedTuple):
+    """The cells that have one tag, and what is wrong with them."""
+
+    tag: str
+    complaint: str
+    remedy: str
+    """A clause, which others may join."""
+    makes_text: bool = True
+    """Whether many such cells make a column a category. Else even those are refused."""
+    code: str = "stray_cell"
+
+
+def strays_of(stats: ColumnStats, style: Style, kind: Readable, *, trained: bool) -> list[Stray]:
+    """A `trained` model knows its unit, so a later cell may leave that off."""
+    if stats.filled == stats.counts.get("bare") == stats.counts.get(kind):
+        return []
+    remedy = "Correct it" if kind == "number" else "Write it as 2024-01-31, give date_format"
+    found = [
+        Stray(tag, f"which is not {_ARTICLE[kind]}", f"{remedy}, list it in na_values")
+        for tag in ("text", "date" if kind == "number" else "number")
+    ]
+    found.append(Stray("infinity", "which is not finite", "Correct it", makes_text=False))
+    if kind == "number":
+        found += _other_units(stats, style, trained=trained)
+    return [stray for stray in found if stats.count(stray.tag)]
+
+
+def _other_units(stats: ColumnStats, style: Style, *, trained: bool) -> Iterator[Stray]:
+    own = unit_key(style.unit or "")
+    for key in stats.by_prefix("unit:").keys() - {own}:
+        tag = f"unit:{key}"
+        if not own and not is_currency(key):
+            complaint = f"in {quote(key)}, where the column's numbers have no unit"
+            yield Stray(tag, complaint, "Write them one way", makes_text=key != "%")
+        elif own:
+            money = is_currency(key) and is_currency(own)
+            complaint = (
+                f"in another {'currency' if money else 'unit'} than the column's "
+                f"{quote(style.unit)}"
+            )
+            yield Stray(tag, complaint, "Convert it", makes_text=not money)
+    # Beside these, a bare number may well be in another unit.
+    is_magnitude = own in MAGNITUDES and style.unit not in ("m", "mm")
+    if not trained and (own == "%" or is_magnitude or (own and stats.count("duration"))):
+        complaint = f"with no unit, where the column's other numbers are in {quote(style.unit)}"
+        yield Stray("bare", complaint, "Write them one way", makes_text=own != "%")
+
+
+def settle_strays(
+    scanner: Scanner, key: str, strays: Sequence[Stray], *, skips: bool, ways_out: Sequence[str]
+) -> list[Notice]:
+    """Refuse the first of them; or rule them out in the column's style, with a warning."""
+    if not strays:
+        return []
+    stats, style = scanner.column_stats[key], scanner.styles[key]
+    first = min(strays, key=lambda stray: stats.first(stray.tag))
+    example = stats.first(first.tag)
+    if not skips:
+        *remedies, last = first.remedy, *ways_out
+        advice = f"{', '.join(remedies)}, or {last}" if remedies else last
+        raise scanner.refuse(key, example, f"{first.complaint}. {advice}.", first.code)
+    tags = {stray.tag for stray in strays}
+    scanner.styles[key] = style._replace(strays=style.strays | tags)
+    count, name = stats.count(*tags), scanner.table.header.names[key]
+    message = (
+        f"{scanner.describe(key, example)} {first.complaint}. "
+        f"In all, {counted(count, 'such cell')} became {'gaps' if count > 1 else 'a gap'}."
+    )
+    return [Notice("stray_cell", message, name, total=count)]
+
+
+def skipped_lines(scanner: Scanner, options: ReadOptions) -> list[Notice]:
+    """A warning that counts the lines of a text file which `stray: skip` has left out."""
+    chunks = [c for c in scanner.table.chunks if isinstance(c, SkipsLines)] if options.skips else []
+    count, first = scanner.runner.reduce(_skipped, chunks, _add, 1) if chunks else (0, "")
+    message = f"{first} is not a row like the others. Left out {counted(count, 'such line')}."
+    return [Notice("rows_dropped", message, total=count)] if count else []
+
+
+def _skipped(chunk: SkipsLines) -> tuple[int, str]:
+    return chunk.skipped_lines()
+
+
+def _add(one: tuple[int, str], other: tuple[int, str]) -> tuple[int, str]:
+    return one[0] + other[0], one[1] or other[1]
