@@ -2,8 +2,11 @@
 
 import io
 
+import numpy as np
+import polars as pl
+
 from benchmarks.data import frame
-from benchmarks.measure import comparison, race, report
+from benchmarks.measure import comparison, heading, race, report, row
 from benchmarks.services import call, peer, post_file, post_json, rates
 from tests.support.load import raw_post
 from tests.support.servers import Server
@@ -79,3 +82,27 @@ def run(folder):
                 )
                 job = f"Predict {rows:,} rows, {form}" + " in and out" * (form == "csv")
                 compare(job, *requests, target=3 if (form, rows) == ("csv", 50_000) else None)
+        spellings(ours)
+
+
+def spellings(ours):
+    """Two columns only, so that nothing hides the cost of the one that is spelt."""
+    heading("Train 500,000 rows of one feature, by its spelling", "Cells", "Bare", "Spelt", "Cost")
+    numbers = np.random.default_rng(0).integers(300_000, size=500_000)
+    prices = (numbers * 0.1 + np.sin(numbers)).round(2)
+
+    def upload(spell):
+        table = pl.DataFrame({"x": list(map(spell, numbers.tolist())), "price": prices})
+        return call(ours, post_file("t", saved(table, "csv")))
+
+    for bare, spelt in [
+        (str, "{} km".format),
+        (str, "{:,} km".format),
+        (lambda n: f"{n / 100:.2f}", lambda n: f"{n / 100:.2f} kg"),
+        (str, lambda n: f"${n / 100:.1f}k" if n < 100_000 else f"${n / 100_000:.2f}M"),
+        (str, lambda n: f"{n // 3_600}:{n // 60 % 60:02}:{n % 60:02}"),
+    ]:
+        plain, dressed = race(upload(bare), upload(spelt))
+        row(
+            f"`{spelt(123_456)}`", f"{plain:.3g} ms", f"{dressed:.3g} ms", f"{dressed / plain:.2f}x"
+        )

@@ -81,7 +81,7 @@ def _finish(choice: Choice) -> Model:
         parameters=parameters,
         report=report,
         warnings=(
-            *wild_values(described, winner.split.sample, winner.split.data),
+            *wild_values(described, winner.split.sample, winner.split.data, options.family),
             *training_notices(problem, described, solution, relations, poor=evaluation.poor),
         ),
         effects=_effects(problem, beta, covariance),

@@ -33,8 +33,13 @@ class WorkerCache:
         from distributed import get_worker
         from distributed.system import MEMORY_LIMIT
 
+        try:
+            worker = get_worker()
+        except ValueError:
+            return  # The client itself looks at a table's two ends, and keeps nothing.
+        _held.pop((self.training, chunk), None)
         size = sum(cells.size for cells in columns.values())
-        room = _SHARE_OF_MEMORY * (get_worker().memory_manager.memory_limit or MEMORY_LIMIT / 4)
+        room = _SHARE_OF_MEMORY * (worker.memory_manager.memory_limit or MEMORY_LIMIT / 4)
         entries = dict(_held)
         if size + sum(each for _, each in entries.values()) > room:
             # Another training's cells may be those of a client that died.

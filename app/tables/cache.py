@@ -86,6 +86,7 @@ class Part(NamedTuple):
         columns = {}
         for key, style in styles.items():
             cells = held[key] if self.left_out is None else held[key].without(self.left_out)
-            where = partial(self.chunk.locate, key=key)
-            columns[key] = cells.as_levels(where) if style.as_text else cells
+            if style.as_text:
+                cells = cells.as_levels(partial(self.chunk.locate, key=key))
+            columns[key] = cells
         return columns

@@ -198,7 +198,7 @@ def _fit_styles_to_cells(scanner: Scanner, known: Mapping[str, Style]) -> None:
         stats = scanner.column_stats[key]
         if style.date_format != known[key].date_format and not stats.count("formatted"):
             changed[key] = style._replace(date_format=known[key].date_format)
-        elif style.type == "number" and not style.unit and stats.filled != stats.count("bare"):
+        elif style.type == "number" and not style.unit and not stats.is_plain:
             style = with_unit(stats, style)
             if style.unit and needs_no_agreement(style.unit):
                 scanner.styles[key] = style

@@ -1,5 +1,6 @@
 """A table in any format: named columns, in chunks that can be read again."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -19,10 +20,10 @@ Values: TypeAlias = "Floats | Sequence[Any] | pl.Series"
 MOST_COLUMNS = 20_000
 
 
-@runtime_checkable
-class KnowsStyles(Protocol):
+class KnowsStyles(ABC):
     """A chunk that reads faster or better if it knows what is expected of each column."""
 
+    @abstractmethod
     def read_styled(self, styles: Mapping[str, Style]) -> list["Values | Cells"]: ...
 
 

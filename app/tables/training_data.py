@@ -4,6 +4,7 @@ import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Protocol
 
 import numpy as np
@@ -61,7 +62,7 @@ def prepare(
     in_memory = remote is None and table.size <= IN_MEMORY_BYTES
     cache: Cache | None = remote.cache if remote else MemoryCache() if in_memory else None
     if cache is None and table.is_text and folder:
-        cache = DiskCache(folder)
+        cache = DiskCache(Path(mkdtemp(dir=folder)))
     scanner = Scanner(table, remote or Threads(), cache)
     parsing = 6 if table.is_text else 1
     progress.expect(parsing + fitting.expected_passes)

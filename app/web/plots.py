@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ..core.data.blocks import Rows
+from ..core.data.dates import FIRST_DAY, LAST_DAY
 from ..core.data.features import Feature
 from ..core.errors import InvalidInputError
 from ..core.model import Model, Points
@@ -122,7 +123,7 @@ def _curve(axes: Axes, model: Model, feature: Feature) -> None:
         )
     if feature.type == "date":
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-        within = (feature.min - 366, feature.max + 366)
+        within = (FIRST_DAY, LAST_DAY)
         axes.xaxis.set_major_formatter(lambda days, _: feature.show(np.clip(days, *within))[:10])
     equation = model.format_equation(5 if model.design.highest_power < 3 else 8)
     title = textwrap.fill(_label(equation, 175), 62)

@@ -10,9 +10,9 @@ import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.api.test_tables import SAME
 from tests.support.api import ASYNC, EXAMPLE, SLOW, THREE, Api, new_name, ok, refused
 from tests.support.servers import Server, eventually
+from tests.tables.test_formats import SAME
 
 
 def busy_worker(server):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from app.core import InvalidInputError, arrays, fit
 from app.registry.document import Document
-from app.tables.options import Spelling
+from app.tables.parsing.style import Style, Styles
 
 PENALTIES = {"none": 0, "ridge": 0, "lasso": 1, "elastic_net": 0.5}
 ALLOWED = [
@@ -71,7 +71,7 @@ def test_whole_weights_count_as_repeated_rows(case):
 def test_a_stored_model_predicts_as_the_fresh_one_alone_or_in_a_batch(case):
     x, y, options = case
     model = fit(x, y, **options | {"folds": 3})
-    stored = Document(name="m", table_options={}, spelling=Spelling(), model=model).encode()
+    stored = Document(name="m", table_options={}, styles=Styles(Style(), {}), model=model).encode()
     loaded = Document.decode(stored).model
     assert_array_equal([loaded.predict(row)[0] for row in x], model.predict(x))
     assert loaded.metrics == model.metrics

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from ..errors import Notice, counted, quote
+from ..families.family import Family
 from ..text import label_text
 from ..types import Floats, Ints
 from .blocks import Block
@@ -20,10 +21,10 @@ _FEWEST_ROWS = 8
 _ROWS_GLANCED_AT = 256
 _MOST_CODES = 3
 _VALUES_KEPT = 12
-_CODE = re.compile(r"-?(9{2,}[0-9]?|8{3,}|7{3,})(\.9+)?|-(9|[1-9]0{2,})|32767|-3276[78]|65535")
+_CODE = re.compile(r"-?(9+[789]|8{3,}|7{3,})(\.9+)?|-(9|[1-9]0{2,})|32767|-3276[78]|65535")
 
 
-def wild_values(profile: Profile, sample: Block, data: Dataset) -> list[Notice]:
+def wild_values(profile: Profile, sample: Block, data: Dataset, family: Family) -> list[Notice]:
     """A few rows name the suspects, and only if there are any does a pass judge them."""
     if data.rows < _FEWEST_ROWS:
         return []
@@ -38,7 +39,10 @@ def wild_values(profile: Profile, sample: Block, data: Dataset) -> list[Notice]:
     notices = []
     for place, index in enumerate(suspects):
         values, counts = _tally(*np.hstack(ends[place :: len(suspects)]))
-        if wild := list(_wild(values, counts)):
+        wild = list(_wild(values, counts))
+        if columns[index] is profile.target and family.resists_outliers:
+            wild = wild if any(map(_is_code, values[wild].tolist())) else []
+        if wild:
             notices.append(_notice(columns[index], values, counts, wild))
     return notices
 
@@ -98,10 +102,14 @@ def _wild(values: Floats, counts: Ints) -> Iterator[int]:
             return
 
 
+def _is_code(value: float) -> bool:
+    return bool(_CODE.fullmatch(f"{value:.7g}" if value % 1 else label_text(value)))
+
+
 def _is_far(value: float, count: int, rows: int, low: float, high: float, distinct: int) -> bool:
     """From the rest, which has so many distinct values from `low` to `high`."""
     distance = max(low - value, value - high) / (high - low)
-    if _CODE.fullmatch(f"{value:.7g}" if value % 1 else label_text(value)):
+    if _is_code(value):
         is_only_negative = value < 0 <= low and count > 1 and distinct >= 10
         return distance > (0.05 if is_only_negative else 2 if distinct >= 5 else 5)
     # A long tail has lone values far out, but seldom the same one twice.

@@ -31,6 +31,8 @@ class Family(ABC):
     """If so, a Gram matrix holds all that a fit needs to know of the rows."""
     is_smooth: ClassVar[bool] = True
     """If not, the loss is two straight lines that meet where the residual is zero."""
+    resists_outliers: ClassVar[bool] = False
+    """Whether one target, however far out, leaves the fit much as it was."""
     most_curvature: ClassVar[float] = math.inf
     needs_scale: ClassVar[bool] = False
     """Whether the loss depends on `scale`, which the solver then estimates as it goes."""

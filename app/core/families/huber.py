@@ -11,6 +11,7 @@ _K = 1.345
 
 class Huber(LocationFamily):
     name = "huber"
+    resists_outliers = True
     most_curvature = 1.0
     needs_scale = True
     has_standard_errors = False

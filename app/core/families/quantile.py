@@ -14,6 +14,7 @@ from .scores import ErrorSums, Fitted, Scores
 class Quantile(LocationFamily):
     name = "quantile"
     is_smooth = False
+    resists_outliers = True
     has_standard_errors = False
 
     quantile: float = 0.5

@@ -14,9 +14,8 @@ from ...core.types import EPSILON
 from ..table import Header, Table, Values, cell_at, unreadable
 
 _CHUNK_CELLS = 3_000_000
-# Without these, polars takes no file that has a zone such as +05:30, or an interval.
+# Without this, polars opens no file that has a zone such as +05:30.
 os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
-os.environ["POLARS_IMPORT_INTERVAL_AS_STRUCT"] = "1"
 
 
 def _scan_parquet(path: Path) -> pl.LazyFrame:

@@ -2,16 +2,16 @@
 
 import csv
 from codecs import BOM_UTF8
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from ...core.errors import Notice, quote
 from ..options import ReadOptions
-from ..parsing.numbers import is_plain
-from ..parsing.scalar import parse_cell
+from ..parsing.numbers import is_plain, shows_decimal
 from ..table import Header, Table, unreadable
 from . import margins
 from .csv_rows import CsvChunk, Dialect, reader
@@ -20,7 +20,9 @@ from .text_files import ByteRange, split
 
 _DELIMITERS = ",;\t|"
 _HEAD_BYTES = 2**20
-_TAIL_BYTES = 2**16
+_TAIL_BYTES = 2**15
+_ROWS_GLANCED_AT = 32
+_MOST_NOTES = 50
 
 
 class _Line(NamedTuple):
@@ -29,12 +31,12 @@ class _Line(NamedTuple):
     """The number of the line that it ends on."""
 
 
-def open_csv(path: Path, options: ReadOptions, wanted: Collection[str], label: str | None) -> Table:
+def open_csv(path: Path, options: ReadOptions, wanted: set[str], label: str | None) -> Table:
     """The header is the row that holds the `wanted` names. Whatever is above it is a title."""
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     start = len(BOM_UTF8) * head.startswith(BOM_UTF8)
-    lines = head[start:].splitlines(keepends=True)[: 10 * HEAD_ROWS]
+    lines = list(islice(BytesIO(head[start:]), 4 * HEAD_ROWS))
     delimiter, rows, top = _find_header(lines, options.delimiter, wanted)
     if not rows or margins.is_blank(names := rows[top].cells):
         raise unreadable("The file is empty. It needs a row of column names, and rows below it.")
@@ -53,7 +55,7 @@ def open_csv(path: Path, options: ReadOptions, wanted: Collection[str], label: s
     whole = ByteRange(path, data, path.stat().st_size, label)
     stop, notes = _without_notes(whole, delimiter, first[units:], len(names))
 
-    full = [row for row in first[units:-1] if len(row) == len(names)]
+    full = [row for row in first[units:-1][:_ROWS_GLANCED_AT] if len(row) == len(names)]
     columns = zip(header.names, zip(*full, strict=True), strict=False)
     dialect = Dialect(
         delimiter,
@@ -74,7 +76,7 @@ def open_csv(path: Path, options: ReadOptions, wanted: Collection[str], label: s
 
 
 def _find_header(
-    lines: Sequence[bytes], delimiter: str | None, wanted: Collection[str]
+    lines: Sequence[bytes], delimiter: str | None, wanted: set[str]
 ) -> tuple[str, list[_Line], int]:
     """The delimiter that gives the best header, the first rows by it, and which is the header."""
     texts = [line.decode(errors="replace") for line in lines]
@@ -112,7 +114,7 @@ def _without_notes(
     start = max(body.start, body.stop - _TAIL_BYTES)
     lines = ByteRange(body.path, start, body.stop, None).read().splitlines(keepends=True)
     # The first may be cut short, or be all the data that there is.
-    lines = lines[1:][-HEAD_ROWS:]
+    lines = lines[1:][-_MOST_NOTES:]
     # A line with a lone quote is part of a longer cell.
     lines = lines[max((n + 1 for n, line in enumerate(lines) if line.count(b'"') % 2), default=0) :]
     last = [row.cells for row in _head_rows([n.decode(errors="replace") for n in lines], delimiter)]
@@ -125,5 +127,6 @@ def _without_notes(
 
 def _shows_plain_decimals(cells: Sequence[str]) -> bool:
     filled = list(filter(None, cells))
-    are_plain = all(is_plain(cell) and "," not in cell for cell in filled)
-    return are_plain and any(parse_cell(cell).other is None for cell in filled if "." in cell)
+    return (
+        shows_decimal(filled, "usual") and "," not in "".join(filled) and all(map(is_plain, filled))
+    )

@@ -15,7 +15,7 @@ from ..parsing.bulk import shown_decimals
 from ..parsing.cells import Cells
 from ..parsing.scalar import parse_cell
 from ..parsing.style import Style
-from ..table import Header, Values, cell_at, unreadable
+from ..table import Header, KnowsStyles, Values, cell_at, unreadable
 from .text_files import ByteRange
 
 csv.field_size_limit(2**24)
@@ -36,7 +36,7 @@ class Dialect:
 
 
 @dataclass(frozen=True)
-class CsvChunk:
+class CsvChunk(KnowsStyles):
     source: ByteRange
     header: Header
     dialect: Dialect

@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -11,7 +12,6 @@ from xml.etree.ElementTree import ParseError
 from python_calamine import (
     CalamineError,
     CalamineWorkbook,
-    CellError,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -29,7 +29,7 @@ from ...core.text import fold_text
 from ..options import ReadOptions
 from ..parsing.cells import Cells
 from ..parsing.style import Style
-from ..table import Header, Table, Values, cell_at, unreadable
+from ..table import Header, KnowsStyles, Table, Values, cell_at, unreadable
 from . import margins
 from .sheet_xml import Package
 from .sheets import Sheet, as_texts
@@ -38,7 +38,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ParseError, CalamineError, 
 
 
 @dataclass(frozen=True)
-class _SheetChunk:
+class _SheetChunk(KnowsStyles):
     header: Header
     columns: Mapping[str, Sequence[Any]]
     padded: dict[str, dict[int, str]]
@@ -55,8 +55,6 @@ class _SheetChunk:
 
     def _column(self, key: str, padded: Mapping[int, str] | None) -> Sequence[Any]:
         column = self.columns[key]
-        if CellError in set(map(type, column)):
-            column = [cell.value if type(cell) is CellError else cell for cell in column]
         return [padded.get(row, cell) for row, cell in enumerate(column)] if padded else column
 
     def locate(self, row: int, key: str) -> str:
@@ -64,7 +62,7 @@ class _SheetChunk:
 
 
 def open_workbook(
-    path: Path, options: ReadOptions, wanted: Collection[str], most_bytes: int, label: str | None
+    path: Path, options: ReadOptions, wanted: set[str], most_bytes: int, label: str | None
 ) -> Table:
     try:
         with zipfile.ZipFile(path) as archive, path.open("rb") as file:
@@ -97,7 +95,7 @@ def _candidates(workbook: CalamineWorkbook, sheet: str | None) -> Iterator[str]:
     yield known[fold_text(sheet)]
 
 
-def _choose(sheets: Iterator[Sheet], wanted: Collection[str]) -> tuple[Sheet, list[Notice]]:
+def _choose(sheets: Iterator[Sheet], wanted: set[str]) -> tuple[Sheet, list[Notice]]:
     """The first that has the most wanted columns, unless another with as many is far longer."""
     best: Sheet | None = None
     merit, length, rivals = (0, False), 0, dict[str, int]()
@@ -125,7 +123,7 @@ def _choose(sheets: Iterator[Sheet], wanted: Collection[str]) -> tuple[Sheet, li
 
 def _table(
     sheet: Sheet,
-    wanted: Collection[str],
+    wanted: set[str],
     options: ReadOptions,
     label: str | None,
     sheets: Sequence[str],
@@ -173,8 +171,8 @@ def _without_margins(
     if units := margins.count_units_rows(first):
         notices += margins.left_out(place(kept[0]), first[:units], margins.UNITS)
     kept, last = kept[units:], list[margins.Row]()
-    for index, row in list(enumerate(kept))[1:][-margins.HEAD_ROWS :]:
-        is_apart = sheet.lines[row] - sheet.lines[kept[index - 1]] > 1
+    for above, row in pairwise(kept[-margins.HEAD_ROWS :]):
+        is_apart = sheet.lines[row] - sheet.lines[above] > 1
         last += [[]] * is_apart + [as_texts(sheet.rows[row])]
     count = margins.count_notes(last, first[units:], len(sheet.columns))
     if notes := list(filter(None, last[len(last) - count :])):

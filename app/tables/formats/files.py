@@ -17,6 +17,7 @@ from ..options import ReadOptions, TableLimits
 from ..table import Table, unreadable
 from .arrow import open_arrow
 from .arrow_streams import cut_stream
+from .arrow_types import copy_for_polars
 from .csv import open_csv
 from .excel import open_workbook
 from .json_lines import open_json_lines, open_json_list, start_of_records
@@ -77,13 +78,26 @@ class Opener:
         if head.startswith((b"PAR1\x15", b"ARROW1\0", b"\xff\xff\xff\xff")):
             form = "Parquet" if head.startswith(b"PAR1") else "Arrow"
             options.refuse_unless(form)
-            paths = cut_stream(path, copy) if head[0] == 0xFF else [path]
-            return open_arrow(form, paths, limits.unpacked_bytes, label)
+            return self._open_typed(form, path, copy, label)
 
         has_mark = head.startswith((BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE))
         return replace(
             self._open_text(path, head, copy, wanted, label), has_byte_order_mark=has_mark
         )
+
+    def _open_typed(self, form: str, path: Path, copy: Path, label: str | None) -> Table:
+        stream, most = copy.with_suffix(".arrows"), self.limits.unpacked_bytes
+        if (emptied := copy_for_polars(path, stream, most)) is not None:
+            form, path = "Arrow", stream
+        paths = cut_stream(path, copy) if _head(path)[0] == 0xFF else [path]
+        table = open_arrow(form, paths, most, label)
+        for index, (key, name) in enumerate(table.header.names.items()):
+            if emptied and index in emptied:
+                table.header.faults[key] = (
+                    f"Column {quote(name)} has the Arrow type {emptied[index]}. Save it as "
+                    "numbers, dates or text, or leave it out."
+                )
+        return table
 
     def _open_text(
         self, path: Path, head: bytes, copy: Path, wanted: set[str], label: str | None

@@ -70,6 +70,7 @@ def open_json_lines(path: Path, start: int, label: str | None, *, skips: bool) -
             for line, record in enumerate(text.split(b"\n")):
                 refuse_repeated_keys(record, partial(_on_line, source, line))
         names |= dict.fromkeys(record_names(records))
+        del records  # Or two chunks of them would be held at once.
     header, spellings = record_header(list(names), label or "The table")
     chunks = [_LinesChunk(source, header, spellings, skips) for source in sources]
     return Table(header, chunks, path.stat().st_size, is_text=True)

@@ -1,7 +1,7 @@
 """What stands around a table's data: titles, the header, a row of units, and footnotes."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -41,17 +41,18 @@ def _filled(row: Row) -> list[str]:
     return list(filter(None, map(str.strip, row)))
 
 
-def find_header(rows: Sequence[Row], wanted: Collection[str]) -> Found:
+def find_header(rows: Sequence[Row], wanted: set[str]) -> Found:
     found = header_with(rows, wanted)
     return found if found.names else likeliest_header(rows)
 
 
-def header_with(rows: Sequence[Row], wanted: Collection[str]) -> Found:
+def header_with(rows: Sequence[Row], wanted: set[str]) -> Found:
     """The first row that has the most wanted names, and is not far narrower than such rows."""
     merits = []
     for row in rows if wanted else ():
-        cells = set(map(fold_text, filled := _filled(row)))
-        merits.append((len(cells.intersection(wanted)), len(filled)))
+        keys = map(str.strip, fold_text("\0".join(row)).split("\0"))
+        names = len(wanted.intersection(keys))
+        merits.append((names, names and len(_filled(row))))
     names, cells_most = max(merits, default=(0, 0))
     if not names:
         return Found(0, 0, 0)
@@ -120,7 +121,7 @@ def count_notes(last: Sequence[Row], first: Sequence[Row], width: int) -> int:
             break
         columns = _measured_columns(first) if columns is None else columns
         kinds = _kinds(row, columns)
-        is_prose = parse_cell(filled[0]).kind == "text" and any(map(str.isalpha, filled[0]))
+        is_prose = any(map(str.isalpha, filled[0])) and not _is_value(parse_cell(filled[0]).kind)
         is_misfit = len(row) != width or "text" in kinds
         has_values = any(map(_is_value, kinds))
         if is_prose and _is_note(filled, width, is_marked, is_apart, is_misfit, has_values):
@@ -137,8 +138,10 @@ def _is_note(
     is_alone, words = len(filled) == 1 and width > 1, len(filled[0].split())
     if is_marked:
         return is_misfit or is_alone
-    if is_apart:
-        return (is_misfit and (not has_values or len(filled) < width)) or (is_alone and words > 1)
+    if is_apart and is_alone:
+        return is_misfit or words > 1
+    if is_apart:  # Such as "Last updated,2024-03-01".
+        return is_misfit and words > 1 and (not has_values or len(filled) < width)
     return is_alone and words > (1 if is_misfit else 4)
 
 

@@ -21,10 +21,11 @@ _FORMAT = re.compile(rb"""\bs=["'](\d+)["']""")
 _FORMULA = re.compile(rb"<%sf[ >/]" % _TAG)
 _VALUE = re.compile(rb"<%s(?:v|is)>([^<]*)" % _TAG)
 _FAR_COLUMN = re.compile(rb"""r=["']([A-Z]{2,3})\d""")
+_DIMENSION = re.compile(rb"""dimension ref=["'][A-Z]+\d+:([A-Z]{1,3})(\d{1,7})""")
 _MERGE = re.compile(rb"""mergeCell [^>]*?ref=["']([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})""")
 _ZEROS = re.compile(r'0{3,}|0{3,}(?:\\?[- ]|"-")0+')
 # calamine holds a sheet as one rectangle, from its first cell to its last.
-_HARMLESS_AREA, _MOST_AREA_FOR_A_CELL = 500_000, 30
+_HARMLESS_AREA, _MOST_AREA_FOR_A_CELL = 500_000, 10
 
 
 def _column_number(letters: bytes) -> int:
@@ -102,6 +103,10 @@ class SheetXml:
             if content and (place := _PLACE.search(attributes)):
                 yield (int(place[2]) - 1, _column_number(place[1])), attributes, content
 
+    @cached_property
+    def may_have_errors(self) -> bool:
+        return b"#" in self.xml
+
     def merges(self) -> list[tuple[Place, Place]]:
         return [
             ((int(top) - 1, _column_number(left)), (int(bottom) - 1, _column_number(right)))
@@ -118,7 +123,7 @@ class SheetXml:
     def unsaved_formulas(self) -> list[Place]:
         """A program that writes a formula leaves its value out, or puts 0 for it."""
         xml, zero_is_none = self.xml, self.package.was_never_calculated
-        if b"f>" not in xml:
+        if xml.find(b"f", xml.find(b"sheetData"), xml.rfind(b"sheetData")) < 0 or b"f>" not in xml:
             return []
         if not (zero_is_none or re.search(rb"f>\s*(?:</|<%sv ?/>|<%sv></)" % (_TAG, _TAG), xml)):
             return []
@@ -139,11 +144,14 @@ class SheetXml:
     def compacted(self) -> Compacted | None:
         """None unless a far cell would make the sheet take far more memory than its cells."""
         xml = self.xml
-        last = _PLACE.search(xml, max(xml.rfind(b"row ", 0, xml.rfind(b"</v>") + 1), 0))
-        tail = _PLACE.findall(xml, last.start() if last else 0)
-        height = max((int(row) for _, row in tail), default=0)
-        width = max(map(_column_number, set(_FAR_COLUMN.findall(xml))), default=25) + 1
-        most = _HARMLESS_AREA + _MOST_AREA_FOR_A_CELL * xml.count(b"c>")
+        # A cell takes at least twenty bytes.
+        most = _HARMLESS_AREA + _MOST_AREA_FOR_A_CELL * len(xml) // 20
+        places = _PLACE.findall(xml, max(xml.rfind(b"c>") - 2**16, 0))
+        height = max((int(row) for _, row in places), default=0)
+        if (corner := _DIMENSION.search(xml, 0, 4_096)) and int(corner[2]) >= height:
+            width = _column_number(corner[1]) + 1
+        else:
+            width = max(map(_column_number, set(_FAR_COLUMN.findall(xml))), default=25) + 1
         if height * width <= most:
             return None
         cells = list(self._cells())

@@ -50,6 +50,8 @@ class Sheet:
         rows: list[list[Any]] = self.cells.to_python(
             nrows=count, preserve_errors=True, empty_as_none=True
         )
+        if self.xml is None or self.xml.may_have_errors:
+            rows = [[c.value if type(c) is CellError else c for c in row] for row in rows]
         return rows
 
     def find(self, place: Place) -> Place | None:
@@ -76,4 +78,4 @@ class Sheet:
 
 
 def as_texts(row: Sequence[Any]) -> list[str]:
-    return [cell.value if type(cell) is CellError else cell_text(cell) or "" for cell in row]
+    return [cell_text(cell) or "" for cell in row]

@@ -12,7 +12,7 @@ from ...core.types import Floats, Mask
 from .cells import BARE, NO_TEXT, Cells, Sample
 from .dates import has_two_orders
 from .layouts import read_alike
-from .numbers import is_plain, only_reading
+from .numbers import is_plain, only_reading, shows_decimal
 from .scalar import belongs, parse_cell
 from .spellings import DIGITS, MARKS, ZERO_PADDED, shows_marks
 from .style import ParsedCell, Reading, Style
@@ -25,18 +25,18 @@ _OPPOSITE: dict[Reading, Reading] = {"usual": "other", "other": "usual"}
 
 
 def cells_of_text(text: pl.Series, style: Style) -> Cells:
-    glance = _glance(text)
-    if style.as_text or not glance:
+    if style.as_text or not (glance := _glance(text)):
         return as_texts(text)
     if any(cell != cell.strip() for cell in glance):
         text = text.str.strip_chars()
         glance = _glance(text)
-    style = style._replace(na_values=())  # Those are taken out by value, later.
+    if style.na_values:  # Those are taken out by value, later.
+        style = style._replace(na_values=())
     if style.date_format and any("formatted" in parse_cell(c, style).tags for c in glance):
         return as_texts(text)
     group = MARKS[reading][1] if (reading := style.reading("number")) else " "
     plain = [cell for cell in glance if is_plain(cell) and group not in cell]
-    dressed = [cell for cell in glance if cell not in plain]
+    dressed = [cell for cell in glance if cell not in plain] if len(plain) < len(glance) else []
     if dressed and (cells := _by_layouts(text, dressed, len(plain), style)):
         return cells
     return _plain_numbers(text, plain, style) if plain else as_texts(text)
@@ -45,6 +45,8 @@ def cells_of_text(text: pl.Series, style: Style) -> Cells:
 def as_texts(text: pl.Series) -> Cells:
     if text.null_count() == len(text):
         return Cells(len(text))
+    if len(text) <= _FEW_CELLS:
+        return Cells.of_texts(text.to_list())
     distinct = text.drop_nulls().unique(maintain_order=True)
     codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(NO_TEXT)
     return Cells(len(text), None, distinct.to_list(), codes.to_numpy())
@@ -81,7 +83,7 @@ def _plain_numbers(text: pl.Series, glance: list[str], style: Style) -> Cells:
     parsed = np.isfinite(numbers)
     if decimal != ".":
         parsed &= ~_has(text, group)
-    sure = any(only_reading(parse_cell(cell)) == reading for cell in glance if decimal in cell)
+    sure = shows_decimal(glance, reading)
     if not sure and (marked := parsed & _has(text, decimal)).any():
         either_way = _matches(text, f"^[+-]?{DIGITS[_OPPOSITE[reading]]}$")
         sure = bool((marked & ~either_way).any())

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,15 +57,13 @@ class Cells:
         kinds = set(map(type, values))
         if not as_text and kinds <= NUMBER_TYPES | {type(None)}:
             try:
-                return Cells(len(values), np.array(values, float))
+                return Cells(len(values), np.fromiter(values, float, len(values)))
             except OverflowError:
                 pass  # As text, it is found to be infinite, and named.
-        if kinds == {str}:
-            texts = {text: code for code, text in enumerate(dict.fromkeys(values))}
-            codes = np.fromiter(map(texts.__getitem__, values), np.intp, len(values))
-            return Cells(len(values), None, list(texts), codes)
+        if kinds <= {str, type(None)}:
+            return Cells.of_texts(values)
         numbers, index = [math.nan] * len(values), [NO_TEXT] * len(values)
-        texts = {}
+        texts: dict[str, int] = {}
         for row, value in enumerate(values):
             if type(value) in NUMBER_TYPES and not as_text and abs(value) < 1e308:
                 numbers[row] = value
@@ -74,6 +73,13 @@ class Cells:
                     raise nested(where(row))
                 index[row] = texts.setdefault(text, len(texts))
         return Cells(len(values), np.array(numbers, float), list(texts), np.array(index, np.intp))
+
+    @staticmethod
+    def of_texts(values: Sequence[str | None]) -> "Cells":
+        texts = [text for text in dict.fromkeys(values) if text is not None]
+        codes = dict(zip([None, *texts], count(NO_TEXT)))
+        index = np.fromiter(map(codes.__getitem__, values), np.intp, len(values))
+        return Cells(len(values), None, texts, index)
 
     def as_levels(self, where: Where) -> "Cells":
         """With each number as the level that it stands for."""

@@ -70,8 +70,10 @@ def _clock(clock: re.Match[str], style: Style) -> DurationParts | None:
     hours, half, tags = clock["hours"], clock["half"], ["clock"]
     names = ["hours", "minutes", "seconds"]
     if clock["seconds"]:
-        is_lap = len(hours) == 1 and hours != "0" and clock["seconds"] != "00"
-        tags.append("clock:lap" if is_lap else "clock:long")
+        if len(hours) > 1 or hours == "0":
+            tags.append("clock:long")
+        elif clock["seconds"] != "00":
+            tags.append("clock:lap")
     elif not half and (clock["fraction"] or style.notation == "minutes:seconds"):
         names.insert(0, "")
     else:

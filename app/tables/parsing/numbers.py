@@ -2,22 +2,25 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from .spellings import DIGITS, EXPONENT, MARKS, NO_CENTS, ZERO_PADDED
+from .spellings import DIGITS, EXPONENT, MARKS, NO_CENTS, ZERO_PADDED, shows_marks
 from .style import INFINITY, ParsedCell, Reading, Style
 from .units import Affixes, is_currency, read_affixes, unit_key
 
 # A mark after a letter ends an abbreviation, as in Rs.500.
 _PARTS = re.compile(
-    rf"([^0-9]*?)([0-9](?:[0-9.,' ]*[0-9.])?|(?<![^\W\d])[.,][0-9]+)({EXPONENT})?(.*)"
+    r"([^0-9_]{0,10}?)([0-9](?:[0-9.,' ]*[0-9.])?|(?<![^\W\d])[.,][0-9]+)"
+    rf"({EXPONENT})?([^-0-9@]{{0,40}}(?:(?:[23]|100)[^-0-9@]{{0,20}})?)"
 )
 _READINGS = [
-    (re.compile(DIGITS[reading]), str.maketrans(decimal, ".", f"{group} '"))
+    (re.compile(DIGITS[reading]).fullmatch, str.maketrans(decimal, ".", f"{group} '"))
     for reading, (decimal, group) in MARKS.items()
 ]
 _PADDED = re.compile(ZERO_PADDED)
 _PLAIN = re.compile(f"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:{EXPONENT})?")
+_SHOWS = {reading: re.compile(shows_marks(*marks)) for reading, marks in MARKS.items()}
 _NO_AFFIXES = Affixes(negative=False, power=0, unit=None)
 
 
@@ -36,7 +39,7 @@ def number_parts(text: str, style: Style) -> NumberParts | None:
     before, digits, exponent, after = match.groups("")
     affixes: Affixes | None = _NO_AFFIXES
     if before or after:
-        magnitudes = style.notation == "magnitudes" or is_currency(style.unit or "")
+        magnitudes = style.notation == "magnitudes" or bool(style.unit and is_currency(style.unit))
         affixes = read_affixes(before, after, magnitudes=magnitudes)
     return affixes and NumberParts(before, digits, exponent, after + ending, affixes)
 
@@ -47,12 +50,16 @@ def parse_number(text: str, style: Style) -> ParsedCell | None:
     digits, (negative, power, unit) = parts.digits, parts.affixes
     # Moving the exponent gives the float nearest to 0.07 for 7%; dividing by 100 does not.
     exponent = power + int(parts.exponent[1:] or 0)
-    usual, other = (
-        float(f"{'-' * negative}{digits.translate(to_plain)}e{exponent}")
-        if pattern.fullmatch(digits)
-        else None
-        for pattern, to_plain in _READINGS
-    )
+    sign = "-" * negative
+    usual: float | None
+    other: float | None
+    if digits.isdigit():
+        usual = other = float(f"{sign}{digits}e{exponent}")
+    else:
+        usual, other = [
+            float(f"{sign}{digits.translate(to_plain)}e{exponent}") if fits(digits) else None
+            for fits, to_plain in _READINGS
+        ]
     if math.isinf(value := usual or other or 0):
         return INFINITY
     tags = [f"unit:{unit_key(unit)}"] if unit else ["bare"] if value else []
@@ -79,3 +86,8 @@ def only_reading(cell: ParsedCell) -> Reading | None:
 def is_plain(text: str) -> bool:
     """Whether a cast can read it, once its decimal mark is a point."""
     return bool(_PLAIN.fullmatch(text))
+
+
+def shows_decimal(plain: Sequence[str], reading: Reading) -> bool:
+    """Whether one of these plain numbers can be read only this way."""
+    return bool(_SHOWS[reading].search(" ".join(plain)))

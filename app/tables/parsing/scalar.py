@@ -20,21 +20,16 @@ from .units import is_currency, needs_no_agreement, unit_key
 ANY_STYLE = Style()
 _LONGEST = 400
 _TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
-    "\xa0\u202f\u2009\u2212\u2019", "   -'"
+    "\xa0\u202f\u2009\u2212\u2019", "   -'", "\u200b\u200e\u200f\ufeff"
 )
 _DIGIT = re.compile("[0-9]")
-_LOOKS = [
-    (re.compile(pattern, re.IGNORECASE), ParsedCell("text", ("text", tag)))
-    for tag, pattern in (
-        ("like a date", spellings.LIKE_A_DATE),
-        ("like a label", spellings.LIKE_A_LABEL),
-        ("like a number", spellings.LIKE_A_NUMBER),
-    )
-]
+_HINT_OF_DATE = re.compile(spellings.HINT_OF_DATE)
+_HINT_OF_DURATION = re.compile(r"-?(?:PT?[0-9]|[0-9.]+ ?[:a-zA-Z])")
 
 
 def tidy_cell(text: str) -> str:
-    return (text if text.isascii() else text.translate(_TO_ASCII)).rstrip("\0").strip()
+    """Fixed-width exports pad with NULs, and DOS ended a file with Ctrl-Z."""
+    return (text if text.isascii() else text.translate(_TO_ASCII)).rstrip("\0\x1a").strip()
 
 
 def parse_cell(text: str, style: Style = ANY_STYLE) -> ParsedCell:
@@ -46,7 +41,7 @@ def parse_cell(text: str, style: Style = ANY_STYLE) -> ParsedCell:
         return BLANK if style.as_text else GAP
     cell = _parse(text, style)
     value = cell.value(style.reading(cell.kind))
-    is_listed = value is not None and not style.as_text and listed.hold(value, cell.kind)
+    is_listed = value is not None and listed.hold(value, cell.kind)
     return GAP if is_listed else cell
 
 
@@ -59,16 +54,18 @@ def _parse(text: str, style: Style) -> ParsedCell:
         return (
             BLANK if not text else INFINITY if word in spellings.INFINITIES else _word(word, style)
         )
-    if len(text) > _LONGEST:
+    if style.as_text or len(text) > _LONGEST:
         return TEXT
     number = parse_number(text, style)
     if number and not number.unit:
         return _as_date(number, style) if style.digits or style.type == "date" else number
     # 2024Q2 and 5 m may be a date and a duration, where 5 km cannot.
-    if number and not (style.notation or text[-1].isdigit()):
+    if number and not style.notation and not (text[-1].isdigit() and text[0].isdigit()):
         return number
-    cell = parse_date(text, style) or parse_duration(text, style) or number
-    return cell or (_look(text) if len(text) < 60 else TEXT)
+    cell = parse_date(text, style) if _HINT_OF_DATE.search(word) else None
+    if not cell and _HINT_OF_DURATION.match(text):
+        cell = parse_duration(text, style)
+    return cell or number or TEXT
 
 
 def _word(word: str, style: Style) -> ParsedCell:
@@ -80,10 +77,6 @@ def _word(word: str, style: Style) -> ParsedCell:
         if unit_key(unit if gap in spellings.GAPS else word) == unit_key(style.unit):
             return GAP
     return TEXT
-
-
-def _look(text: str) -> ParsedCell:
-    return next((cell for pattern, cell in _LOOKS if pattern.fullmatch(text)), TEXT)
 
 
 def _as_date(number: ParsedCell, style: Style) -> ParsedCell:

@@ -4,6 +4,7 @@ Patterns that the bulk parser uses must suit polars too, which has no look-aroun
 """
 
 from ...core.data.dates import MONTHS
+from .style import Reading
 
 # Gaps. Among categories they are levels, since NA is also Namibia.
 
@@ -34,7 +35,7 @@ def shows_marks(decimal: str, group: str) -> str:
 
 
 # The decimal mark and the group mark of a number's two readings.
-MARKS = {"usual": (".", ","), "other": (",", ".")}
+MARKS: dict[Reading, tuple[str, str]] = {"usual": (".", ","), "other": (",", ".")}
 DIGITS = {reading: digits(*marks) for reading, marks in MARKS.items()}
 EXPONENT = "[eE][+-]?[0-9]{1,4}"
 ZERO_PADDED = "^0[0-9]+$"
@@ -166,10 +167,17 @@ DATES = (
     "{year}[ :/-]?q{quarter}",
     "q{quarter}[ ,'/-]{0,2}{any_year}",
     "{quarter}q[ '-]?{any_year}",
-    "{year}-?w{week}(?:-?{weekday})?",
+    "{year}[ -]?w{week}(?:-?{weekday})?",
     "{year}[年년] ?{month}[月월](?: ?{day}[日일]{time})?",
 )
 TIME = "(?:[t_:]|,? +| at ){hour}(?:[:.]?{minute}(?:[:.]?{seconds}{fraction}?)?)? ?{half}?" + ZONE
+# In lower case, each has this in it. Looking for it spares most text the trying of them all.
+HINT_OF_DATE = "|".join(
+    [
+        r"^\d+(?:[-/.]\d|[ :/-]?[qwm年년]|[t _]\d)|^q[1-4]",
+        *(name for name in MONTH_NUMBERS if len(name) == 3),
+    ]
+)
 # Dates that are whole numbers. A spreadsheet's serial counts days from 1899-12-30.
 YYYYMMDD, SERIAL = "%Y%m%d", "serial"
 DIGIT_DATES = (YYYYMMDD, "%Y%m", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S", SERIAL)
@@ -180,7 +188,10 @@ _MONTH = rf"(?:{'|'.join(MONTH_NUMBERS)})"
 LIKE_A_DATE = (
     r"\D{0,12}\d{1,4}(?P<mark>[-/.])\d\d?(?P=mark)\d{1,4}\b.*|\d\d?/\d\d?"
     rf"|.*(?:\d[-/. ]*{_MONTH}\b|\b{_MONTH}[-/.' ]*\d).*"
-    r"|\D{0,10}(?:\d\d?\D{1,15})?(?:19|20)\d\d(?:\D{1,3}\d.*)?"
+    r"|(?!\d{4} ?[-/] ?\d{2,4}$)\D{0,10}(?:\d\d?\D{1,15})?(?:19|20)\d\d(?:\D{1,3}\d.*)?"
 )
-LIKE_A_LABEL = r"\W?\d+ ?(?:-|to|\u2013) ?\d+\D*|\d+(?:\+|st|nd|rd|th)\D*|\d\d?[.)_:-] ?[a-z].*"
+LIKE_A_LABEL = (
+    r"\W{0,2}\d[\d.,]*k? ?(?:-|to|/|, |\u2013) ?\W?[\d.,]*\D*"
+    r"|\d[\d.,]*k?(?:\+|st|nd|rd|th)\D*|\d\d?[.)_:-] ?[a-z].*"
+)
 LIKE_A_NUMBER = r"\W{0,3}\d.*|[^\W\d_]{1,8}[.:]? \W?\d[\d.,]{2,}\D{0,8}"

@@ -46,6 +46,7 @@ def _part_key(text: str) -> str:
     return SYNONYMS.get(key, key)
 
 
+@lru_cache(maxsize=4_096)
 def is_currency(unit: str) -> bool:
     key = unit_key(unit)
     return key in spellings.CURRENCY_WORDS or bool(_SIGNED_CURRENCY.fullmatch(key))

@@ -1,39 +1,65 @@
 """Says why a column that looks like numbers or dates was not read as them, and what would help."""
 
+import re
+from itertools import islice
+from typing import NamedTuple
+
 import numpy as np
 
 from ...core.errors import quote
 from ..parsing.digit_dates import days_by
 from ..parsing.scalar import parse_cell
-from ..parsing.spellings import YYYYMMDD
-from ..parsing.style import Style
+from ..parsing.spellings import LIKE_A_DATE, LIKE_A_LABEL, LIKE_A_NUMBER, YYYYMMDD
+from ..parsing.style import TEXT, Style
 from ..parsing.units import is_known
 from . import names
 from .column_types import FEW_LEVELS, is_labelled_by_numbers, likeliest_kind
 from .scan import ColumnStats
 from .strays import SKIP, strays_of
 
+_LOOKED_AT = 50
+_LONGEST = 60
+_DIGIT = re.compile("[0-9]")
+_LOOKS = {
+    pattern: re.compile(pattern, re.IGNORECASE).fullmatch
+    for pattern in (LIKE_A_DATE, LIKE_A_LABEL, LIKE_A_NUMBER)
+}
+
+
+class Look(NamedTuple):
+    cells: float = 0
+    example: str = ""
+
+
+def looks_of(stats: ColumnStats) -> dict[str, Look]:
+    """About how many of a column's texts look like each thing, judged by the first of them."""
+    looks = dict.fromkeys(_LOOKS, Look())
+    first = list(islice(stats.spellings.items(), _LOOKED_AT))
+    scale = sum(stats.spellings.values()) / max(sum(count for _, count in first), 1)
+    for text, count in first:
+        text = text.strip()
+        fitting = (like for like, fits in _LOOKS.items() if len(text) < _LONGEST and fits(text))
+        if _DIGIT.search(text) and (like := next(fitting, None)) and parse_cell(text) is TEXT:
+            looks[like] = Look(looks[like].cells + scale * count, looks[like].example or text)
+    return looks
+
 
 def why_not_read(name: str, stats: ColumnStats, style: Style) -> tuple[str, str] | None:
     """A finding that follows the column's name, and a sentence of remedy. None for plain text."""
     kind, distinct = likeliest_kind(stats), len(stats.spellings)
     most = stats.filled / 2
-    if (
-        2 * stats.count("like a date") > stats.count("text")
-        and stats.count("like a date", "date") > most
-    ):
+    looks = looks_of(stats)
+    dates = looks[LIKE_A_DATE]
+    if 2 * dates.cells > stats.count("text") and dates.cells + stats.count("date") > most:
         remedy = "To read dates, give their date_format, or write them as 2024-01-31."
-        cell = quote(stats.first("like a date").text)
-        return f"has dates that cannot be read, such as {cell}", remedy
+        return f"has dates that cannot be read, such as {quote(dates.example)}", remedy
     if found := _mixture(stats, style):
         return found
-    like_numbers = ["like a number", *["like a label"] * (distinct > FEW_LEVELS)]
-    if stats.count(*like_numbers) > most and (distinct > 4 or distinct == stats.filled):
+    # A few bands or ranks, such as 18-25 and 3rd, are plainly levels.
+    numbers = [looks[LIKE_A_NUMBER], *[looks[LIKE_A_LABEL]] * (distinct > FEW_LEVELS)]
+    if sum(look.cells for look in numbers) > most and (distinct > 4 or distinct == stats.filled):
         remedy = "To read numbers, write each as one number, with at most a unit after it."
-        return (
-            f"has numbers that cannot be read, such as {quote(stats.first(*like_numbers).text)}",
-            remedy,
-        )
+        return f"has numbers that cannot be read, such as {quote(max(numbers).example)}", remedy
     if kind == "number" and stats.count("padded") and not names.is_code(name):
         remedy = "To read numbers, remove the zeros."
         return f"has leading zeros, as in {quote(stats.first('padded').text)}", remedy

@@ -51,6 +51,12 @@ def is_labelled_by_numbers(stats: ColumnStats, style: Style) -> bool:
     return bool(has_few and style.unit and not (style.notation or is_known(style.unit)))
 
 
+def is_index(header: Header, key: str) -> bool:
+    """Whether it has no name but one that pandas gave it."""
+    name = header.names[key]
+    return key in header.unnamed or name.startswith("Unnamed: ") or names.is_pandas_index(name)
+
+
 def reason_to_skip(stats: ColumnStats, kind: FeatureType, header: Header, key: str) -> str | None:
     name = header.names[key]
     if not stats.filled:
@@ -58,7 +64,7 @@ def reason_to_skip(stats: ColumnStats, kind: FeatureType, header: Header, key: s
     if names.is_pandas_index(name):
         return "it is the index of a pandas frame"
     if kind == "number":
-        is_unnamed = key in header.unnamed or name.startswith("Unnamed: ")
+        is_unnamed = is_index(header, key)
         return NUMBERS_THE_ROWS if _numbers_rows(stats, name, is_unnamed=is_unnamed) else None
     if kind == "category":
         distinct, rows = len(levels_of(stats)) + stats.forgotten, stats.filled + stats.count("gap")

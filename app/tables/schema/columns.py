@@ -40,6 +40,7 @@ def settle_features(
 
     notices = []
     filled = [key for key in roles.features if column_stats[key].filled]
+    filled = [key for key in filled if not column_types.is_index(header, key)] or filled
     for key in roles.features:
         name, stats = header.names[key], column_stats[key]
         skip = (
@@ -143,7 +144,7 @@ def settle_labels(
         *strays, second, first = sorted(labels, key=lambda label: counts[label_key(label)])
         odd = sum(counts[label_key(label)] for label in strays)
         if stats.are_few(odd) and odd < counts[label_key(second)]:
-            stats.spellings = Counter(dict.fromkeys(map(label_text, (first, second)), 1))
+            stats.spellings = dict.fromkeys(map(label_text, (first, second)), 1)
             labels, name = column_types.outcomes_of(stats), scanner.table.header.names[key]
             message = (
                 f"{quote(name)} has {listing(strays, 3)} beside its two outcomes. "

@@ -1,6 +1,7 @@
 """Settles which way a column's numbers and dates read: 1,200, and 01/02/2024."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 
 from ..options import ReadOptions
 from ..parsing.scalar import parse_cell
@@ -29,43 +30,39 @@ def settle(
     Gives the cells of each column that then read the wrong way.
     """
     column_stats, styles = scanner.column_stats, scanner.styles
-    own = {key: evidence(column_stats[key], kind) for key, kind in kinds.items()}
-    shown: dict[str, set[Reading | None]] = {}
-    for kind in set(kinds.values()):
-        used = (stats for key, stats in column_stats.items() if not styles[key].as_text)
-        shown[kind] = _shown_by(used, kind)
-        unsettled = (key for key in kinds if kinds[key] == kind and not styles[key].reading(kind))
-        if not shown[kind] and any(_doubts(column_stats[key], kind) for key in unsettled):
-            shown[kind] = _shown_by(scanner.aside(scanner.table.chunks).column_stats.values(), kind)
-    misread, lenient = {}, set()
+    # A later caller need not know how the training table wrote its decimals.
+    remembered = (key for key, kind in kinds.items() if kind == "number" and styles[key].decimal)
+    lenient = set(() if options.decimal else remembered)
+    shown = cache(partial(_shown_by_table, scanner))
+    misread = {}
     for key, kind in kinds.items():
         stats, style = column_stats[key], styles[key]
-        if style.reading(kind) and kind == "number" and not options.decimal:
-            lenient.add(key)  # A later caller need not know how training wrote its decimals.
-        reading = style.reading(kind) or own[key] or _by_context(scanner, key, kind, shown[kind])
-        if reading:
-            styles[key] = style.with_reading(kind, reading)
-            if stats.readings - {reading}:
-                misread[key] = styles[key]
+        if not (reading := style.reading(kind)):
+            reading = evidence(stats, kind) or _by_context(scanner, key, kind, shown)
+            styles[key] = style.with_reading(kind, reading) if reading else style
+        if reading and stats.readings - {reading}:
+            misread[key] = styles[key]
     scanner.scan(misread)
     found = {
-        key: _contrary(scanner, key, kind, lenient=key in lenient) for key, kind in kinds.items()
+        key: _contrary(scanner, key, kind, lenient=key in lenient)
+        for key, kind in kinds.items()
+        if not column_stats[key].is_plain or styles[key].decimal == ","
     }
     return {key: stray for key, stray in found.items() if stray}
 
 
 def writes_commas(scanner: Scanner, kinds: Mapping[str, Readable]) -> bool:
     """Whether numbers added to this table should have decimal commas."""
+    if scanner.table.delimiter == ",":
+        return False
     numbers = [key for key, kind in kinds.items() if kind == "number"]
     shown = [evidence(scanner.column_stats[key], "number") for key in numbers]
     settled = (scanner.styles[key].reading("number") for key in numbers)
-    return (
-        next(filter(None, [*shown, *settled]), None) == "other" and scanner.table.delimiter != ","
-    )
+    return next(filter(None, [*shown, *settled]), None) == "other"
 
 
 def evidence(stats: ColumnStats, kind: Readable) -> Reading | None:
-    usual, other = stats.count(f"{kind}:usual"), stats.count(f"{kind}:other")
+    usual, other = stats.counts.get(f"{kind}:usual", 0), stats.counts.get(f"{kind}:other", 0)
     return "other" if other > usual else "usual" if usual else None
 
 
@@ -74,11 +71,14 @@ def _doubts(stats: ColumnStats, kind: Readable) -> list[str]:
 
 
 def _by_context(
-    scanner: Scanner, key: str, kind: Readable, shown: set[Reading | None]
+    scanner: Scanner, key: str, kind: Readable, shown_by: Callable[[Readable, bool], set[Reading]]
 ) -> Reading | None:
+    stats = scanner.column_stats[key]
+    shown = shown_by(kind, False)
+    if not shown and _doubts(stats, kind):
+        shown = shown_by(kind, True)
     if shown:
         return next(iter(shown)) if len(shown) == 1 else None
-    stats = scanner.column_stats[key]
     if _doubts(stats, kind) != ["number:leaning"]:
         return None
     return (
@@ -96,9 +96,16 @@ def _may_lean_wrongly(stats: ColumnStats, style: Style, delimiter: str) -> bool:
     return delimiter == ";" or ("." in text and is_dwarfed)
 
 
-def _shown_by(columns: Iterable[ColumnStats], kind: Readable) -> set[Reading | None]:
-    found = (evidence(stats, kind) for stats in columns if 2 * stats.count(kind) > stats.filled)
-    return set(found) - {None}
+def _shown_by_table(scanner: Scanner, kind: Readable, by_unused_columns: bool) -> set[Reading]:
+    if by_unused_columns:
+        scanner = scanner.aside(scanner.table.chunks)
+    return {
+        reading
+        for key, stats in scanner.column_stats.items()
+        if (reading := evidence(stats, kind))
+        and 2 * stats.count(kind) > stats.filled
+        and not scanner.styles[key].as_text
+    }
 
 
 def _contrary(scanner: Scanner, key: str, kind: Readable, *, lenient: bool) -> Stray | None:

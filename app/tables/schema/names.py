@@ -1,6 +1,7 @@
 """What a column's name says of it."""
 
 import re
+from functools import lru_cache
 
 _POSTCODE = re.compile(r"(.*[\W_])?(zip([\W_]?code|5)?|post(al)?[\W_]?code|plz|c[oó]digo.postal)")
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
@@ -18,6 +19,7 @@ _NAMES_A_PERIOD = re.compile(rf"(.* )?({_PERIOD})( key| id| start| end| ending)?
 _NAMES_AN_AMOUNT = re.compile(r".*\b(per|to|since|candidate|mandate)\b.*")
 
 
+@lru_cache(maxsize=4_096)
 def _words(name: str) -> str:
     """In lower case, with one space between words however they were parted."""
     return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
@@ -39,6 +41,7 @@ def is_id(name: str) -> bool:
     return name == "#" or bool(_ID.fullmatch(_words(name)))
 
 
+@lru_cache(maxsize=4_096)
 def may_be_id(name: str) -> bool:
     """An `Order` may number the rows, or be a quantity."""
     return is_id(name) or bool(_MAYBE_ID.fullmatch(_words(name)))

@@ -13,10 +13,11 @@ from ..options import ReadOptions
 from ..parsing.digit_dates import days_by, is_digits_only
 from ..parsing.durations import HOURS, YEARS
 from ..parsing.scalar import parse_cell
-from ..parsing.spellings import DIGIT_DATES, MAGNITUDES, SECONDS, SERIAL
+from ..parsing.spellings import DIGIT_DATES, LIKE_A_DATE, MAGNITUDES, SECONDS, SERIAL
 from ..parsing.style import Style
 from ..parsing.units import is_currency
 from . import names
+from .advice import looks_of
 from .scan import ColumnStats, Scanner
 from .short_dates import YEARS_AHEAD, is_year_first
 
@@ -26,6 +27,10 @@ _LIKELY_SERIALS = (29_000, 60_000)
 
 def with_options(style: Style, options: ReadOptions) -> Style:
     """What is given overrides what a model remembers, except that gaps add up."""
+    if options.day_first is None and not (
+        options.decimal or options.date_format or options.na_values
+    ):
+        return style
     given: dict[str, Any] = {"decimal": options.decimal, "day_first": options.day_first}
     if options.date_format and not is_digits_only(options.date_format):
         given["date_format"] = options.date_format
@@ -33,8 +38,7 @@ def with_options(style: Style, options: ReadOptions) -> Style:
         given["digits"] = options.date_format
     if options.na_values:
         style = style._replace(na_values=(*style.na_values, *map(str, options.na_values)))
-    changes = {name: value for name, value in given.items() if value is not None}
-    return style._replace(**changes) if changes else style
+    return style._replace(**{name: value for name, value in given.items() if value is not None})
 
 
 def fresh_style() -> Style:
@@ -72,7 +76,7 @@ def learn_notation(scanner: Scanner, features: Collection[str], options: ReadOpt
 
 def with_unit(stats: ColumnStats, style: Style) -> Style:
     """Its commonest unit. Unless that is money, it must be commoner than bare numbers."""
-    if style.unit or not (units := stats.by_prefix("unit:")):
+    if style.unit or stats.is_plain or not (units := stats.by_prefix("unit:")):
         return style
     ((key, count),) = units.most_common(1)
     if not is_currency(key) and count < stats.count("bare"):
@@ -142,12 +146,10 @@ def _are_dates(stats: ColumnStats, options: ReadOptions) -> bool:
 
 
 def _no_match(scanner: Scanner, keys: Collection[str], pattern: str) -> str:
-    cells = (
-        scanner.column_stats[key].examples.get(tag)
-        for tag in ("like a date", "date")
-        for key in keys
-    )
-    seen = next((f", such as {quote(cell.text)}" for cell in cells if cell), "")
+    column_stats = [scanner.column_stats[key] for key in keys]
+    cells = [looks_of(stats)[LIKE_A_DATE].example for stats in column_stats]
+    cells += [stats.first("date").text for stats in column_stats if stats.count("date")]
+    seen = next((f", such as {quote(cell)}" for cell in cells if cell), "")
     return (
         f"date_format {quote(pattern)} fits no column's cells{seen}. Correct it, or leave it out."
     )

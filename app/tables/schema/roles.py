@@ -41,7 +41,7 @@ def assign_roles(header: Header, options: ColumnOptions) -> Roles:
     categorical = {header.find(name, "named in categorical") for name in options.categorical}
     excluded = {fold_text(name) for name in options.exclude}
     for name in options.exclude:
-        if fold_text(name) not in header.repeated:
+        if fold_text(name) not in header.names:
             header.find(name, "named in exclude")
     outcome = {target, fold_text(options.target or "")}
     others = [key for key in header.keys if key not in (*outcome, weights)]

@@ -3,10 +3,11 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,8 @@ from .names import may_be_id
 MOST_SPELLINGS = 200_000
 _IDS_COMPARED = 100_000
 _MOST_UNITS = 20
+_PLAIN_TAGS = frozenset({"number", "bare", "plain", "number:usual"})
+_NO_IDS = np.empty(0)
 TOTAL = r"(?:sub ?-?)?total[se]?|totaal|totali|sum|summe|gesamt|insgesamt|gesamtergebnis|合计|合計"
 _TOTAL = re.compile(rf"\b(?:{TOTAL})\b", re.IGNORECASE)
 
@@ -41,9 +44,9 @@ class ColumnStats:
     """Counts of cells by their tags. `plain` marks those that came typed, or were read in bulk."""
 
     rows: int = 0
-    counts: Counter[str] = field(default_factory=Counter)
+    counts: dict[str, int] = field(default_factory=dict)
     examples: dict[str, Example] = field(default_factory=dict)
-    spellings: Counter[str] = field(default_factory=Counter)
+    spellings: dict[str, int] = field(default_factory=dict)
     """Of the cells that are not plain, in the order in which they first appear."""
     forgotten: int = 0
     """How many rare spellings were dropped, to bound memory."""
@@ -55,35 +58,44 @@ class ColumnStats:
     """Of its whole numbers."""
     widths: set[int] = field(default_factory=set)
     """The least and the most digits that a whole number has, among others."""
-    smallest: Floats = field(default_factory=lambda: np.empty(0))
+    smallest: Floats = field(default_factory=lambda: _NO_IDS)
     """Of a column that may be an id, to tell whether its numbers repeat."""
-    sums: Floats = field(default_factory=lambda: np.zeros(2))
+    sums: tuple[float, float] = (0, 0)
     """Of its numbers, by either reading."""
 
     def __add__(self, later: "ColumnStats") -> "ColumnStats":
         """Reuses this object, which a pass never looks at again."""
         self.rows += later.rows
-        self.counts.update(later.counts)
+        _add_counts(self.counts, later.counts.items())
         self.examples = later.examples | self.examples
-        self.spellings.update(later.spellings)
+        _add_counts(self.spellings, later.spellings.items())
         self.forgotten += later.forgotten
         if len(self.spellings) > MOST_SPELLINGS:
             self.forgotten += len(self.spellings) - MOST_SPELLINGS // 2
-            self.spellings = Counter(dict(self.spellings.most_common(MOST_SPELLINGS // 2)))
+            self.spellings = dict(Counter(self.spellings).most_common(MOST_SPELLINGS // 2))
         self.readings |= later.readings
         self.whole &= later.whole
         self.low, self.high = min(self.low, later.low), max(self.high, later.high)
         self.widths |= later.widths
-        self.smallest = np.sort(np.append(self.smallest, later.smallest))[:_IDS_COMPARED]
-        self.sums = self.sums + later.sums
+        if len(later.smallest):
+            self.smallest = np.sort(np.append(self.smallest, later.smallest))[:_IDS_COMPARED]
+        self.sums = (self.sums[0] + later.sums[0], self.sums[1] + later.sums[1])
         return self
 
     @property
     def filled(self) -> int:
         return self.count("number", "date", "infinity", "text")
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has only bare numbers, which leave nothing to decide."""
+        return _PLAIN_TAGS.issuperset(self.counts)
+
     def count(self, *tags: str) -> int:
-        return sum(self.counts.get(tag, 0) for tag in tags)
+        total = 0
+        for tag in tags:
+            total += self.counts.get(tag, 0)
+        return total
 
     def first(self, *tags: str) -> Example:
         return min(self.examples[tag] for tag in tags if tag in self.examples)
@@ -160,6 +172,11 @@ class Scanner:
         return InvalidInputError(f"{self.describe(key, example)} {complaint}", code)
 
 
+def _add_counts(counts: dict[str, int], more: Iterable[tuple[str, int]]) -> None:
+    for key, count in more:
+        counts[key] = counts.get(key, 0) + count
+
+
 def is_total(text: str) -> bool:
     return len(text.split(maxsplit=4)) < 5 and bool(_TOTAL.search(text))
 
@@ -184,7 +201,7 @@ def _count_numbers(
     def tally(tag: str, rows: Mask) -> None:
         if count := int(np.count_nonzero(rows)):
             row = int(rows.argmax())
-            stats.counts[tag] += count
+            stats.counts[tag] = count
             stats.examples[tag] = Example(chunk, row, cells.text_at(row))
 
     assert cells.numbers is not None
@@ -195,7 +212,7 @@ def _count_numbers(
         tally("plain", dated)
         values = np.where(dated, np.nan, values)
     first, total = 0, values.sum()
-    if not np.isfinite(total):
+    if not math.isfinite(total):
         tally("infinity", np.isinf(values))
         finite = np.isfinite(values)
         first, values = int(finite.argmax()), values[finite]
@@ -204,10 +221,11 @@ def _count_numbers(
         return
     tags = [tag for tag in (*cells.like.tags, "plain") if total or tag != "bare"]
     first = cells.sample.row if cells.sample else first
-    stats.counts.update(dict.fromkeys(tags, len(values)))
+    _add_counts(stats.counts, zip(tags, repeat(len(values))))
     stats.examples |= dict.fromkeys(tags, Example(chunk, first, cells.text_at(first)))
-    stats.readings |= {cells.reading} if cells.reading else set()
-    stats.sums += total
+    if cells.reading:
+        stats.readings.add(cells.reading)
+    stats.sums = (total, total)
     stats.whole = values.item(0).is_integer() and bool((values == np.floor(values)).all())
     if stats.whole:
         stats.low, stats.high = float(values.min()), float(values.max())
@@ -216,13 +234,23 @@ def _count_numbers(
             stats.smallest = np.sort(values)[:_IDS_COMPARED]
 
 
+def _are_prose(texts: Sequence[str], style: Style) -> bool:
+    """Whether there are so many, and so few are numbers or dates, that none need be tried."""
+    if len(texts) < 2_000 or style.type:
+        return False
+    sample = texts[:: len(texts) // 200]
+    return sum(parse_cell(text, style).kind == "text" for text in sample) > 0.9 * len(sample)
+
+
 def _count_texts(
     stats: ColumnStats, chunk: int, cells: Cells, style: Style, *, may_be_id: bool
 ) -> None:
     assert cells.index is not None
     counts = np.bincount(cells.index - NO_TEXT, minlength=len(cells.texts) + 1)[1:].tolist()
+    if _are_prose(cells.texts, style):
+        style = style._replace(type="category")
     firsts: dict[str, int] = {}
-    usual = other = 0.0
+    usual, other = stats.sums
     wholes, units = [], set[str]()
     for position, (text, count) in enumerate(zip(cells.texts, counts, strict=True)):
         cell = parse_cell(text, style)
@@ -233,9 +261,9 @@ def _count_texts(
                 units.add(cell.unit)
             else:
                 cell = TEXT  # So many units are the words of a text.
-        stats.spellings[text] += count
+        stats.spellings[text] = stats.spellings.get(text, 0) + count
         for tag in (*cell.tags, "total") if cell.kind == "text" and is_total(text) else cell.tags:
-            stats.counts[tag] += count
+            stats.counts[tag] = stats.counts.get(tag, 0) + count
             firsts.setdefault(tag, position)
         if cell.kind == "number":
             usual += count * (cell.usual or 0)
@@ -245,7 +273,7 @@ def _count_texts(
                 wholes += [cell.usual] * min(count, 2)
             else:
                 stats.whole = False
-    stats.sums += (usual, other)
+    stats.sums = (usual, other)
     if wholes:
         stats.low, stats.high = min(stats.low, *wholes), max(stats.high, *wholes)
         if may_be_id:

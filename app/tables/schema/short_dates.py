@@ -30,7 +30,9 @@ def last_year(short_years: Collection[int], this_year: int) -> int:
 
 def is_year_first(stats: ColumnStats, style: Style) -> bool:
     """Whether its dates are like 95-01-31, and can be nothing else."""
-    if not stats.count("like a date") or style.date_format or style.day_first is not None:
+    if not stats.count("text") or style.date_format or style.day_first is not None:
+        return False
+    if not _triple(tidy_cell(stats.first("text").text)) and not stats.count("date"):
         return False
     turned = style._replace(notation="year first")
     texts = [text for text in _spellings(stats) if _triple(text)]

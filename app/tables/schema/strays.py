@@ -7,7 +7,7 @@ from ...core.errors import Notice, counted, quote
 from ..options import ReadOptions
 from ..parsing.spellings import MAGNITUDES
 from ..parsing.style import Readable, Style
-from ..parsing.units import is_currency, unit_key
+from ..parsing.units import is_currency, is_known, unit_key
 from ..table import SkipsLines
 from .scan import ColumnStats, Scanner
 
@@ -29,7 +29,7 @@ class Stray(NamedTuple):
 
 def strays_of(stats: ColumnStats, style: Style, kind: Readable, *, trained: bool) -> list[Stray]:
     """A `trained` model knows its unit, so a later cell may leave that off."""
-    if stats.filled == stats.counts.get("bare") == stats.counts.get(kind):
+    if kind == "number" and stats.is_plain and not style.unit:
         return []
     remedy = "Correct it" if kind == "number" else "Write it as 2024-01-31, give date_format"
     found = [
@@ -47,8 +47,12 @@ def _other_units(stats: ColumnStats, style: Style, *, trained: bool) -> Iterator
     for key in stats.by_prefix("unit:").keys() - {own}:
         tag = f"unit:{key}"
         if not own and not is_currency(key):
-            complaint = f"in {quote(key)}, where the column's numbers have no unit"
-            yield Stray(tag, complaint, "Write them one way", makes_text=key != "%")
+            complaint = (
+                f"with {'%' if key == '%' else 'a unit'}, where the column's numbers have none"
+            )
+            if not is_known(key) or (len(key) == 1 and key.isalpha()):
+                complaint = "which is not a number"
+            yield Stray(tag, complaint, "Correct it", makes_text=key != "%")
         elif own:
             money = is_currency(key) and is_currency(own)
             complaint = (

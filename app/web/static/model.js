@@ -17,7 +17,7 @@ export async function modelPage(id, reload) {
   const recipe = [`degree ${degree}`, transform === "log" && "log target", penalty !== "none" && penalty, solver];
   return [
     h("h1", {}, model.id, " ", model.live ? liveBadge() : h("span", { class: "badge off" }, "not live")),
-    h("p", { class: "lead" }, `Predicts ${model.target} · `, recipe.filter(Boolean).join(", ").replaceAll("_", " ")),
+    h("p", { class: "lead" }, `Predicts ${model.target}${model.target_unit && model.target_unit !== "%" ? ` in ${model.target_unit}` : ""} · `, recipe.filter(Boolean).join(", ").replaceAll("_", " ")),
     headline(metrics),
     warnings(model.warnings),
     predictCard(model),

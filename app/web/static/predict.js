@@ -18,7 +18,7 @@ export function predictCard(model) {
   }
   return card("Predict", h("div", { class: "halves" },
     h("form", { onsubmit: submit },
-      h("div", { class: "grid inputs" }, model.features.map(({ name }, index) => field(name, controls[index]))),
+      h("div", { class: "grid inputs" }, model.features.map(({ name, unit }, index) => field(labelled(name, unit), controls[index]))),
       h("div", { class: "actions" }, h("button", { class: "primary" }, "Predict"))),
     result));
 }
@@ -31,6 +31,11 @@ async function withInterval(ask) {
     if (error.code !== "interval_unavailable") throw error;
     return [await ask({}), muted(error.message)];
   }
+}
+
+// A percentage is held as its fraction, and a number field takes no % sign.
+function labelled(name, unit) {
+  return unit ? `${name} (${unit === "%" ? "1 is 100%" : unit})` : name;
 }
 
 function control(feature, example) {
