@@ -10,7 +10,6 @@ from urllib.parse import parse_qsl
 import msgspec
 import numpy as np
 
-from ..core.data.blocks import Rows
 from ..core.data.features import Feature
 from ..core.errors import InvalidInputError, Notice, counted
 from ..core.families.scores import Fitted
@@ -35,6 +34,8 @@ class Asked(NamedTuple):
     predicting: PredictOptions
     reading: ReadOptions
     columns: ColumnOptions
+    allows_shortcut: bool = True
+    """Only the long way knows the options of reading, and names a skipped row by its place."""
 
 
 @lru_cache(maxsize=256)
@@ -44,7 +45,8 @@ def _asked(options: OptionSet, query: bytes, in_body: bytes = b"{}") -> Asked:
         msgspec.json.decode(in_body)
     )
     predicting, reading = pick(PredictOptions, values), pick(ReadOptions, values)
-    return Asked(predicting, reading, pick(ColumnOptions, values))
+    is_special = reading.na_values or reading.date_format or predicting.unknown == "skip"
+    return Asked(predicting, reading, pick(ColumnOptions, values), not is_special)
 
 
 PLAIN = Asked(PredictOptions(), ReadOptions(), ColumnOptions())
@@ -69,7 +71,6 @@ class Served:
         self.identity, self.id = identity, str(identity)
         self.document, self.model = document, document.model
         self._reader = NewDataReader(document.model, document.styles)
-        self._width = len(document.model.features)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Served, (self.identity, self.document)
@@ -102,33 +103,13 @@ class Served:
         )
 
     def predict_x(self, x: Any, asked: Asked) -> Prediction:
-        # The rules for cells name a skipped row by its place, and know the options of reading.
-        is_plain = asked is PLAIN or not (
-            asked.reading.na_values
-            or asked.reading.date_format
-            or asked.predicting.unknown == "skip"
-        )
-        if is_plain and (rows := self._clean_rows(x)) is not None:
+        if asked.allows_shortcut and (rows := self._reader.clean_rows(x)) is not None:
             try:
                 return self.model.predictor.predict(rows, asked.predicting)
             except InvalidInputError:
                 pass  # The long way fails alike, but can say where.
         table = prediction_table(x, self._reader.names)
         return self._predict(self._reader.read(table, asked.reading, asked.predicting), asked)
-
-    def _clean_rows(self, x: Any) -> Rows | None:
-        """The rows, if `x` leaves the rules for cells nothing to decide."""
-        if type(x) is dict:
-            return self._reader.clean_records([x])
-        if type(x) is list:
-            return self._reader.clean_records(x) if x else None
-        if type(x) is np.ndarray and x.size:
-            if x.ndim == 1:
-                x = x[:, None] if self._width == 1 else x[None]
-            return self._reader.clean_numbers(x) if x.shape[1] == self._width else None
-        if type(x) is float or (type(x) is int and abs(x) < 2**63):
-            return self._clean_rows(np.array([x], float))
-        return None
 
     def _predict(self, read: NewData, asked: Asked) -> Prediction:
         prediction = self.model.predictor.predict(read.rows, asked.predicting, read.locate)

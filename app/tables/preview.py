@@ -14,12 +14,12 @@ from .parsing.conversion import to_numbers
 from .parsing.levels import tidy_level
 from .parsing.scalar import parse_cell
 from .parsing.style import Style
-from .schema.columns import as_category, settle_features, settle_readings
+from .schema.features import accept, judge
 from .schema.names import is_postcode
 from .schema.notation import fresh_style, learn_notation, with_options
-from .schema.roles import Roles
+from .schema.readings import settle_readings
 from .schema.scan import Scanner
-from .schema.strays import skipped_lines
+from .schema.strays import Handling, skipped_lines
 from .table import Table
 
 Cell: TypeAlias = float | str | None
@@ -39,31 +39,30 @@ def preview(table: Table, options: ReadOptions) -> tuple[list[Column], list[Noti
     header, start = table.header, with_options(fresh_style(), options)
     columns = {key: Column(header.names[key]) for key in header.keys if key not in header.unnamed}
     scanner = Scanner(table, Threads(), None)
-    styles = {key: as_category(start) if is_postcode(key) else start for key in columns}
+    styles = {key: start.as_category() if is_postcode(key) else start for key in columns}
     for key, error in scanner.scan_what_can_be(styles).items():
         columns[key].problem = error.detail
     keys = list(scanner.column_stats)
     learn_notation(scanner, keys, options)
     notices = [*table.notices, *skipped_lines(scanner, options)]
 
-    types: dict[str, FeatureType] = {}
     for key in keys:
         try:
             header.check_usable(key)
-            found, about = settle_features(scanner, Roles("", None, [key], {key}, set()), options)
-            types |= found
-            notices += about
-        except InvalidInputError as error:
-            columns[key].problem = error.detail
-    for key, kind in types.items():
-        try:
-            if kind != "category":
-                notices += settle_readings(scanner, {key: kind}, options, skips=options.skips)
-            columns[key].type, columns[key].unit = kind, scanner.styles[key].unit
+            verdict = judge(scanner, key, options)
+            notices += accept(scanner, key, verdict, options)
+            if verdict.type != "category":
+                handling = Handling(options.skips)
+                notices += settle_readings(scanner, {key: verdict.type}, options, handling)
+                columns[key].unit = scanner.styles[key].unit
+            columns[key].type = verdict.type
         except InvalidInputError as error:
             columns[key].problem = error.detail
 
-    shown = {k: scanner.styles[k] if columns[k].type else as_category(start) for k in keys}
+    shown = {
+        key: scanner.styles[key] if columns[key].type in ("number", "date") else start.as_category()
+        for key in keys
+    }
     for key, cells in scanner.parts[0].fetch(shown, None).items():
         columns[key].cells = _first_cells(cells, shown[key])
     return list(columns.values()), notices

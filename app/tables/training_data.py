@@ -20,17 +20,13 @@ from .options import ColumnOptions, ReadOptions
 from .parsing.conversion import stack, to_codes, to_numbers
 from .parsing.style import Readable, Style, Styles
 from .schema import column_types
-from .schema.columns import (
-    as_category,
-    settle_features,
-    settle_labels,
-    settle_outcomes,
-    settle_readings,
-)
+from .schema.features import settle_features
 from .schema.notation import fresh_style, learn_notation, with_options
+from .schema.outcomes import settle_labels, settle_outcomes
+from .schema.readings import settle_readings
 from .schema.roles import Roles, assign_roles
 from .schema.scan import Scanner
-from .schema.strays import skipped_lines
+from .schema.strays import Handling, skipped_lines
 from .schema.totals import settle_totals
 from .table import Table
 
@@ -69,7 +65,7 @@ def prepare(
     common = fresh_style()
     start, outcomes = with_options(common, reading), roles.keys[len(roles.features) :]
     as_text = roles.categorical | ({roles.target} if has_labels else set())
-    scanner.scan({k: as_category(start) if k in as_text else start for k in roles.keys}, parsing)
+    scanner.scan({k: start.as_category() if k in as_text else start for k in roles.keys}, parsing)
     if not scanner.column_stats[roles.target].rows:
         raise InvalidInputError("The table has no rows below its header.")
     notices = table.notices_about(roles.keys) + skipped_lines(scanner, reading)
@@ -82,7 +78,7 @@ def prepare(
     notices += about_features + settle_outcomes(scanner, outcomes, reading, trained=False)
     kinds: dict[str, Readable] = {key: kind for key, kind in types.items() if kind != "category"}
     kinds |= dict.fromkeys(outcomes, "number")
-    notices += settle_readings(scanner, kinds, reading, skips=reading.skips)
+    notices += settle_readings(scanner, kinds, reading, Handling(reading.skips))
 
     names, column_stats = table.header.names, scanner.column_stats
     levels = {key: column_types.levels_of(column_stats[key]) for key in types if key not in kinds}

@@ -15,7 +15,7 @@ Place = tuple[int, int]
 """A row and a column, from 0."""
 
 _TAG = rb"(?:\w+:)?"
-_CELL = re.compile(rb"<%sc\b([^>]*?)(?:/>|>(.*?)</%sc>)" % (_TAG, _TAG), re.DOTALL)
+_CELL = re.compile(rb"<%sc\b([^<>]*?)(?:/>|>((?:[^<]++|<(?!/?%sc\b))*+))" % (_TAG, _TAG))
 _PLACE = re.compile(rb"""\br=["']([A-Z]{1,3})(\d{1,7})["']""")
 _FORMAT = re.compile(rb"""\bs=["'](\d+)["']""")
 _FORMULA = re.compile(rb"<%sf[ >/]" % _TAG)

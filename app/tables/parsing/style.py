@@ -45,6 +45,12 @@ class Style(NamedTuple):
     def as_text(self) -> bool:
         return self.type == "category"
 
+    def as_category(self) -> "Style":
+        return Style(type="category", na_values=self.na_values, edition=self.edition)
+
+    def as_type(self, kind: FeatureType) -> "Style":
+        return self.as_category() if kind == "category" else self._replace(type=kind)
+
     def reading(self, kind: str | None) -> Reading | None:
         return _ORDERS.get(self.day_first) if kind == "date" else _DECIMALS.get(self.decimal)
 
@@ -74,6 +80,9 @@ class Styles:
 
     def of(self, key: str) -> Style:
         return self.columns.get(key, self.common)
+
+    def of_feature(self, name: str, kind: FeatureType) -> Style:
+        return self.of(fold_text(name)).as_type(kind)
 
     def of_target(self, name: str, features: Iterable[str]) -> Style:
         """The target was JSON's own list, or else the column of its name."""

@@ -13,8 +13,8 @@ from ..parsing.spellings import LIKE_A_DATE, LIKE_A_LABEL, LIKE_A_NUMBER, YYYYMM
 from ..parsing.style import TEXT, Style
 from ..parsing.units import is_known
 from . import names
+from .column_stats import ColumnStats
 from .column_types import FEW_LEVELS, is_labelled_by_numbers, likeliest_kind
-from .scan import ColumnStats
 from .strays import SKIP, strays_of
 
 _LOOKED_AT = 50

@@ -13,7 +13,7 @@ from ..parsing.style import Readable, Style
 from ..parsing.units import is_known
 from ..table import Header
 from . import names
-from .scan import ColumnStats
+from .column_stats import ColumnStats
 from .strays import Stray, strays_of
 
 FEW_LEVELS = 10

@@ -7,7 +7,8 @@ from ..options import ReadOptions
 from ..parsing.scalar import parse_cell
 from ..parsing.style import Readable, Reading, Style
 from ..parsing.units import is_currency
-from .scan import ColumnStats, Scanner
+from .column_stats import ColumnStats
+from .scan import Scanner
 from .strays import Stray
 
 _REMEDY = {

@@ -18,7 +18,8 @@ from ..parsing.style import Style
 from ..parsing.units import is_currency
 from . import names
 from .advice import looks_of
-from .scan import ColumnStats, Scanner
+from .column_stats import ColumnStats
+from .scan import Scanner
 from .short_dates import YEARS_AHEAD, is_year_first
 
 # From 1979 to 2064: days since 1970 fall below that, and so do most counts of days.

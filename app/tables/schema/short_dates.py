@@ -8,7 +8,7 @@ from ..parsing.dates import date_fields, full_year, parse_date
 from ..parsing.scalar import tidy_cell
 from ..parsing.spellings import MONTH_NUMBERS
 from ..parsing.style import Style
-from .scan import ColumnStats
+from .column_stats import ColumnStats
 
 YEARS_AHEAD = 10
 _LOOKED_AT = 2_000

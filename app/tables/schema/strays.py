@@ -1,6 +1,6 @@
 """Cells that do not belong among their column's numbers or dates: refused, or taken for gaps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ...core.errors import Notice, counted, quote
@@ -9,7 +9,8 @@ from ..parsing.spellings import MAGNITUDES
 from ..parsing.style import Readable, Style
 from ..parsing.units import is_currency, is_known, unit_key
 from ..table import SkipsLines
-from .scan import ColumnStats, Scanner
+from .column_stats import ColumnStats
+from .scan import Scanner
 
 SKIP = "set stray to skip"
 _ARTICLE = {"number": "a number", "date": "a date"}
@@ -25,6 +26,20 @@ class Stray(NamedTuple):
     makes_text: bool = True
     """Whether many such cells make a column a category. Else even those are refused."""
     code: str = "stray_cell"
+
+
+def became_gaps(count: int) -> str:
+    return f"In all, {counted(count, 'such cell')} became {'gaps' if count > 1 else 'a gap'}."
+
+
+class Handling(NamedTuple):
+    """What becomes of stray cells."""
+
+    skips: bool
+    ways_out: Sequence[str] = (SKIP,)
+    """Clauses for a refusal, after the stray's own remedy."""
+    outcome: Callable[[int], str] = became_gaps
+    """The last sentence of a warning, from their count."""
 
 
 def strays_of(stats: ColumnStats, style: Style, kind: Readable, *, trained: bool) -> list[Stray]:
@@ -68,7 +83,7 @@ def _other_units(stats: ColumnStats, style: Style, *, trained: bool) -> Iterator
 
 
 def settle_strays(
-    scanner: Scanner, key: str, strays: Sequence[Stray], *, skips: bool, ways_out: Sequence[str]
+    scanner: Scanner, key: str, strays: Sequence[Stray], handling: Handling
 ) -> list[Notice]:
     """Refuse the first of them; or rule them out in the column's style, with a warning."""
     if not strays:
@@ -76,17 +91,14 @@ def settle_strays(
     stats, style = scanner.column_stats[key], scanner.styles[key]
     first = min(strays, key=lambda stray: stats.first(stray.tag))
     example = stats.first(first.tag)
-    if not skips:
-        *remedies, last = first.remedy, *ways_out
+    if not handling.skips:
+        *remedies, last = first.remedy, *handling.ways_out
         advice = f"{', '.join(remedies)}, or {last}" if remedies else last
         raise scanner.refuse(key, example, f"{first.complaint}. {advice}.", first.code)
     tags = {stray.tag for stray in strays}
     scanner.styles[key] = style._replace(strays=style.strays | tags)
     count, name = stats.count(*tags), scanner.table.header.names[key]
-    message = (
-        f"{scanner.describe(key, example)} {first.complaint}. "
-        f"In all, {counted(count, 'such cell')} became {'gaps' if count > 1 else 'a gap'}."
-    )
+    message = f"{scanner.describe(key, example)} {first.complaint}. {handling.outcome(count)}"
     return [Notice("stray_cell", message, name, total=count)]
 
 

@@ -1,0 +1,68 @@
+"""A shortcut for JSON that leaves the rules for cells nothing to decide, as most requests do."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.data.blocks import Rows
+from ..core.model import Model
+from ..core.text import fold_text
+from ..core.types import Floats
+from .new_columns import Levels
+from .parsing.cells import NUMBER_TYPES
+from .parsing.scalar import listed_gaps, sure_value
+from .parsing.style import Styles
+
+
+class CleanRows:
+    def __init__(self, model: Model, styles: Styles, levels: Sequence[Levels]) -> None:
+        numbers, self._names = model.design.numbers, model.design.names
+        self._number_names, self._keys = [f.name for f in numbers], frozenset(self._names)
+        self._exact = [(each.feature.name, each.exact) for each in levels]
+        self._only_numbers = all(feature.type == "number" for feature in model.features)
+        self._listed = listed_gaps(styles.common) if styles.common.na_values else None
+        own = (styles.of_feature(feature.name, feature.type) for feature in numbers)
+        self._spelt = [(n, s) for n, s in enumerate(own) if s.type == "date" or s.unit]
+
+    def of(self, x: Any) -> Rows | None:
+        """None if `x` must go the long way."""
+        if type(x) is dict:
+            return self._of_records([x])
+        if type(x) is list:
+            return self._of_records(x) if x else None
+        if type(x) is float or (type(x) is int and abs(x) < 2**63):
+            x = np.array([x], float)
+        if type(x) is not np.ndarray or not x.size or not self._only_numbers:
+            return None
+        if x.ndim == 1:
+            x = x[:, None] if len(self._names) == 1 else x[None]
+        if x.shape[1] != len(self._names) or (self._listed and self._has_listed_gap(x)):
+            return None
+        return Rows.of_numbers(x)
+
+    def _of_records(self, records: Sequence[Any]) -> Rows | None:
+        try:
+            values = [record[name] for record in records for name in self._number_names]
+            codes = [levels[record[name]] for record in records for name, levels in self._exact]
+            for start, style in self._spelt:
+                column = slice(start, None, len(self._number_names))
+                values[column] = [sure_value(value, style) for value in values[column]]
+            if not NUMBER_TYPES.issuperset(map(type, values)) or self._may_repeat(records):
+                return None
+            numbers = np.array(values, float).reshape(len(records), len(self._number_names))
+            if self._listed and self._has_listed_gap(numbers):
+                return None
+            return Rows(numbers, np.array(codes, np.intp).reshape(len(records), len(self._exact)))
+        except (LookupError, TypeError, AttributeError, OverflowError):
+            return None
+
+    def _has_listed_gap(self, numbers: Floats) -> bool:
+        return self._listed is not None and bool(self._listed.hold(numbers, "number").any())
+
+    def _may_repeat(self, records: Sequence[Any]) -> bool:
+        """Whether a further key is a feature's name, spelt another way."""
+        if sum(map(len, records)) == len(records) * len(self._names):
+            return False
+        further = set().union(*records) - self._keys
+        return not set(map(fold_text, further)).isdisjoint(map(fold_text, self._names))

@@ -1,0 +1,134 @@
+"""The columns of new rows, joined across their chunks, in a model's numbers and codes."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.data.blocks import NO_LEVEL
+from ..core.data.features import Feature
+from ..core.errors import InvalidInputError, Notice, listing, quote
+from ..core.options import PredictOptions
+from ..core.predict.warnings import MISSING, unknown
+from ..core.text import fold_text, label_key
+from ..core.types import Floats, Ints
+from .parsing.cells import Cells
+from .parsing.conversion import to_codes, to_numbers
+from .parsing.scalar import parse_cell
+from .schema.scan import Scanner
+from .schema.strays import SKIP
+from .table import nearest
+
+_UNSEEN = -2
+
+
+class Levels(NamedTuple):
+    """A category's codes, by each level's very spelling and by its key."""
+
+    feature: Feature
+    exact: dict[str, int]
+    folded: dict[str, int]
+
+    @staticmethod
+    def of(feature: Feature) -> "Levels":
+        exact = {level: code for code, level in enumerate(feature.levels)}
+        # A stored pool may be named like a real level. The real one is earlier, and gets the key.
+        folded = {fold_text(level): code for level, code in reversed(exact.items())}
+        return Levels(feature, exact, folded)
+
+
+@dataclass(frozen=True)
+class NewColumns:
+    scanner: Scanner
+    chunks: list[dict[str, Cells]]
+    ends: list[int]
+    kept: Ints
+    """The rows that are data, counted through the whole table."""
+
+    @staticmethod
+    def of(scanner: Scanner) -> "NewColumns":
+        chunks = [part.fetch(scanner.styles, scanner.cache) for part in scanner.parts]
+        ends = list(accumulate(next(iter(chunk.values())).rows for chunk in chunks))
+        kept = np.arange(ends[-1])
+        if left_out := [rows + [0, *ends][chunk] for chunk, rows in scanner.left_out.items()]:
+            kept = np.delete(kept, np.concatenate(left_out))
+        return NewColumns(scanner, chunks, ends, kept)
+
+    def _join(self, parts: list[Any]) -> Any:
+        joined = np.concatenate(parts)
+        return joined[self.kept] if self.scanner.left_out else joined
+
+    def numbers(self, key: str, stray: float = math.nan) -> Floats:
+        style = self.scanner.styles[key]
+        values: Floats = self._join([to_numbers(c[key], style, stray) for c in self.chunks])
+        return values
+
+    def with_stray_rows(self, notice: Notice) -> Notice:
+        is_stray = np.isinf(self.numbers(fold_text(notice.feature or ""), math.inf))
+        return notice._replace(rows=np.flatnonzero(is_stray))
+
+    def _find(self, row: int) -> tuple[int, int]:
+        row = int(self.kept[row])
+        chunk = bisect_right(self.ends, row)
+        return chunk, row - (self.ends[chunk - 1] if chunk else 0)
+
+    def _locate(self, row: int, key: str) -> str:
+        chunk, row = self._find(row)
+        return self.scanner.table.chunks[chunk].locate(row, key)
+
+    def locate_feature(self, row: int, name: str) -> str:
+        return self._locate(row, fold_text(name))
+
+    def _text(self, row: int, key: str) -> str:
+        chunk, row = self._find(row)
+        return self.chunks[chunk][key].text_at(row)
+
+    def _codes(self, key: str, folded: dict[str, int], exact: dict[str, int] | None = None) -> Ints:
+        style = self.scanner.styles[key]
+        codes: Ints = self._join(
+            [to_codes(c[key], style, folded, _UNSEEN, exact) for c in self.chunks]
+        )
+        return codes
+
+    def levels(self, levels: Levels, options: PredictOptions, notices: list[Notice]) -> Ints:
+        feature, exact, folded = levels
+        key = fold_text(feature.name)
+        codes = self._codes(key, folded, exact)
+        if feature.has_gaps:
+            codes[codes == NO_LEVEL] = len(feature.levels)
+        if feature.pooled:
+            codes[codes == _UNSEEN] = len(feature.levels) - 1
+        if len(odd := np.flatnonzero(codes < 0)):
+            complaint = MISSING
+            if codes[odd[0]] == _UNSEEN:
+                text = self._text(odd[0], key)
+                close = nearest(text, feature.levels) or nearest(text, feature.levels, cutoff=0)
+                complaint = (
+                    f"is {quote(text)}, a level of {quote(feature.name)} that training never saw. "
+                    f"The nearest known: {listing(close)}. Use a known level"
+                )
+            notices.append(unknown(options, self.locate_feature, feature.name, odd, complaint))
+            codes[odd] = NO_LEVEL
+        return codes
+
+    def outcomes(self, key: str, labels: Sequence[Any], *, skips: bool) -> Floats:
+        known = {label_key(label): code for code, label in enumerate(labels)}
+        codes = self._codes(key, known)
+        for row in np.flatnonzero(codes == _UNSEEN).tolist():
+            if not skips and parse_cell(text := self._text(row, key)).kind != "gap":
+                raise InvalidInputError(
+                    f"{self._locate(row, key)} is {quote(text)}. Use one of {listing(labels)}, "
+                    f"or {SKIP}."
+                )
+        return np.where(codes < 0, math.nan, codes)
+
+    def weights(self, key: str) -> Floats:
+        values = self.numbers(key, stray=0)
+        if (wrong := ~(values >= 0)).any():
+            place = self._locate(int(wrong.argmax()), key)
+            raise InvalidInputError(f"{place} is not a weight. Give a number, 0 or more.")
+        return values

@@ -1,0 +1,51 @@
+"""Settles the cells of the target and of the weights."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ...core.errors import Notice, listing, quote
+from ...core.text import label_key, label_text, order_labels
+from ...core.types import Label
+from ..options import ReadOptions
+from ..parsing.levels import level_key
+from . import column_types
+from .scan import Scanner
+from .strays import SKIP, Handling, became_gaps, settle_strays, strays_of
+
+
+def settle_outcomes(
+    scanner: Scanner, keys: Sequence[str], options: ReadOptions, *, trained: bool
+) -> list[Notice]:
+    """The target and the weights, which must be numbers."""
+    notices = []
+    for key in keys:
+        stats, style = scanner.column_stats[key], scanner.styles[key]
+        strays = strays_of(stats, style, "number", trained=trained)
+        has_numbers = stats.count(*(stray.tag for stray in strays)) < stats.filled
+        if not (has_numbers or trained) and len(column_types.levels_of(stats)) == 2:
+            advised = "For a yes-or-no target, use loss: logistic"
+            strays = [stray._replace(remedy=advised) for stray in strays]
+        handling = Handling(options.skips and has_numbers, [SKIP] * has_numbers)
+        notices += settle_strays(scanner, key, strays, handling)
+    return notices
+
+
+def settle_labels(
+    scanner: Scanner, key: str, positive: Label | None, options: ReadOptions
+) -> tuple[tuple[Label, Label], list[Notice]]:
+    """A yes-or-no target's two values. Under `stray: skip`, a few others are gaps."""
+    stats, notices = scanner.column_stats[key], []
+    labels = column_types.outcomes_of(stats)
+    if options.skips and len(labels) > 2:
+        counts: Counter[str] = Counter()
+        for text, count in stats.spellings.items():
+            counts[level_key(text)] += count
+        *strays, second, first = sorted(labels, key=lambda label: counts[label_key(label)])
+        odd = sum(counts[label_key(label)] for label in strays)
+        if stats.are_few(odd) and odd < counts[label_key(second)]:
+            stats.spellings = dict.fromkeys(map(label_text, (first, second)), 1)
+            labels, name = column_types.outcomes_of(stats), scanner.table.header.names[key]
+            finding = f"{quote(name)} has {listing(strays, 3)} beside its two outcomes."
+            message = f"{finding} {became_gaps(odd)}"
+            notices.append(Notice("stray_cell", message, name, total=odd))
+    return order_labels(labels, positive), notices
