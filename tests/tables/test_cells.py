@@ -70,7 +70,7 @@ def test_numbers(form, seed, digits, mark, odd):
 
 @pytest.mark.parametrize(("form", "unit", "_power"), FORMS[:-1])
 def test_a_long_column_of_numbers_is_read_in_bulk(form, unit, _power):
-    column = [form.format(n * 7.25) for n in range(1, 3_000)]
+    column = [form.format(n * 7.25) for n in range(-1_000, 3_000)]
     _, bulk = read_both_ways(column, Style("number", ".", unit=unit))
     assert len(bulk.texts) < 300
 

@@ -72,6 +72,11 @@ def test_other_numbers_stay_numbers(api, name, first):
     assert feature(api.upload(priced(range(first, first + 9), name)))["type"] == "number"
 
 
+def test_digits_that_are_no_day_are_strays(api):
+    content = priced([*(f"{day:%Y%m%d}" for day in DAYS), 20220229], "date")
+    refused(api.post_file(content), "line 42", "'20220229'", "not a date")
+
+
 def test_dates_as_digits_under_another_name_get_a_warning_whose_remedy_works(api):
     content = by_the_day(DAYS, "{:%Y%m%d}".format, "sold")
     assert "%Y%m%d" in warning(api.upload(content), "mixed_column")["message"]

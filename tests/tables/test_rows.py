@@ -127,6 +127,15 @@ def test_totals_are_found_in_a_file_of_many_chunks(api):
     content = lines([HEADER, *rows, summary("All towns total", rows)])
     refused(api.post_file(content, exclude="town"), "line 90002", code="totals_row")
     assert api.upload(content, exclude="town", stray="skip")["rows"] == 90_000
+    groups = [rows[:30_000], rows[30_000:60_000], rows[60_000:]]
+    content = lines([HEADER, *(row for g in groups for row in (*g, summary("Ash total", g)))])
+    assert api.upload(content, stray="skip")["rows"] == 90_000
+
+
+def test_one_total_loss_may_add_up_by_chance(api):
+    claims = [["Total Loss", 3, 9_000], ["Repair", 1, 700], ["Repair", 2, 900], ["Repair", 4, 500]]
+    claims += [["Total Loss", 5, 7_000], ["Repair", 1, 800], ["Repair", 2, 600]]
+    assert api.upload(lines([HEADER, *claims, ["Total Loss", 9, 1_400]]))["rows"] == 8
 
 
 def test_scoring_refuses_or_skips_totals_too(api, clean):

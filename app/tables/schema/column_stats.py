@@ -194,9 +194,9 @@ def _count_texts(
         if cell.kind == "number":
             usual += count * (cell.usual or 0)
             other += count * (cell.other or 0)
-            if cell.usual == cell.other and cell.usual is not None and cell.usual.is_integer():
+            if (value := cell.value(style.reading("number")) or 0.0).is_integer():
                 stats.widths.add(len(text.strip()))
-                wholes += [cell.usual] * min(count, 2)
+                wholes += [value] * min(count, 2)
             else:
                 stats.whole = False
     stats.sums = (usual, other)
