@@ -58,10 +58,13 @@ class TableBody:
     path: Path
     limits: TableLimits
 
-    def open(self, reading: ReadOptions, wanted: Sequence[str]) -> Table:
+    def open(
+        self, reading: ReadOptions, wanted: Sequence[str], *, has_target: bool = True
+    ) -> Table:
         from ..tables.formats.files import Opener
 
-        return Opener(reading, self.limits, self.path.parent).open([self.path], wanted)
+        opener = Opener(reading, self.limits, self.path.parent)
+        return opener.open([self.path], wanted, has_target=has_target)
 
 
 class Served:
@@ -78,7 +81,7 @@ class Served:
     def predict(self, query: bytes, form: AnswerFormat, body: Body | TableBody) -> bytes:
         if isinstance(body, TableBody):
             asked = _asked(requests.PREDICT_FILE, query)
-            table = body.open(asked.reading, self._reader.names)
+            table = body.open(asked.reading, self._reader.names, has_target=False)
         else:
             values = parse_object(contents(body))
             x, asked = values.pop("x", None), PLAIN

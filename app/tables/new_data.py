@@ -89,7 +89,9 @@ class NewDataReader:
         if options.unknown == "skip" and not reading.skips:
             handling, stray = Handling(skips=True, outcome=unpriced_rows), math.inf
         numbers = {key: features[key] for key in kinds if key in features}
-        about_strays = self._settle_strays(scanner, numbers, handling)
+        about_strays = self._settle_strays(
+            scanner, numbers, handling, lenient=options.unknown != "error"
+        )
         about_strays += settle_readings(scanner, kinds, reading, handling)
 
         columns = NewColumns.of(scanner)
@@ -109,7 +111,7 @@ class NewDataReader:
         return data
 
     def _settle_strays(
-        self, scanner: Scanner, numbers: Mapping[str, Feature], handling: Handling
+        self, scanner: Scanner, numbers: Mapping[str, Feature], handling: Handling, *, lenient: bool
     ) -> list[Notice]:
         notices = []
         for key, feature in numbers.items():
@@ -118,9 +120,12 @@ class NewDataReader:
             if strays := strays_of(
                 scanner.column_stats[key], scanner.styles[key], kind, trained=trained
             ):
-                # A gap helps only where the model has a price for one.
+                # A gap helps only if the model has a price for one, or unknown is `lenient`.
                 ways_out = [*[SKIP] * feature.has_gaps, *handling.ways_out]
-                notices += settle_strays(scanner, key, strays, handling._replace(ways_out=ways_out))
+                own = handling._replace(
+                    skips=handling.skips and (feature.has_gaps or lenient), ways_out=ways_out
+                )
+                notices += settle_strays(scanner, key, strays, own)
         return notices
 
 

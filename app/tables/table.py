@@ -118,6 +118,8 @@ class Table:
     sheets: Sequence[str] = ()
     sheet: str | None = None
     notices: Sequence[Notice] = ()
+    last_rows: Sequence[Sequence[str]] = ()
+    """Some, as text, where opening the file has read them anyway."""
 
     def notices_about(self, keys: Collection[str]) -> list[Notice]:
         return [n for n in self.notices if n.feature is None or fold_text(n.feature) in keys]

@@ -116,6 +116,22 @@ def test_date_format_is_for_the_columns_that_it_fits(api, pattern):
     assert ok(api.ask_table(model, content))["predictions"][7] == approx(21)
 
 
+@pytest.mark.parametrize("pattern", ["%m.%y", "%Y.%m", "%m.%Y"])
+def test_date_format_leaves_decimals_alone(api, pattern):
+    months, rates = [day.strftime(pattern) for day in MONTHS], np.arange(281, 1_181, 25) / 100
+    content = as_csv(month=months, rate=rates, other=1_000.1 + np.arange(36) ** 2, price=2 * rates)
+    model = api.upload(content, date_format=pattern)
+    assert [each["type"] for each in model["features"]] == ["date", "number", "number"]
+    if "%Y" in pattern:
+        assert pattern in warning(api.upload(content), "mixed_column")["message"]
+
+
+def test_an_infinite_date_is_a_stray(api):
+    content = as_parquet(day=pa.array([*range(20), 2**31 - 1], pa.date32()), price=[*range(20), 3])
+    refused(api.post_file(content), "row 21", "9999", "stray to skip")
+    assert api.upload(content, stray="skip")["coefficients"]["day"] == approx(1)
+
+
 def test_a_date_format_that_cannot_apply_is_refused(api):
     content = by_the_day(DAYS, str)
     refused(api.post_file(content, date_format="%d/%m/%Y"), "fits no column", "'2021-11-20'")

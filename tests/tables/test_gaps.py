@@ -70,6 +70,7 @@ def test_na_values_hold_in_any_spelling_and_are_remembered(api):
         (1_900, 2_010, [0] * 5),
         (18, 90, [998, 999, 999, -9_999]),
         (1, 2, [99, 99]),
+        (20, 79, [-1] * 6),
     ],
 )
 def test_a_code_far_from_its_column_is_named_and_na_values_mends_it(api, rows, low, high, wild):
@@ -156,3 +157,8 @@ def test_in_prediction_a_skipped_stray_is_priced_as_a_gap(api):
     answer = ok(api.ask_table(model, "size\n50\nask\n", stray="skip"))
     assert answer["predictions"] == prices(api, model, [50, None])
     assert warning(answer, "stray_cell")["rows"] == [1]
+
+
+def test_a_stray_is_quoted_where_a_gap_has_no_price(api):
+    model = api.upload(priced(SIZES, prices=PRICES))
+    refused(api.ask(model, [50, "POA"], stray="skip"), "'POA'", "unknown to skip")

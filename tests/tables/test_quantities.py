@@ -69,8 +69,13 @@ def test_a_model_of_bare_numbers_takes_money_but_no_other_unit(api):
         (["1.2K", "950", "3.4K"], [1_200, 950, 3_400], None),
         (["300 K", "290 K", "280 K"], [300, 290, 280], "K"),
         (["5.5 Lakh", "1.2 Cr", "80 Lakh"], [5.5e5, 1.2e7, 8e6], None),
+        (["₹72 L", "₹1.5 Cr", "₹90 L"], [7.2e6, 1.5e7, 9e6], "₹"),
+        (["100K", "450K", "880K"], [1e5, 4.5e5, 8.8e5], None),
+        (["800000", "1.2m", "5m"], [8e5, 1.2e6, 5e6], None),
+        (["18.00.00", "10.12.36", "09.30.00"], [18, 10.21, 9.5], "h"),
         (["5 m", "7 m", "12 m"], [5, 7, 12], "m"),
         (["45m", "2h", "1h 30m"], [0.75, 2, 1.5], "h"),
+        (["1h 30m", "45m", "2h", "1 year"], [1.5, 0.75, 2, 8_766], "h"),
         (["3m", "6m", "1y", "5y"], [0.25, 0.5, 1, 5], "years"),
         (["9:30 AM", "12:00 PM", "6 pm"], [9.5, 12, 18], "h"),
         (["09:30", "14:15:36", "08:00"], [9.5, 14.26, 8], "h"),
@@ -82,6 +87,24 @@ def test_a_column_settles_what_its_cells_mean(api, cells, values, unit):
     assert feature(model).get("unit") == unit
     assert model["coefficients"] == approx({"size": 1})
     assert [prices(api, model, cell)[0] for cell in cells] == approx(values, abs=1e-6)
+
+
+@pytest.mark.parametrize("form", ["{}", "${}", "₹{}"])
+def test_a_credit_is_no_crore(api, form):
+    amounts = [form.format(f"{100 + n}.50") + " CR" * (n % 3 == 0) for n in range(12)]
+    refused(api.post_file(priced(range(12), prices=amounts)), "100.50 CR")
+
+
+def test_units_of_time_are_converted_but_metres_and_kelvin_are_not(api):
+    model = api.upload(priced(["35 min", "50 min", "200 min"], prices=[35, 50, 200]))
+    assert prices(api, model, ["1h 30m", "2 hours", "45 min", 40]) == approx([90, 120, 45, 40])
+    refused(api.ask(api.upload(priced(["5 m", "7 m", "9 m"])), "1h 30m"), "another unit")
+    refused(api.ask(api.upload(priced(["300 K", "310 K", "350 K"])), "450k"), "'K'")
+
+
+@pytest.mark.parametrize("cells", [["320d", "520d"], ["4WD", "2WD"], ["1 Series", "3 Series"]])
+def test_what_may_be_names_gets_a_warning(api, cells):
+    assert "categorical" in warning(api.upload(priced(cells * 6)), "mixed_column")["message"]
 
 
 def test_the_target_has_a_unit_too(api):
@@ -180,6 +203,7 @@ def test_a_version_in_another_unit_is_held_back(api):
     ("cells", "delimiter"),
     [
         ([640, 905, "1.050", "1.300"], ","),
+        (["10.000 km", "15.000 km"], ","),
         (["2.007", "2.011", "1.998"], ";"),
         (["1,200 kg", "1,350 kg"], ";"),
     ],

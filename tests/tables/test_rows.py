@@ -35,6 +35,10 @@ def clean(api):
     ("above", "below", "line", "count"),
     [
         ([["", "m2", "EUR"]], [], 2, 1),
+        ([["", "m2", "$000"]], [], 2, 1),
+        ([], [["(24 rows)"]], 26, 1),
+        ([], [['Note: 5" pipes only']], 26, 1),
+        ([], [[], ["Special value"], [":", "not available", ""]], 27, 2),
         ([["-", "[m²]", ""]], [], 2, 1),
         ([["name", "living area", "asking"], ["", "(sq ft)", "($)"]], [], 2, 2),
         ([], [["Source: the land registry"]], 26, 1),
@@ -70,6 +74,23 @@ def test_a_faulty_row_at_either_end_is_not_taken_for_a_note(api, clean, rows):
     refused(api.ask_table(clean, lines([HEADER[:2], *rows])))
 
 
+def test_a_row_to_be_priced_keeps_its_place(api):
+    model = api.upload(as_csv(size=[1, None, 3, 4, 7], age=[3, 1, None, 1, 5], price=range(5)))
+    content = "name,size,age\nAl,TBC,unknown\nBo,2,2\nCy,3,3\nThe Old Rectory on Mill Lane,,\n"
+    answer = ok(api.ask_table(model, content, unknown="skip"))
+    assert [price is None for price in answer["predictions"]] == [True, False, False, False]
+
+
+def test_the_rows_that_rollup_adds_are_totals(api):
+    rows = [[row[0], 2_000 + n % 8, row[2]] for n, row in enumerate(ROWS)]
+    added = [
+        [town, "", sum(row[2] for row in rows if row[0] == town)] for town in ("Ash", "Elm", "Oak")
+    ]
+    content = lines([HEADER, *rows, *added, ["", "", sum(row[2] for row in rows)]])
+    refused(api.post_file(content), "line 26", code="totals_row")
+    assert api.upload(content, stray="skip")["rows"] == 24
+
+
 @pytest.mark.parametrize("odd", ["Elm,50", "Elm,50,1,2", 'Elm,"50,1', "Page 2"])
 def test_stray_skip_leaves_out_a_line_that_is_no_row(api, clean, odd):
     content = lines([HEADER, *ROWS[:9], [odd], *ROWS[9:20], [odd], *ROWS[20:]])
@@ -101,6 +122,8 @@ SUMMARISED = {
     "no labels": [*ROWS, summary("", ROWS), summary("", ROWS, np.mean)],
     "mean price": [*ROWS, [*summary("Total", ROWS)[:2], 1_400]],
     "statistics": [*ROWS, *(summary(f.__name__, ROWS, f) for f in (sum, min, max, np.median))],
+    "mean, spread": [*ROWS, summary("Mean", ROWS, np.mean), summary("SD", ROWS, np.std)],
+    "range, average": [*ROWS, *(summary(f.__name__, ROWS, f) for f in (min, max, np.average))],
     "subtotals": with_subtotals("{} Total"),
     "subtotals, total": [*with_subtotals("Subtotal"), summary("Grand Total", ROWS)],
 }
@@ -120,6 +143,12 @@ def test_totals_are_found_whichever_columns_are_used(api, kind, options):
         assert warning(model, "rows_dropped")["count"] == len(rows) - 24
 
 
+def test_a_last_total_in_an_unused_column_needs_no_sum(api):
+    rows = [HEADER, *ROWS, ["Total", "", 1_500]]
+    for write in WRITERS:
+        refused(api.post_file(write(rows), exclude="town"), "'Total'", code="totals_row")
+
+
 def test_totals_are_found_in_a_file_of_many_chunks(api):
     rng = np.random.default_rng(0)
     sizes = rng.integers(40, 200, 90_000)
@@ -127,8 +156,8 @@ def test_totals_are_found_in_a_file_of_many_chunks(api):
     content = lines([HEADER, *rows, summary("All towns total", rows)])
     refused(api.post_file(content, exclude="town"), "line 90002", code="totals_row")
     assert api.upload(content, exclude="town", stray="skip")["rows"] == 90_000
-    groups = [rows[:30_000], rows[30_000:60_000], rows[60_000:]]
-    content = lines([HEADER, *(row for g in groups for row in (*g, summary("Ash total", g)))])
+    groups = {"First total": rows[:30_000], "Second total": rows[30_000:]}
+    content = lines([HEADER, *(r for k, g in groups.items() for r in (*g, summary(k, g)))])
     assert api.upload(content, stray="skip")["rows"] == 90_000
 
 
@@ -192,6 +221,9 @@ def test_json_files_as_pandas_and_others_write_them(api, clean):
     for orient in ("columns", "index", "split", "table", "values"):
         refused(api.post_file(frame.to_json(orient=orient)), 'orient="records"')
     refused(api.post_file(frame.to_json(indent=2)), 'orient="records"')
+    wrapped = json.dumps({"rows": frame.to_dict("records")}, indent=1)
+    refused(api.http.post("/tables/columns", files={"file": wrapped.encode()}), "just the list")
+    refused(api.post_file("[]"), "empty")
     refused(api.post(x=json.loads(frame.to_json()), target="price"), 'orient="records"')
     refused(api.ask(clean, json.loads(frame.to_json())), 'orient="records"')
     each_on_a_line = frame.to_json(orient="records", lines=True)

@@ -80,6 +80,14 @@ def test_formulas_need_their_saved_values(api):
         assert api.ask_table(model, content, accept="text/csv").text.split()[1] == "50,5000,,5000.0"
 
 
+def test_hours_past_a_day_are_durations_in_any_format(api):
+    def as_clock(book, sheet):
+        sheet.set_column(0, 0, None, book.add_format({"num_format": "h:mm"}))
+
+    rows = [["worked", "price"], *([hours / 24, 40 * hours] for hours in (2, 6, 24, 27, 48, 51))]
+    assert api.upload(as_workbook(as_clock, Pay=rows))["coefficients"] == approx({"worked": 40})
+
+
 def test_errors_are_gaps_among_numbers(api):
     def divide(_, sheet):
         sheet.write_formula("A3", "=1/0", value="#DIV/0!")

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -21,7 +21,7 @@ _FEWEST_ROWS = 8
 _ROWS_GLANCED_AT = 256
 _MOST_CODES = 3
 _VALUES_KEPT = 12
-_CODE = re.compile(r"-?(9+[789]|8{3,}|7{3,})(\.9+)?|-(9|[1-9]0{2,})|32767|-3276[78]|65535")
+_CODE = re.compile(r"-?(9+[789]|8{3,}|7{3,})(\.9+)?|-([19]|[1-9]0{2,})|32767|-3276[78]|65535")
 
 
 def wild_values(profile: Profile, sample: Block, data: Dataset, family: Family) -> list[Notice]:
@@ -39,7 +39,7 @@ def wild_values(profile: Profile, sample: Block, data: Dataset, family: Family) 
     notices = []
     for place, index in enumerate(suspects):
         values, counts = _tally(*np.hstack(ends[place :: len(suspects)]))
-        wild = list(_wild(values, counts))
+        wild = _wild(values, counts)
         if columns[index] is profile.target and family.resists_outliers:
             wild = wild if any(map(_is_code, values[wild].tolist())) else []
         if wild:
@@ -52,21 +52,14 @@ def _suspects(glance: Floats) -> list[int]:
     steps = np.diff(ordered, axis=1)
     ranges = np.fmax.reduce(ordered, axis=1) - ordered[:, 0]
     is_split = np.fmax.reduce(steps, axis=1) > 0.4 * ranges
-    has_one_below_zero = (ordered[:, 0] <= -9) & ((ordered < 0) == (ordered == ordered[:, :1])).all(
+    has_one_below_zero = (ordered[:, 0] <= -1) & ((ordered < 0) == (ordered == ordered[:, :1])).all(
         1
     )
     looked_at = np.flatnonzero((is_split | has_one_below_zero) & ((steps > 0).sum(axis=1) > 1))
-    # The least and the greatest stand for many rows, of which the glance may have met none.
-    return [
-        index
-        for index in looked_at.tolist()
-        if any(
-            True
-            for _ in _wild(
-                *np.unique(np.append(glance[index], glance[index, :2]), return_counts=True)
-            )
-        )
-    ]
+    # The least and the greatest count twice, as they may stand for rows that the glance missed.
+    doubled = np.hstack([glance[looked_at], glance[looked_at, :2]])
+    tallies = (np.unique(values, return_counts=True) for values in doubled)
+    return [index for index, each in zip(looked_at.tolist(), tallies, strict=True) if _wild(*each)]
 
 
 def _tally(values: Floats, counts: Floats) -> tuple[Floats, Ints]:
@@ -87,7 +80,7 @@ def _ends(columns: Sequence[int], block: Block) -> list[Floats]:
     return ends
 
 
-def _wild(values: Floats, counts: Ints) -> Iterator[int]:
+def _wild(values: Floats, counts: Ints) -> list[int]:
     """Of the distinct values, in order, the few at either end that are far from all the others."""
     size = int(np.count_nonzero(~np.isnan(values)))
     rows, spans = int(counts[:size].sum()), []
@@ -98,8 +91,8 @@ def _wild(values: Floats, counts: Ints) -> Iterator[int]:
         outside = [*range(low), *range(high, size)]
         rest = numbers[low], numbers[high - 1], high - low
         if all(_is_far(numbers[n], repeats[n], rows, *rest) for n in outside):
-            yield from outside
-            return
+            return outside
+    return []
 
 
 def _is_code(value: float) -> bool:
@@ -110,7 +103,8 @@ def _is_far(value: float, count: int, rows: int, low: float, high: float, distin
     """From the rest, which has so many distinct values from `low` to `high`."""
     distance = max(low - value, value - high) / (high - low)
     if _is_code(value):
-        is_only_negative = value < 0 <= low and count > 1 and distinct >= 10
+        # Floors may well begin at -1.
+        is_only_negative = value < 0 <= low and low - value > 4 and count > 1 and distinct >= 10
         return distance > (0.05 if is_only_negative else 2 if distinct >= 5 else 5)
     # A long tail has lone values far out, but seldom the same one twice.
     return distinct >= 5 and 2 * count < rows and distance > (5 if count > 1 else 10)

@@ -140,7 +140,9 @@ class Style(_Part, kw_only=True, omit_defaults=True):
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     unit: Annotated[str, msgspec.Meta(min_length=1, max_length=400)] | None = None
-    notation: Literal["magnitudes", "duration", "minutes:seconds", "year first"] | None = None
+    notation: (
+        Literal["magnitudes", "duration", "minutes:seconds", "dotted times", "year first"] | None
+    ) = None
     digits: Annotated[str, msgspec.Meta(pattern=r"^(serial|(%[YymdHMS]){1,6})\Z")] | None = None
     date_format: str | None = None
     last_year: Annotated[int, msgspec.Meta(ge=1_900, le=9_999)]

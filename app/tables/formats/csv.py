@@ -1,6 +1,7 @@
 """CSV and its kin: finds the delimiter, the header, and where the rows of data are."""
 
 import csv
+import re
 from codecs import BOM_UTF8
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,13 +10,13 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ...core.errors import Notice, quote
+from ...core.errors import quote
 from ..options import ReadOptions
 from ..parsing.numbers import is_plain, shows_decimal
 from ..table import Header, Table, unreadable
 from . import margins
 from .csv_rows import CsvChunk, Dialect, reader
-from .margins import HEAD_ROWS
+from .margins import HEAD_ROWS, Wanted
 from .text_files import ByteRange, split
 
 _DELIMITERS = ",;\t|"
@@ -31,13 +32,13 @@ class _Line(NamedTuple):
     """The number of the line that it ends on."""
 
 
-def open_csv(path: Path, options: ReadOptions, wanted: set[str], label: str | None) -> Table:
+def open_csv(path: Path, options: ReadOptions, wanted: Wanted, label: str | None) -> Table:
     """The header is the row that holds the `wanted` names. Whatever is above it is a title."""
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     start = len(BOM_UTF8) * head.startswith(BOM_UTF8)
     lines = list(islice(BytesIO(head[start:]), 4 * HEAD_ROWS))
-    delimiter, rows, top = _find_header(lines, options.delimiter, wanted)
+    delimiter, rows, top = _find_header(lines, options.delimiter, wanted.keys)
     if not rows or margins.is_blank(names := rows[top].cells):
         raise unreadable("The file is empty. It needs a row of column names, and rows below it.")
 
@@ -49,11 +50,16 @@ def open_csv(path: Path, options: ReadOptions, wanted: set[str], label: str | No
     header = Header.of(names, f"The header on line {end}{of_file}")
     body = [row for row in rows[top + 1 :] if not margins.is_blank(row.cells)]
     first, notices = [row.cells for row in body], []
-    if units := margins.count_units_rows(first):
+    if units := margins.count_units_rows(first, needs_target=wanted.has_target):
         notices += margins.left_out(f"line {body[0].end}{of_file}", first[:units], margins.UNITS)
     data = through(body[units - 1].end if units else end).stop
     whole = ByteRange(path, data, path.stat().st_size, label)
-    stop, notes = _without_notes(whole, delimiter, first[units:], len(names))
+    lines, last = _last_rows(whole, delimiter)
+    stop, count = whole.stop, margins.count_notes(last, first[units:], len(names))
+    if count:
+        stop -= sum(map(len, lines[-count:]))
+        place = ByteRange(path, stop, whole.stop, label).line(0).replace("Line", "line", 1)
+        notices += margins.left_out(place, last[-count:], margins.NOTES)
 
     full = [row for row in first[units:-1][:_ROWS_GLANCED_AT] if len(row) == len(names)]
     columns = zip(header.names, zip(*full, strict=True), strict=False)
@@ -71,7 +77,8 @@ def open_csv(path: Path, options: ReadOptions, wanted: set[str], label: str | No
         is_text=True,
         delimiter=delimiter if len(names) > 1 else ",",
         header_line=end,
-        notices=notices + notes,
+        notices=notices,
+        last_rows=last[: len(last) - count],
     )
 
 
@@ -107,22 +114,18 @@ def _head_rows(lines: list[str], delimiter: str) -> list[_Line]:
     return rows
 
 
-def _without_notes(
-    body: ByteRange, delimiter: str, first: Sequence[margins.Row], width: int
-) -> tuple[int, list[Notice]]:
-    """Where the rows of data stop, and a warning of the footnotes after that."""
+def _last_rows(body: ByteRange, delimiter: str) -> tuple[list[bytes], list[margins.Row]]:
+    """The last lines that are each a row, and their cells."""
     start = max(body.start, body.stop - _TAIL_BYTES)
     lines = ByteRange(body.path, start, body.stop, None).read().splitlines(keepends=True)
     # The first may be cut short, or be all the data that there is.
     lines = lines[1:][-_MOST_NOTES:]
-    # A line with a lone quote is part of a longer cell.
-    lines = lines[max((n + 1 for n, line in enumerate(lines) if line.count(b'"') % 2), default=0) :]
+    # A line with a lone quote at the end of a cell is the last part of a longer one.
+    ending = re.compile(rb'"\s*(?:$|%s)' % re.escape(delimiter.encode()))
+    parts = (n for n, line in enumerate(lines, 1) if line.count(b'"') % 2 and ending.search(line))
+    lines = lines[max(parts, default=0) :]
     last = [row.cells for row in _head_rows([n.decode(errors="replace") for n in lines], delimiter)]
-    if len(last) != len(lines) or not (count := margins.count_notes(last, first, width)):
-        return body.stop, []
-    notes = ByteRange(body.path, body.stop - sum(map(len, lines[-count:])), body.stop, body.label)
-    place = notes.line(0).replace("Line", "line", 1)
-    return notes.start, margins.left_out(place, last[-count:], margins.NOTES)
+    return (lines, list(last)) if len(last) == len(lines) else ([], [])
 
 
 def _shows_plain_decimals(cells: Sequence[str]) -> bool:

@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime, time
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -31,9 +32,11 @@ from ..parsing.cells import Cells
 from ..parsing.style import Style
 from ..table import Header, KnowsStyles, Table, Values, cell_at, unreadable
 from . import margins
+from .margins import Wanted
 from .sheet_xml import Package
 from .sheets import Sheet, as_texts
 
+_DAY_ZERO = datetime(1899, 12, 31)
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ParseError, CalamineError, RuntimeError)
 
 
@@ -62,7 +65,7 @@ class _SheetChunk(KnowsStyles):
 
 
 def open_workbook(
-    path: Path, options: ReadOptions, wanted: set[str], most_bytes: int, label: str | None
+    path: Path, options: ReadOptions, wanted: Wanted, most_bytes: int, label: str | None
 ) -> Table:
     try:
         with zipfile.ZipFile(path) as archive, path.open("rb") as file:
@@ -73,7 +76,7 @@ def open_workbook(
                 )
             workbook, package = CalamineWorkbook.from_filelike(file), Package(archive)
             names = _candidates(workbook, options.sheet)
-            sheet, notices = _choose((Sheet.load(workbook, package, n) for n in names), wanted)
+            sheet, notices = _choose((Sheet.load(workbook, package, n) for n in names), wanted.keys)
             return _table(sheet, wanted, options, label, workbook.sheet_names, notices)
     except InvalidInputError:
         raise
@@ -123,16 +126,16 @@ def _choose(sheets: Iterator[Sheet], wanted: set[str]) -> tuple[Sheet, list[Noti
 
 def _table(
     sheet: Sheet,
-    wanted: set[str],
+    wanted: Wanted,
     options: ReadOptions,
     label: str | None,
     sheets: Sequence[str],
     notices: list[Notice],
 ) -> Table:
-    top, lines = margins.find_header(sheet.head, wanted).row, sheet.lines
+    top, lines = margins.find_header(sheet.head, wanted.keys).row, sheet.lines
     header = Header.of(sheet.head[top], f"The header in row {lines[top] + 1}")
     kept = [n for n, row in enumerate(sheet.rows) if n > top and not _is_blank(row)]
-    kept = _without_margins(sheet, kept, label, notices)
+    kept = _without_margins(sheet, kept, wanted, label, notices)
     sheet.fill_merges(top + 1)
     keys, rows = list(header.names), [sheet.rows[n] for n in kept]
     padded: dict[str, dict[int, str]] = {}
@@ -144,6 +147,7 @@ def _table(
                 padded.setdefault(keys[column], {})[places[row]] = text
         notices += _unsaved_formulas(sheet, header, places, options, label)
     columns = dict(zip(keys, zip(*rows, strict=True) if rows else [()] * len(keys), strict=True))
+    columns = {key: _with_long_times(column) for key, column in columns.items()}
     chunk = _SheetChunk(header, columns, padded, [lines[n] + 1 for n in kept], label)
     return Table(
         header,
@@ -152,6 +156,7 @@ def _table(
         sheets=sheets,
         sheet=sheet.name,
         notices=notices,
+        last_rows=list(map(as_texts, rows[-3:])),
     )
 
 
@@ -162,13 +167,13 @@ def _is_blank(row: Sequence[Any]) -> bool:
 
 
 def _without_margins(
-    sheet: Sheet, kept: list[int], label: str | None, notices: list[Notice]
+    sheet: Sheet, kept: list[int], wanted: Wanted, label: str | None, notices: list[Notice]
 ) -> list[int]:
     def place(row: int) -> str:
         return f"row {sheet.lines[row] + 1}" + (f" of {quote(label)}" if label else "")
 
     first = [as_texts(sheet.rows[n]) for n in kept[: margins.HEAD_ROWS]]
-    if units := margins.count_units_rows(first):
+    if units := margins.count_units_rows(first, needs_target=wanted.has_target):
         notices += margins.left_out(place(kept[0]), first[:units], margins.UNITS)
     kept, last = kept[units:], list[margins.Row]()
     for above, row in pairwise(kept[-margins.HEAD_ROWS :]):
@@ -178,6 +183,22 @@ def _without_margins(
     if notes := list(filter(None, last[len(last) - count :])):
         notices += margins.left_out(place(kept[-len(notes)]), notes, margins.NOTES)
     return kept[: len(kept) - len(notes)]
+
+
+def _with_long_times(column: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Formatted as h:mm, 26 hours comes as a moment of the spreadsheet's first days."""
+    if not any(type(cell) is time or _is_early(cell) for cell in column[: margins.HEAD_ROWS]):
+        return column
+    if time not in set(map(type, column)):
+        return column
+    return tuple(
+        datetime.fromisoformat(cell.isoformat()) - _DAY_ZERO if _is_early(cell) else cell
+        for cell in column
+    )
+
+
+def _is_early(cell: object) -> bool:
+    return isinstance(cell, date) and (cell.year, cell.month) < (1900, 3)
 
 
 def _padded(value: object, zeros: str) -> str | None:

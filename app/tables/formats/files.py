@@ -21,6 +21,7 @@ from .arrow_types import copy_for_polars
 from .csv import open_csv
 from .excel import open_workbook
 from .json_lines import open_json_lines, open_json_list, start_of_records
+from .margins import Wanted
 from .partitions import with_partitions
 from .text_files import not_utf8
 
@@ -35,9 +36,11 @@ class Opener:
     folder: Path
     """For unpacked and re-encoded copies, which must last as long as the table."""
 
-    def open(self, paths: Sequence[Path], wanted: Iterable[str]) -> Table:
+    def open(
+        self, paths: Sequence[Path], wanted: Iterable[str], *, has_target: bool = True
+    ) -> Table:
         """`wanted` is names that the header should have, by which it is told from a title."""
-        keys = set(map(fold_text, wanted))
+        keys = Wanted(set(map(fold_text, wanted)), has_target)
         shared = os.path.commonpath([path.parent for path in paths])
         relative = [path.relative_to(shared) for path in paths]
         labels = [str(path) if len(paths) > 1 else None for path in relative]
@@ -61,11 +64,12 @@ class Opener:
             size=sum(table.size for table in tables),
             is_text=any(table.is_text for table in tables),
             header=replace(first.header, faults=faults),
+            last_rows=tables[-1].last_rows,
             precision=max(table.precision for table in tables),
             notices=[notice for table in tables for notice in table.notices][:_MOST_NOTICES],
         )
 
-    def _open(self, path: Path, copy: Path, wanted: set[str], label: str | None) -> Table:
+    def _open(self, path: Path, copy: Path, wanted: Wanted, label: str | None) -> Table:
         options, limits = self.options, self.limits
         if _head(path).startswith(b"\x1f\x8b"):
             path = self._unpack(path, copy.with_suffix(".unpacked"))
@@ -100,7 +104,7 @@ class Opener:
         return table
 
     def _open_text(
-        self, path: Path, head: bytes, copy: Path, wanted: set[str], label: str | None
+        self, path: Path, head: bytes, copy: Path, wanted: Wanted, label: str | None
     ) -> Table:
         options = self.options
         if options.encoding or re.search(rb"\r[^\n]", head):
@@ -108,7 +112,7 @@ class Opener:
             head = _head(path)
         if head.count(b"\0") > len(head) / 4:
             raise not_utf8("The file")
-        if re.match(rb"\s*\[\s*[\[{]", head.removeprefix(BOM_UTF8)):
+        if re.match(rb"\s*\[\s*[\[\]{]", head.removeprefix(BOM_UTF8)):
             options.refuse_unless("a JSON list", "encoding")
             return open_json_list(path)
         if (start := start_of_records(head)) is not None:

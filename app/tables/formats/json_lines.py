@@ -3,6 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from .json_tables import is_by_index, record_column, record_header, record_names
 from .text_files import ByteRange, split
 
 _RECORDS = msgspec.json.Decoder(dict[str, Any])
+_MALFORMED = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _OPENING = re.compile(rb'\s*\{\s*["}]')
 _COMMENTS = re.compile(rb"(?:\s*(?:#|//|--|/\*)[^\n]*\n)*")
 _WHOLE_RECORD = re.compile(rb'^\{ ?"[^\n]*\}\r?$', re.MULTILINE)
@@ -38,13 +40,18 @@ class _LinesChunk:
         ]
 
     def skipped_lines(self) -> tuple[int, str]:
+        with suppress(*_MALFORMED):
+            _RECORDS.decode_lines(self.source.read())
+            return 0, ""
         lines = [line for line, record in _one_by_one(self.source, skips=True) if record is None]
         return len(lines), self.source.line(lines[0]) if lines else ""
 
     def locate(self, row: int, key: str) -> str:
         lines = [n for n, record in _one_by_one(self.source, skips=True) if record is not None]
-        line = self.source.first_line() + lines[min(row, len(lines) - 1)]
-        return cell_at(self.header.names[key], f"on line {line}", self.source.label)
+        # A record may span lines.
+        line = row < len(lines) and self.source.first_line() + lines[row]
+        place = f"on line {line}" if line else f"in record {row + 1}"
+        return cell_at(self.header.names[key], place, self.source.label)
 
 
 def start_of_records(head: bytes) -> int | None:
@@ -64,8 +71,8 @@ def open_json_lines(path: Path, start: int, label: str | None, *, skips: bool) -
     names: dict[str, None] = {}
     for source in sources:
         records = _records(source, skips=skips)
-        if len(sources) == len(records) == 1 and is_by_index(records[0]):
-            raise unreadable(f"The file is one JSON object of objects, not rows. {AS_RECORDS}")
+        if len(sources) == len(records) == 1:
+            _refuse_whole_table(records[0])
         if may_repeat_keys(text := source.read(), sum(map(len, records))):
             for line, record in enumerate(text.split(b"\n")):
                 refuse_repeated_keys(record, partial(_on_line, source, line))
@@ -74,6 +81,14 @@ def open_json_lines(path: Path, start: int, label: str | None, *, skips: bool) -
     header, spellings = record_header(list(names), label or "The table")
     chunks = [_LinesChunk(source, header, spellings, skips) for source in sources]
     return Table(header, chunks, path.stat().st_size, is_text=True)
+
+
+def _refuse_whole_table(record: dict[str, Any]) -> None:
+    """A file's only record may be a table, in a shape that files do not take."""
+    if is_by_index(record) or all(type(value) is list for value in record.values() or [0]):
+        raise unreadable(
+            f"The file is one JSON object, not records. Save just the list of them. {AS_RECORDS}"
+        )
 
 
 def open_json_list(path: Path) -> Table:
@@ -85,6 +100,8 @@ def open_json_list(path: Path) -> Table:
         )
     text = path.read_bytes().removeprefix(BOM_UTF8)
     records = decode(text, "The file")
+    if not records:
+        raise unreadable("The file's JSON list is empty. It needs a record for each row.")
     if set(map(type, records)) != {dict}:
         raise unreadable(f"This JSON list is not of records, so it has no names. {AS_RECORDS}")
     if may_repeat_keys(text, sum(map(len, records))):
@@ -99,7 +116,7 @@ def _on_line(source: ByteRange, offset: int) -> str:
 def _records(source: ByteRange, *, skips: bool) -> list[dict[str, Any]]:
     try:
         return _RECORDS.decode_lines(source.read())
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except _MALFORMED:
         return [record for _, record in _one_by_one(source, skips=skips) if record is not None]
 
 

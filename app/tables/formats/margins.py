@@ -17,11 +17,20 @@ UNITS, NOTES = "units or further names, not data", "a footnote, not data"
 _ROWS_COMPARED = 12
 _MOST_UNITS_ROWS = 3
 _BRACKETED = re.compile(r"[(\[{].*[)\]}]|in \S+")
+_THOUSANDS = re.compile(r"\s*[(\[]?(?:[^\w\s]{1,2} ?000s?|000s|[A-Z]{3} '?000s?|1,?000 t)[)\]]?\s*")
 _NOTE = re.compile(
-    r"(?:[*†‡©]+ ?|[#/]+ |\(\d\) |\[\d\] )[^\W\d]|©|copyright\b|"
+    r"(?:[*†‡©]+ ?|[#/]+ |\(\d\) |\[\d\] )[^\W\d]|©|copyright\b|\(\d+ rows?\b|"
     r"(?:(?:data )?sources?|(?:foot)?notes?|n\.?b\.?|quellen?|hinweis|fuente|fonte|bron) ?\d?:",
     re.IGNORECASE,
 )
+
+
+class Wanted(NamedTuple):
+    """The names that the header should have, by which it is told from a title."""
+
+    keys: set[str]
+    has_target: bool
+    """If so, a row of words is of no use, whatever it is."""
 
 
 class Found(NamedTuple):
@@ -91,20 +100,25 @@ def _kinds(row: Row, columns: Sequence[int]) -> list[str]:
     return [parse_cell(row[n]).kind for n in columns if n < len(row)]
 
 
-def count_units_rows(rows: Sequence[Row]) -> int:
-    """How many of the rows just below the header give units, where the rest have numbers."""
-    count = 0
+def count_units_rows(rows: Sequence[Row], *, needs_target: bool) -> int:
+    """How many of the rows just below the header give units, where the rest have numbers.
+
+    Words alone mark such a row only if it `needs_target`. Else it may be a row to be priced.
+    """
+    count = sure = 0
     while count < min(_MOST_UNITS_ROWS, len(rows) - 1):
-        row, below = rows[count], rows[count + 1 :]
+        row = ["[]" if _THOUSANDS.fullmatch(cell) else cell.strip() for cell in rows[count]]
         # Most first rows end in a number, which settles it.
         if any(_is_value(parse_cell(cell).kind) for cell in reversed(row)):
             break
-        columns = _measured_columns(below)
-        texts = [row[n].strip() for n in columns if n < len(row) and _kinds(row, [n]) == ["text"]]
-        if len(texts) < 2 and not any(_BRACKETED.fullmatch(t) or is_known(t) for t in texts):
+        columns = _measured_columns(rows[count + 1 :])
+        texts = [row[n] for n in columns if _kinds(row, [n]) == ["text"]]
+        if any(_BRACKETED.fullmatch(text) or is_known(text) for text in texts):
+            sure = count + 1
+        elif len(texts) < 2:
             break
         count += 1
-    return count
+    return count if needs_target else sure
 
 
 def count_notes(last: Sequence[Row], first: Sequence[Row], width: int) -> int:
@@ -115,13 +129,21 @@ def count_notes(last: Sequence[Row], first: Sequence[Row], width: int) -> int:
         if not filled:
             continue
         is_apart = index > 0 and is_blank(last[index - 1])
+        if (
+            len(filled) == 2 < width
+            and len(filled[0]) < 3
+            and " " in filled[1]
+            and not row[-1].strip()
+        ):
+            row, filled = ["", *row[1:]], filled[1:]  # A footnote's mark has a cell of its own.
         is_marked = bool(_NOTE.match(filled[0]))
         is_full = len(row) == width and len(filled) > 1
         if is_full and not (is_marked or is_apart or count):
             break
         columns = _measured_columns(first) if columns is None else columns
         kinds = _kinds(row, columns)
-        is_prose = any(map(str.isalpha, filled[0])) and not _is_value(parse_cell(filled[0]).kind)
+        is_value = _is_value(parse_cell(filled[0]).kind)
+        is_prose = is_marked or (any(map(str.isalpha, filled[0])) and not is_value)
         is_misfit = len(row) != width or "text" in kinds
         has_values = any(map(_is_value, kinds))
         if is_prose and _is_note(filled, width, is_marked, is_apart, is_misfit, has_values):
@@ -137,12 +159,12 @@ def _is_note(
 ) -> bool:
     is_alone, words = len(filled) == 1 and width > 1, len(filled[0].split())
     if is_marked:
-        return is_misfit or is_alone
+        return is_misfit or is_alone or (len(filled) == 1 and filled[0].startswith("("))
     if is_apart and is_alone:
         return is_misfit or words > 1
     if is_apart:  # Such as "Last updated,2024-03-01".
         return is_misfit and words > 1 and (not has_values or len(filled) < width)
-    return is_alone and words > (1 if is_misfit else 4)
+    return is_alone and is_misfit and words > 2
 
 
 def left_out(place: str, rows: Sequence[Row], what: str) -> list[Notice]:

@@ -87,12 +87,13 @@ class Cells:
             return self
         rows = np.flatnonzero(~np.isnan(self.numbers))
         values, codes = np.unique(self.numbers[rows], return_inverse=True)
-        if len(values) and np.abs(values).max() > _LARGEST_EXACT:
+        is_date = self.like.kind == "date"
+        if not is_date and len(values) and np.abs(values).max() > _LARGEST_EXACT:
             place = where(int(rows[np.abs(self.numbers[rows]).argmax()]))
             raise InvalidInputError(f"{place} is too large a number for a level. Give it as text.")
         index = np.full(self.rows, NO_TEXT) if self.index is None else self.index.copy()
         index[rows] = codes + len(self.texts)
-        spell = iso_date if self.like.kind == "date" else label_text
+        spell = _date_text if is_date else label_text
         texts = self.texts + [spell(value + 0.0) for value in values.tolist()]
         return Cells(self.rows, None, texts, index)
 
@@ -123,7 +124,7 @@ class Cells:
             return self.sample.text
         if self.numbers is None or np.isnan(value := self.numbers[row]):
             return ""
-        return iso_date(value) if self.like.kind == "date" else f"{value:.15g}"
+        return _date_text(value) if self.like.kind == "date" else f"{value:.15g}"
 
     def without(self, rows: Ints) -> "Cells":
         """With these rows emptied, so that the others keep their places."""
@@ -152,6 +153,10 @@ class Cells:
             return True
         now = parse_cell(self.sample.text, style._replace(na_values=()))
         return now == self.like and belongs(now, style)
+
+
+def _date_text(days: float) -> str:
+    return iso_date(days) if days < math.inf else "infinity"
 
 
 def cell_text(value: object) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 
 from ...core.data.dates import EPOCH, LAST_MOMENT
+from .numbers import is_plain
 from .spellings import DATE_FIELDS, DATES, MONTH_NUMBERS, TIME
 from .style import ParsedCell, Style
 
@@ -63,7 +64,7 @@ def parse_date(text: str, style: Style) -> ParsedCell | None:
 
 def parse_formatted(text: str, style: Style) -> ParsedCell | None:
     """By the option `date_format`."""
-    pattern = style.date_format or ""
+    given, pattern = text, style.date_format or ""
     if not re.search("%[YyGcx]", pattern):
         text, pattern = text + _NO_YEAR, f"{pattern} %Y"
     try:
@@ -73,8 +74,17 @@ def parse_formatted(text: str, style: Style) -> ParsedCell | None:
             moment = moment.replace(year=full_year(moment.year, style.last_year))
     except ValueError:
         return None
+    if is_plain(given) and not _is_written_in_full(given, moment, style.date_format or ""):
+        return None
     days = _since_epoch(moment.replace(tzinfo=None))
     return ParsedCell.of("date", days, days, *tags)
+
+
+def _is_written_in_full(number: str, moment: datetime, pattern: str) -> bool:
+    """By strptime, 1000.1 is a month of %Y.%m, and 2.81 one of %m.%y."""
+    written = moment.strftime(pattern)
+    is_whole = number == written or ("%Y" in pattern and number == written.lstrip("0"))
+    return is_whole and 1_800 <= moment.year <= 2_200
 
 
 def full_year(short: int, last_year: int) -> int:

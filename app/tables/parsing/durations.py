@@ -40,6 +40,8 @@ class DurationParts(NamedTuple):
 
 
 def duration_parts(text: str, style: Style) -> DurationParts | None:
+    if style.notation == "dotted times" and text.count(".") == 2:
+        text = text.replace(".", ":")
     if (clock := _CLOCK.fullmatch(text)) and (clock["minutes"] or clock["half"]):
         return _clock(clock, style)
     sign = -1 if text[0] == "-" else 1
@@ -50,7 +52,7 @@ def duration_parts(text: str, style: Style) -> DurationParts | None:
     place = int(sign < 0)
     while term := _TERM.match(text, place):
         unit = unit_key(term[2])
-        if unit == "m" and (style.unit == YEARS or (amounts and _is_years(amounts[-1]))):
+        if unit == "m" and (_is_years(amounts[-1]) if amounts else _counts_months(style)):
             unit = "month"
         seconds = SECONDS.get(unit, 0)
         if not seconds or (amounts and seconds >= abs(amounts[-1].seconds)):
@@ -58,8 +60,18 @@ def duration_parts(text: str, style: Style) -> DurationParts | None:
         amounts.append(Amount(*term.span(1), sign * seconds))
         place = term.end()
     # By itself, 90 min is a number with a unit.
-    enough = len(amounts) > (style.notation not in ("duration", "minutes:seconds"))
+    enough = len(amounts) > (not measures_time(style))
     return DurationParts(amounts) if enough and place == len(text) else None
+
+
+def measures_time(style: Style) -> bool:
+    """Whether a cell in another unit of time is converted. Alone, m is metres and W watts."""
+    key = unit_key(style.unit or "")
+    return key in SECONDS and key not in ("m", "w")
+
+
+def _counts_months(style: Style) -> bool:
+    return unit_key(style.unit or "") in ("month", "year")
 
 
 def _is_years(amount: Amount) -> bool:
@@ -97,7 +109,7 @@ def _clock(clock: re.Match[str], style: Style) -> DurationParts | None:
 
 def duration_unit(style: Style, longest: float = 0) -> str:
     """The column's own, if that is a unit of time. `longest` is the seconds of a cell's first."""
-    if style.notation and unit_key(style.unit or "") in SECONDS:
+    if measures_time(style):
         return style.unit or HOURS
     return YEARS if longest >= SECONDS["month"] else HOURS
 

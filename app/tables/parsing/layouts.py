@@ -84,7 +84,7 @@ def _durations(text: pl.Series, sample: str, cell: ParsedCell, style: Style) -> 
     for start, stop, _ in parts.amounts:
         pattern = AMOUNT
         if "clock" in parts.tags:
-            is_sixtieth = start and sample[start - 1] in ":hH"
+            is_sixtieth = start and sample[start - 1] in ":.hH"
             pattern = "[0-5][0-9]" if is_sixtieth else "[0-9]{1,5}"
             pattern += "[.][0-9]+" * ("." in sample[start:stop])
         fields.append((start, stop, f"({pattern})"))

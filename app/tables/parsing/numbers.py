@@ -39,8 +39,8 @@ def number_parts(text: str, style: Style) -> NumberParts | None:
     before, digits, exponent, after = match.groups("")
     affixes: Affixes | None = _NO_AFFIXES
     if before or after:
-        magnitudes = style.notation == "magnitudes" or bool(style.unit and is_currency(style.unit))
-        affixes = read_affixes(before, after, magnitudes=magnitudes)
+        magnitudes = style.notation == "magnitudes"
+        affixes = read_affixes(before, after, style.unit or "", magnitudes=magnitudes)
     return affixes and NumberParts(before, digits, exponent, after + ending, affixes)
 
 

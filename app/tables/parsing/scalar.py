@@ -11,7 +11,7 @@ from ...core.types import Floats, Mask
 from . import spellings
 from .dates import parse_date, parse_formatted
 from .digit_dates import days_of_digits
-from .durations import parse_duration
+from .durations import measures_time, parse_duration
 from .levels import level_key
 from .numbers import parse_number
 from .style import BLANK, GAP, INFINITY, TEXT, ParsedCell, Style
@@ -24,7 +24,7 @@ _TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketr
 )
 _DIGIT = re.compile("[0-9]")
 _HINT_OF_DATE = re.compile(spellings.HINT_OF_DATE)
-_HINT_OF_DURATION = re.compile(r"-?(?:PT?[0-9]|[0-9.]+ ?[:a-zA-Z])")
+_HINT_OF_DURATION = re.compile(r"-?(?:PT?[0-9]|[0-9.]+ ?[:a-zA-Z]|[0-9]+[.][0-9]+[.])")
 
 
 def tidy_cell(text: str) -> str:
@@ -59,10 +59,13 @@ def _parse(text: str, style: Style) -> ParsedCell:
     number = parse_number(text, style)
     if number and not number.unit:
         return _as_date(number, style) if style.digits or style.type == "date" else number
-    # 2024Q2 and 5 m may be a date and a duration, where 5 km cannot.
-    if number and not style.notation and not (text[-1].isdigit() and text[0].isdigit()):
-        return number
-    cell = parse_date(text, style) if _HINT_OF_DATE.search(word) else None
+    # 2024Q2 may be a date, and 5 m a duration; 5 km is neither, nor is the column's own unit.
+    if number and not (text[-1].isdigit() and text[0].isdigit()):
+        is_own = unit_key(number.unit or "") == unit_key(style.unit or "")
+        if not measures_time(style) or (is_own and not style.notation):
+            return number
+    may_be_date = style.notation != "dotted times" and _HINT_OF_DATE.search(word)
+    cell = parse_date(text, style) if may_be_date else None
     if not cell and _HINT_OF_DURATION.match(text):
         cell = parse_duration(text, style)
     return cell or number or TEXT
@@ -104,6 +107,8 @@ def sure_value(value: object, style: Style) -> object:
 
 def belongs(cell: ParsedCell, style: Style) -> bool:
     if cell.kind != (style.type or cell.kind) or not style.strays.isdisjoint(cell.tags):
+        return False
+    if style.unit and "magnitude" in cell.tags and unit_key(style.unit) in spellings.MAGNITUDES:
         return False
     if cell.unit and style.unit:
         return unit_key(cell.unit) == unit_key(style.unit)

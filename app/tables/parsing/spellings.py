@@ -40,7 +40,7 @@ DIGITS = {reading: digits(*marks) for reading, marks in MARKS.items()}
 EXPONENT = "[eE][+-]?[0-9]{1,4}"
 ZERO_PADDED = "^0[0-9]+$"
 # What may follow a whole amount of money, as in 1.200,- and 1200/-.
-NO_CENTS = (",-", ".-", ",--", ".--", "/-")
+NO_CENTS = (",-", ".-", ",--", ".--", "/-", ".\u2013", ",\u2013")
 
 CURRENCY_SIGNS = "$€£¥₹₩₽₺₪₫฿₴₱₦₡₵₸₾₼₨₭₮₲৳¢円元"
 CURRENCY_WORDS = frozenset(
@@ -56,9 +56,11 @@ MAGNITUDES = {
     **dict.fromkeys(["k", "thousand", "tsd"], 3),
     **dict.fromkeys(["lakh", "lac"], 5),
     **dict.fromkeys(["m", "mn", "mm", "mio", "mln", "million"], 6),
-    **dict.fromkeys(["cr", "crore"], 7),
+    "crore": 7,
     **dict.fromkeys(["b", "bn", "mrd", "billion"], 9),
 }
+# Only for rupees, since L is also litres and CR a credit.
+RUPEE_MAGNITUDES = {"L": 5, "Cr": 7, "cr": 7}
 
 # Units. After a number, any word will do. These are also taken before one, where most words
 # make a label, such as Zone 3; and they show a row of units for what it is.
@@ -194,4 +196,4 @@ LIKE_A_LABEL = (
     r"\W{0,2}\d[\d.,]*k? ?(?:-|to|/|, |\u2013) ?\W?[\d.,]*\D*"
     r"|\d[\d.,]*k?(?:\+|st|nd|rd|th)\D*|\d\d?[.)_:-] ?[a-z].*"
 )
-LIKE_A_NUMBER = r"\W{0,3}\d.*|[^\W\d_]{1,8}[.:]? \W?\d[\d.,]{2,}\D{0,8}"
+LIKE_A_NUMBER = r"(?!0x|[0-9a-f-]{16,}$)\W{0,3}\d.*|[^\W\d_]{1,8}[.:]? \W?\d[\d.,' ]{2,}\D{0,8}"

@@ -10,7 +10,7 @@ from ...core.text import fold_text
 Kind = Literal["blank", "gap", "number", "date", "infinity", "text"]
 Readable = Literal["number", "date"]
 Reading = Literal["usual", "other"]
-Notation = Literal["magnitudes", "duration", "minutes:seconds", "year first"]
+Notation = Literal["magnitudes", "duration", "minutes:seconds", "dotted times", "year first"]
 Edition = Literal[1, 2]
 
 Y, WEIGHTS = "Y", "WEIGHTS"
@@ -29,7 +29,7 @@ class Style(NamedTuple):
     day_first: bool | None = None
     unit: str | None = None
     notation: Notation | None = None
-    """Whether 5M is five million, 5m five minutes, 5:30 not hours, or 24-01-31 in 2024."""
+    """Whether 5M is large, 5m minutes, 5:30 not hours, 18.10.10 a time, or 24-01-31 in 2024."""
     digits: str | None = None
     """How a whole number is a date: a `strptime` pattern, or as a spreadsheet's serial."""
     date_format: str | None = None

@@ -115,8 +115,10 @@ def _dates(series: pl.Series, where: Where, edition: Edition) -> Cells:
     days = ticks / (
         86_400 * _TICKS_A_SECOND[kind.time_unit] if isinstance(kind, pl.Datetime) else 1
     )
+    # Databases write infinity so.
     if (outside := (days < FIRST_DAY) | (days > LAST_DAY + 1)).any():
-        raise InvalidInputError(f"{where(int(outside.argmax()))} is not in the years 1 to 9999.")
+        series = pl.select(pl.when(pl.Series(~outside)).then(series.to_physical())).to_series()
+        series = series.cast(kind)
     if isinstance(kind, pl.Datetime):
         in_utc = series.to_physical().cast(pl.Datetime(kind.time_unit))
         try:
@@ -126,7 +128,9 @@ def _dates(series: pl.Series, where: Where, edition: Edition) -> Cells:
                 f"{where(0)} is in the unknown time zone {quote(kind.time_zone)}. Save the column "
                 "in another, or leave it out."
             ) from None
-    return Cells(len(series), np.clip(days, FIRST_DAY, LAST_MOMENT), like=DATED)
+    return Cells(
+        len(series), np.where(outside, np.inf, np.clip(days, FIRST_DAY, LAST_MOMENT)), like=DATED
+    )
 
 
 def _durations(series: pl.Series, style: Style) -> Cells:

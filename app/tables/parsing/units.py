@@ -6,7 +6,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from . import spellings
-from .spellings import CURRENCY_SIGNS, MAGNITUDES, MEASURES, MONTH_NUMBERS, SYNONYMS
+from .spellings import (
+    CURRENCY_SIGNS,
+    MAGNITUDES,
+    MEASURES,
+    MONTH_NUMBERS,
+    RUPEE_MAGNITUDES,
+    SYNONYMS,
+)
 
 _LETTERS = rf"[^\W\d_]|[°%‰\"{CURRENCY_SIGNS}]"
 _WORD = rf"(?:{_LETTERS})(?:{_LETTERS}|[.·]){{0,15}}(?:(?<=[mtnds])\^?[23])?"
@@ -15,7 +22,8 @@ _UNIT = re.compile(rf"(?:/ ?)?{_NAME}(?:(?: ?/ ?| per )(?:100 ?)?{_NAME}){{0,2}}
 _SIGNED_CURRENCY = re.compile(rf"[a-z]{{0,3}}[{CURRENCY_SIGNS}]")
 _BEFORE = re.compile(r"(\(?)([+-]?) ?(.*?) ?([+(-]?)")
 _MAGNITUDE = re.compile(
-    rf"({'|'.join(MAGNITUDES)})s?\.?(?: |$|(?=[/{CURRENCY_SIGNS}]))(.*)", re.IGNORECASE
+    rf"({'|'.join([*MAGNITUDES, *RUPEE_MAGNITUDES])})s?\.?(?: |$|(?=[/{CURRENCY_SIGNS}]))(.*)",
+    re.IGNORECASE,
 )
 _NOT_UNITS = {*MONTH_NUMBERS, "am", "pm", "st", "nd", "rd", "th"}
 # Where a capital M is a thousand million times a small one.
@@ -63,8 +71,8 @@ def needs_no_agreement(unit: str) -> bool:
 
 
 @lru_cache(maxsize=4_096)
-def read_affixes(before: str, after: str, *, magnitudes: bool) -> Affixes | None:
-    """None if they are not those of a number. With `magnitudes`, 5M is five million."""
+def read_affixes(before: str, after: str, own: str, *, magnitudes: bool) -> Affixes | None:
+    """None if they are no number's. `own` is the column's unit; with `magnitudes`, 5M is large."""
     if not (match := _BEFORE.fullmatch(before)):
         return None
     bracket, sign, prefix, inner_sign = match.groups()
@@ -73,7 +81,7 @@ def read_affixes(before: str, after: str, *, magnitudes: bool) -> Affixes | None
     if (signs == "(") != after.endswith(")"):
         return None
     suffix = after.removesuffix(")").strip()
-    power, suffix = _magnitude(suffix, magnitudes or is_currency(prefix))
+    power, suffix = _magnitude(suffix, prefix or own, is_expected=magnitudes)
     if suffix and not (_UNIT.fullmatch(suffix) and unit_key(suffix) not in _NOT_UNITS):
         return None
     if prefix and suffix:  # As in $25/hour, or $25 USD.
@@ -94,10 +102,19 @@ def _may_lead(prefix: str, before: str) -> bool:
     return prefix == "%" or (len(prefix) > 1 and before[-1] == " " and unit_key(prefix) in _LEADING)
 
 
-def _magnitude(suffix: str, is_money: bool) -> tuple[int, str]:
+def _magnitude(suffix: str, unit: str, *, is_expected: bool) -> tuple[int, str]:
     """The power of ten that the suffix begins with, and the rest of it."""
-    if match := _MAGNITUDE.fullmatch(suffix):
-        word, rest = match.groups()
-        if is_money or word == "k" or (rest and (is_currency(rest) or word == "K")):
-            return MAGNITUDES[word.lower()], rest
+    if not (match := _MAGNITUDE.fullmatch(suffix)):
+        return 0, suffix
+    word, rest = match.groups()
+    if word.lower() not in MAGNITUDES:
+        is_rupees = unit_key(unit) == "₹" or (is_expected and not unit)
+        return (
+            (RUPEE_MAGNITUDES[word], rest)
+            if is_rupees and word in RUPEE_MAGNITUDES
+            else (0, suffix)
+        )
+    is_money = is_currency(unit) or is_currency(rest)
+    if is_expected or is_money or word == "k" or (word == "K" and rest):
+        return MAGNITUDES[word.lower()], rest
     return 0, suffix

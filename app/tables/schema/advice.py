@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.errors import quote
 from ..parsing.digit_dates import days_by
-from ..parsing.scalar import parse_cell
+from ..parsing.scalar import parse_cell, tidy_cell
 from ..parsing.spellings import LIKE_A_DATE, LIKE_A_LABEL, LIKE_A_NUMBER, YYYYMMDD
 from ..parsing.style import TEXT, Style
 from ..parsing.units import is_known
@@ -24,6 +24,11 @@ _LOOKS = {
     pattern: re.compile(pattern, re.IGNORECASE).fullmatch
     for pattern in (LIKE_A_DATE, LIKE_A_LABEL, LIKE_A_NUMBER)
 }
+# As numbers, these may have lost a zero at either end.
+_DOTTED_MONTHS = {
+    "%m.%Y": re.compile(r"(0?[1-9]|1[0-2])\.(19|20)\d\d?").fullmatch,
+    "%Y.%m": re.compile(r"(19|20)\d\d\.(0[1-9]|1[0-2]?)").fullmatch,
+}
 
 
 class Look(NamedTuple):
@@ -37,7 +42,7 @@ def looks_of(stats: ColumnStats) -> dict[str, Look]:
     first = list(islice(stats.spellings.items(), _LOOKED_AT))
     scale = sum(stats.spellings.values()) / max(sum(count for _, count in first), 1)
     for text, count in first:
-        text = text.strip()
+        text = tidy_cell(text)
         fitting = (like for like, fits in _LOOKS.items() if len(text) < _LONGEST and fits(text))
         if _DIGIT.search(text) and (like := next(fitting, None)) and parse_cell(text) is TEXT:
             looks[like] = Look(looks[like].cells + scale * count, looks[like].example or text)
@@ -62,6 +67,8 @@ def why_not_read(name: str, stats: ColumnStats, style: Style) -> tuple[str, str]
         return f"has numbers that cannot be read, such as {quote(max(numbers).example)}", remedy
     if kind == "number" and stats.count("padded") and not names.is_code(name):
         remedy = "To read numbers, remove the zeros."
+        if names.names_a_date(name) or names.names_a_period(name):
+            remedy = f"To read dates, give their date_format, such as %d%m%Y. {remedy}"
         return f"has leading zeros, as in {quote(stats.first('padded').text)}", remedy
     return None
 
@@ -91,10 +98,30 @@ def _has_quantities(stats: ColumnStats, style: Style) -> bool:
     return 2 * stats.count("number") > stats.filled and sum(c.unit == style.unit for c in cells) > 3
 
 
-def looks_dated(stats: ColumnStats) -> str | None:
-    """A cell of a column of numbers whose least and greatest are both dates as YYYYMMDD."""
-    if not (stats.whole and 19_000_101 <= stats.low < stats.high <= 21_001_231):
+def doubt_about_numbers(name: str, stats: ColumnStats, style: Style) -> str | None:
+    """What else a column of numbers may well be, and the remedy, to follow its name."""
+    if not stats.count("number"):
         return None
-    text = stats.first("number").text
-    values = np.array([stats.low, stats.high, parse_cell(text).usual or 0])
-    return None if np.isnan(days_by(values, YYYYMMDD, 0)).any() else text
+    cell = stats.first("number").text.strip()
+    if pattern := _pattern_of_dates(name, stats, cell):
+        return (
+            f"is read as numbers, but {quote(cell)} may be a date. "
+            f"To read dates, set date_format to {pattern}."
+        )
+    unit = style.unit or ""
+    is_odd = unit == "d" or (is_labelled_by_numbers(stats, style) and not unit.islower())
+    if is_odd and len(stats.spellings) <= FEW_LEVELS and (f" {unit}" not in cell or unit.istitle()):
+        return (
+            f"is read as numbers with the unit {quote(unit)}, as in {quote(cell)}. "
+            "If these are names, name the column in categorical."
+        )
+    return None
+
+
+def _pattern_of_dates(name: str, stats: ColumnStats, cell: str) -> str | None:
+    if stats.whole and 19_000_101 <= stats.low < stats.high <= 21_001_231:
+        values = np.array([stats.low, stats.high, parse_cell(cell).usual or 0])
+        return None if np.isnan(days_by(values, YYYYMMDD, 0)).any() else YYYYMMDD
+    if not stats.whole and (names.names_a_date(name) or names.names_a_period(name)):
+        return next((pattern for pattern, fits in _DOTTED_MONTHS.items() if fits(cell)), None)
+    return None

@@ -62,17 +62,13 @@ def accept(scanner: Scanner, key: str, verdict: Verdict, options: ReadOptions) -
     """Deals with a feature's stray cells, and warns if its type may not be what was meant."""
     name, handling = scanner.table.header.names[key], Handling(options.skips, [_AS_CATEGORY, SKIP])
     notices = settle_strays(scanner, key, verdict.strays, handling)
+    doubt = None
     if verdict.why_not_read:
         finding, remedy = verdict.why_not_read
         doubt = f"{finding}, so it is read as a category. {remedy} To keep it so, {_AS_CATEGORY}."
-    elif verdict.type == "number" and (cell := advice.looks_dated(scanner.column_stats[key])):
-        doubt = (
-            f"is read as numbers, but {quote(cell)} may be a date. "
-            "To read dates, set date_format to %Y%m%d."
-        )
-    else:
-        return notices
-    return [*notices, Notice("mixed_column", f"{quote(name)} {doubt}", name)]
+    elif verdict.type == "number":
+        doubt = advice.doubt_about_numbers(name, scanner.column_stats[key], scanner.styles[key])
+    return [*notices, Notice("mixed_column", f"{quote(name)} {doubt}", name)] if doubt else notices
 
 
 def count_as_levels(scanner: Scanner, keys: Sequence[str]) -> None:

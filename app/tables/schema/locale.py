@@ -6,7 +6,7 @@ from functools import cache, partial
 from ..options import ReadOptions
 from ..parsing.scalar import parse_cell
 from ..parsing.style import Readable, Reading, Style
-from ..parsing.units import is_currency
+from ..parsing.units import is_currency, unit_key
 from .column_stats import ColumnStats
 from .scan import Scanner
 from .strays import Stray
@@ -88,13 +88,14 @@ def _by_context(
 
 
 def _may_lean_wrongly(stats: ColumnStats, style: Style, delimiter: str) -> bool:
-    """Semicolons go with decimal commas. And 1.100 after 850 and 950 is no decimal."""
+    """Semicolons go with decimal commas. Nor is 1.100 after 850 a decimal, or 10.000 km."""
     text = stats.first("number:leaning").text
     cell = parse_cell(text, style)
     if style.edition == 1 or is_currency(cell.unit or ""):
         return False
     is_dwarfed = 10 * abs(cell.usual or 0) < stats.high < 1_000
-    return delimiter == ";" or ("." in text and is_dwarfed)
+    is_round = bool(cell.unit) and (".000" in text or unit_key(cell.unit or "") == "km")
+    return delimiter == ";" or ("." in text and (is_dwarfed or is_round))
 
 
 def _shown_by_table(scanner: Scanner, kind: Readable, by_unused_columns: bool) -> set[Reading]:

@@ -52,6 +52,10 @@ def names_a_date(name: str) -> bool:
     return bool(_NAMES_A_DATE.fullmatch(words)) and not _NAMES_AN_AMOUNT.fullmatch(words)
 
 
+def names_a_temperature(name: str) -> bool:
+    return bool(re.search("temp|kelvin|colou?r", name.lower()))
+
+
 def names_a_period(name: str) -> bool:
     words = _words(name)
     return bool(_NAMES_A_PERIOD.fullmatch(words)) and not _NAMES_AN_AMOUNT.fullmatch(words)

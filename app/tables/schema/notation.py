@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from datetime import date
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from .short_dates import YEARS_AHEAD, is_year_first
 
 # From 1979 to 2064: days since 1970 fall below that, and so do most counts of days.
 _LIKELY_SERIALS = (29_000, 60_000)
+_DOTTED_TIME = re.compile(r"\s*([01]?\d|2[0-3])(\.[0-5]\d){2}\s*")
 
 
 def with_options(style: Style, options: ReadOptions) -> Style:
@@ -52,11 +54,12 @@ def learn_notation(scanner: Scanner, features: Collection[str], options: ReadOpt
     keys = [key for key, style in styles.items() if not style.as_text]
     pattern, changed = options.date_format, {}
     for key in keys:
-        style = _with_notation(stats[key], styles[key])
-        if style.date_format and 2 * stats[key].count("formatted") < max(stats[key].filled, 1):
+        name = scanner.table.header.names[key]
+        style = _with_notation(stats[key], styles[key], name)
+        if style.date_format and not (key in features and _are_formatted(stats[key])):
             style = style._replace(date_format=None)
         if key in features:
-            style = _with_digits(stats[key], style, scanner.table.header.names[key], pattern)
+            style = _with_digits(stats[key], style, name, pattern)
         if style != styles[key]:
             changed[key] = style
     scanner.scan(changed)
@@ -85,18 +88,28 @@ def with_unit(stats: ColumnStats, style: Style) -> Style:
     return style._replace(unit=parse_cell(stats.first(f"unit:{key}").text, style).unit or key)
 
 
-def _with_notation(stats: ColumnStats, style: Style) -> Style:
-    if not stats.spellings and not stats.count("duration"):
+def _with_notation(stats: ColumnStats, style: Style, name: str) -> Style:
+    if stats.is_plain:
         return style
+    if _are_dotted_times(stats):
+        return style._replace(notation="dotted times", unit=HOURS)
     units = stats.by_prefix("unit:")
     if _are_durations(stats, units):
         # 59:30 beside 1:02:10 is how a stopwatch drops an hour that is not there.
         laps = stats.count("clock:short") and stats.count("clock:lap") > stats.count("clock:long")
-        unit = YEARS if units.keys() & {"month", "year"} else HOURS
+        unit = YEARS if units["month"] + units["year"] > units["h"] + units["min"] else HOURS
         return style._replace(notation="minutes:seconds" if laps else "duration", unit=unit)
-    if _are_magnitudes(stats, units):
+    if _are_magnitudes(stats, units, name):
         return style._replace(notation="magnitudes")
     return style._replace(notation="year first") if is_year_first(stats, style) else style
+
+
+def _are_dotted_times(stats: ColumnStats) -> bool:
+    """Such as 18.00.00. Some may pass for dates, but not those on the hour."""
+    if not stats.count("text") or not _DOTTED_TIME.fullmatch(stats.first("text").text):
+        return False
+    texts = list(islice(stats.spellings, 200))
+    return sum(bool(_DOTTED_TIME.fullmatch(text)) for text in texts) > 0.9 * len(texts)
 
 
 def _are_durations(stats: ColumnStats, units: Counter[str]) -> bool:
@@ -110,15 +123,22 @@ def _are_durations(stats: ColumnStats, units: Counter[str]) -> bool:
     return len(times) > 1 and ("m" not in times or 10 * beside_m >= units["m"])
 
 
-def _are_magnitudes(stats: ColumnStats, units: Counter[str]) -> bool:
-    words = (units.keys() & MAGNITUDES.keys()) - {"mm"}
-    if len(words) != 1:
-        return len(words) > 1
-    text = stats.first(f"unit:{min(words)}").text.strip()
+def _are_magnitudes(stats: ColumnStats, units: Counter[str], name: str) -> bool:
+    words = (units.keys() & {*MAGNITUDES, "cr"}) - {"mm"}
+    texts = {word: stats.first(f"unit:{word}").text.strip() for word in words}
+    texts = {word: text for word, text in texts.items() if not text.endswith(("b", "CR"))}
+    if len(texts) != 1:
+        return len(texts) > 1
+    ((word, text),) = texts.items()
     if stats.count("magnitude") or any(map(is_currency, units)):
         return not text.endswith(" m") or stats.count("magnitude") > 1
-    # Among bare numbers, 1.2K and 2 million are large ones, but 300 K is in kelvin.
-    return bool(stats.count("bare") and re.search(r"(\d[KMB]|[a-zA-Z]{2})$", text))
+    if re.search(r"\d[KM]$", text):  # 450K and 1.2M are large, but 300 K is in kelvin.
+        return not names.names_a_temperature(name)
+    if not stats.count("bare") or word == "cr":
+        return False
+    if word == "m":  # Beside 950000, 1.2m is no length.
+        return (parse_cell(text).usual or 0) < 1_000 and stats.high >= 50_000
+    return bool(re.search(r"(\dB|[a-zA-Z]{2})$", text))
 
 
 def _with_digits(stats: ColumnStats, style: Style, name: str, given: str | None) -> Style:
@@ -139,6 +159,13 @@ def _with_digits(stats: ColumnStats, style: Style, name: str, given: str | None)
         if fits.any() and (pattern != SERIAL or may_be_serial):
             return style._replace(digits=pattern)
     return style
+
+
+def _are_formatted(stats: ColumnStats) -> bool:
+    """Whether `date_format` is meant for this column. Among prices, 10.25 fits %m.%y by chance."""
+    return 2 * stats.count("formatted") >= max(stats.filled, 1) and stats.are_few(
+        stats.count("number")
+    )
 
 
 def _are_dates(stats: ColumnStats, options: ReadOptions) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ...core.errors import Notice, counted, quote
 from ..options import ReadOptions
+from ..parsing.durations import measures_time
 from ..parsing.spellings import MAGNITUDES
 from ..parsing.style import Readable, Style
 from ..parsing.units import is_currency, is_known, unit_key
@@ -51,7 +52,14 @@ def strays_of(stats: ColumnStats, style: Style, kind: Readable, *, trained: bool
         Stray(tag, f"which is not {_ARTICLE[kind]}", f"{remedy}, list it in na_values")
         for tag in ("text", "date" if kind == "number" else "number")
     ]
-    found.append(Stray("infinity", "which is not finite", "Correct it", makes_text=False))
+    found.append(
+        Stray(
+            "infinity",
+            "which is not finite" if kind == "number" else "not in the years 1 to 9999",
+            "Correct it",
+            makes_text=False,
+        )
+    )
     if kind == "number":
         found += _other_units(stats, style, trained=trained)
     return [stray for stray in found if stats.count(stray.tag)]
@@ -76,8 +84,12 @@ def _other_units(stats: ColumnStats, style: Style, *, trained: bool) -> Iterator
             )
             yield Stray(tag, complaint, "Convert it", makes_text=not money)
     # Beside these, a bare number may well be in another unit.
-    is_magnitude = own in MAGNITUDES and style.unit not in ("m", "mm")
-    if not trained and (own == "%" or is_magnitude or (own and stats.count("duration"))):
+    if own in MAGNITUDES:
+        yield Stray(
+            "magnitude", f"where the column's numbers are in {quote(style.unit)}", "Convert it"
+        )
+    is_magnitude = own in (*MAGNITUDES, "cr") and style.unit not in ("m", "mm")
+    if not trained and (own == "%" or is_magnitude or (style.notation and measures_time(style))):
         complaint = f"with no unit, where the column's other numbers are in {quote(style.unit)}"
         yield Stray("bare", complaint, "Write them one way", makes_text=own != "%")
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +20,14 @@ from .scan import Scanner
 # Figures are often rounded after they were added.
 _ROUNDING = 3e-3
 _ONLY_TOTAL = re.compile(rf"\W*(?:grand |overall )?(?:{TOTAL})\W*", re.IGNORECASE)
+_SUMMARY = (
+    "average|avg|mean|median|min(?:imum)?|max(?:imum)?|mittelwert|durchschnitt|moyenne|promedio"
+)
+_PLAIN_SUMMARY = re.compile(rf"\W*(?:grand |overall )?(?:{_SUMMARY})\W*", re.IGNORECASE)
+# These are summaries only beside another, since SD is also South Dakota.
 _STATISTIC = re.compile(
-    r"\W*(?:grand |overall )?(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?|count|all|"
-    r"overall|st(?:d|andard)?\.? ?dev(?:iation)?|std|mittelwert|durchschnitt|"
-    r"moyenne|promedio)\W*",
+    r"\W*(?:count|n|all|overall|mode|range|var(?:iance)?|s\.?[de]|std|q[13]|(?:25|50|75)%|"
+    r"st(?:d|andard)?\.? ?(?:dev(?:iation)?|err(?:or)?))\W*",
     re.IGNORECASE,
 )
 _AS_TEXT = Style(type="category")
@@ -59,7 +64,11 @@ def near(values: Floats, wanted: Floats, tolerance: float = _ROUNDING) -> Mask:
 
 
 def is_label(text: str) -> bool:
-    return is_total(text) or bool(_STATISTIC.fullmatch(text))
+    return is_total(text) or is_summary(text) or bool(_STATISTIC.fullmatch(text))
+
+
+def is_summary(text: str) -> bool:
+    return bool(_PLAIN_SUMMARY.fullmatch(text))
 
 
 def _suspects(
@@ -84,15 +93,18 @@ def labelled_totals(
     chunks = scanner.runner.reduce(task, scanner.parts, operator.add, 1)
     *starts, total = np.cumsum([0 * chunks[0].total, *(each.total for each in chunks)], axis=0)
     labels = [label for each in chunks for label in each.labels]
+    figures = np.concatenate([each.figures for each in chunks])
+    before = np.concatenate([c.before + s for c, s in zip(chunks, starts, strict=True)])
+    # Average is a common level. As a summary it stands once, below all the data.
     repeats = Counter((key, cell.text) for key, cell in labels)
-    # Average is a common level. As a summary it stands once.
-    kept = [is_total(cell.text) or repeats[key, cell.text] == 1 for key, cell in labels]
-    labels = [label for label, keep in zip(labels, kept, strict=True) if keep]
-    if not labels:
+    totals = np.array([is_total(cell.text) for _, cell in labels], bool)
+    kept = totals | np.array([repeats[key, cell.text] == 1 for key, cell in labels], bool)
+    if kept.any():
+        kept[kept] = totals[kept] | _Evidence.of(figures[kept], before[kept], total).is_last
+    if not kept.any():
         return []
-    figures = np.concatenate([each.figures for each in chunks])[kept]
-    before = np.concatenate([c.before + s for c, s in zip(chunks, starts, strict=True)])[kept]
-    verdicts = _judge(scanner, labels, _Evidence.of(figures, before, total))
+    labels = list(compress(labels, kept))
+    verdicts = _judge(scanner, labels, _Evidence.of(figures[kept], before[kept], total))
     found = (label for label, verdict in zip(labels, verdicts, strict=True) if verdict)
     return [Found(key, cell, "which marks a totals row") for key, cell in found]
 
@@ -154,6 +166,8 @@ def _judge(scanner: Scanner, labels: list[tuple[str, Example]], evidence: _Evide
             adds_up = evidence.is_sum[rows].mean() > 0.5
             verdicts[rows] |= bool(among_numbers or adds_up or evidence.is_last[rows].all())
     is_statistic = np.array([not is_total(cell.text) for _, cell in labels]) & evidence.is_last
-    if (verdicts & evidence.is_last).any() or (is_statistic & evidence.is_mean).any():
+    summaries = is_statistic & [is_summary(cell.text) for _, cell in labels]
+    has_mean = (summaries & evidence.is_mean).any()
+    if (verdicts & evidence.is_last).any() or has_mean or summaries.sum() > 1:
         verdicts |= is_statistic
     return verdicts

@@ -1,17 +1,22 @@
 """Finds totals rows, each of which would otherwise count as one enormous house."""
 
+import math
+import operator
 from collections.abc import Collection, Mapping
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from ...core.errors import Notice, counted
 from ...core.types import Floats
+from ..cache import Cache, Part
 from ..parsing.style import Style
-from .column_stats import Example
+from .column_stats import ColumnStats, Example, is_total
 from .locale import evidence
 from .scan import Scanner
 from .strays import SKIP
-from .total_labels import Found, figures_of, is_label, labelled_totals, near, values_of
+from .total_labels import Found, figures_of, is_label, is_summary, labelled_totals, near, values_of
 
 _FEWEST_ROWS = 5
 _LAST_ROWS = 6
@@ -23,14 +28,20 @@ def settle_totals(
 ) -> list[Notice]:
     """Refuse the first such row, or leave them all out. In `exempt`, Total is a level."""
     measures = _measures(scanner, target)
-    labelled = {key for key, stats in scanner.column_stats.items() if stats.count("total")}
+    labelled = {key for key, stats in scanner.column_stats.items() if _has_label(stats)}
     found: list[Found] = []
     if measures and scanner.table.is_file:
         first, last = (values_of(measures, scanner.cache, scanner.parts[end]) for end in (0, -1))
         sums = _column_sums(scanner, measures)
-        if _ends_may_summarise(first, last, sums):
+        last_cells = (
+            cell for row in scanner.table.last_rows[-3:] for cell in row if cell[:1].isalpha()
+        )
+        if any(map(is_total, last_cells)) or _ends_may_summarise(first, last, sums):
             labelled |= _columns_with_labels(scanner)
-            found = _unlabelled(scanner, target, last, sums) if target in measures else []
+            if target in measures:
+                found = _unlabelled(scanner, target, last, sums) or _rolled_up(
+                    scanner, measures, last, sums
+                )
     if keys := [key for key in scanner.table.header.keys if key in labelled and key not in exempt]:
         found = labelled_totals(scanner, keys, measures) or found
     if not found:
@@ -48,6 +59,12 @@ def settle_totals(
         scanner.left_out[chunk] = np.array([f.cell.row for f in found if f.cell.chunk == chunk])
     scanner.scan(dict(scanner.styles))
     return [Notice("rows_dropped", message, total=len(found))]
+
+
+def _has_label(stats: ColumnStats) -> bool:
+    """A summary at a table's end is among the last spellings to appear."""
+    latest = islice(reversed(stats.spellings.items()), _LAST_ROWS)
+    return bool(stats.count("total")) or any(n == 1 and is_summary(text) for text, n in latest)
 
 
 def _measures(scanner: Scanner, target: str) -> dict[str, Style]:
@@ -82,7 +99,13 @@ def _last_rows(last: list[Floats], sums: Floats) -> tuple[Floats, Floats, Floats
 def _ends_may_summarise(first: list[Floats], last: list[Floats], sums: Floats) -> bool:
     """A quick look that spares most tables the reading of their unused columns."""
     tail, totals, means = _last_rows(last, sums)
-    if near(tail, totals).any() or near(tail[:, 0], means[:, 0], 1e-3).any():
+    if (
+        near(tail, totals).any()
+        or near(tail[:, :1], means[:, 0], 1e-4).any()
+        or near(tail[:, 0], means[:, 0], 1e-3).any()
+    ):
+        return True
+    if _depth_of_rollup(last, sums):
         return True
     if len(first[0]) and near(2 * first[0][0], sums[0, 0]):
         return True
@@ -122,3 +145,38 @@ def _unlabelled(scanner: Scanner, target: str, last: list[Floats], sums: Floats)
             chunk = len(scanner.table.chunks) - 1
             return [Found(target, Example(chunk, each, ""), complaint) for each in rows]
     return []
+
+
+def _depth_of_rollup(last: list[Floats], sums: Floats) -> int | None:
+    """How many times over the last row's target is counted, if subtotals repeat the rows too."""
+    times = sums[0, 0] / last[0][-1] if len(last[0]) and sums[1, 0] > _FEWEST_ROWS else 0
+    return next((depth for depth in range(3, 7) if abs(times - depth) < 1e-6), None)
+
+
+@np.errstate(all="ignore")
+def _rolled_up(
+    scanner: Scanner, measures: Mapping[str, Style], last: list[Floats], sums: Floats
+) -> list[Found]:
+    """The subtotals and the total of SQL's ROLLUP, which all leave its innermost key empty."""
+    if not _depth_of_rollup(last, sums):
+        return []
+    (target, style), part = next(iter(measures.items())), scanner.parts[-1]
+    columns = part.fetch(scanner.styles, scanner.cache)
+    for key in (key for key, cells in columns.items() if not cells.text_at(cells.rows - 1).strip()):
+        task = partial(_without_key, key, {target: style}, scanner.cache)
+        chunks = scanner.runner.reduce(task, scanner.parts, operator.add, 1)
+        if math.isclose(sum(rest for _, rest in chunks), last[0][-1], rel_tol=1e-6):
+            complaint = "is empty in a row that adds up others, so this is a totals row"
+            rows = ((n, row) for n, (empty, _) in enumerate(chunks) for row in empty)
+            return [Found(key, Example(*place, ""), complaint) for place in rows]
+    return []
+
+
+def _without_key(
+    key: str, target: Mapping[str, Style], cache: Cache | None, part: Part
+) -> list[tuple[list[int], float]]:
+    """The rows in which the column is empty, and the sum of the target over the others."""
+    cells = part.fetch({key: Style(type="category")}, None)[key]
+    is_empty = cells.spread([not text.strip() for text in cells.texts], True)
+    (values,) = values_of(target, cache, part)
+    return [(np.flatnonzero(is_empty).tolist(), float(np.nansum(values[~is_empty])))]
