@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -33,7 +33,7 @@ from ..parsing.style import Style
 from ..table import Header, KnowsStyles, Table, Values, cell_at, unreadable
 from . import margins
 from .margins import Wanted
-from .sheet_xml import Package
+from .sheet_xml import Package, Place
 from .sheets import Sheet, as_texts
 
 _DAY_ZERO = datetime(1899, 12, 31)
@@ -46,7 +46,9 @@ class _SheetChunk(KnowsStyles):
     columns: Mapping[str, Sequence[Any]]
     padded: dict[str, dict[int, str]]
     """By column and row, the cells that the sheet shows with leading zeros."""
-    lines: list[int]
+    kept: list[int]
+    """The sheet's rows that are data."""
+    lines: Sequence[int]
     label: str | None
 
     def read(self, keys: Sequence[str]) -> list[Values]:
@@ -61,7 +63,8 @@ class _SheetChunk(KnowsStyles):
         return [padded.get(row, cell) for row, cell in enumerate(column)] if padded else column
 
     def locate(self, row: int, key: str) -> str:
-        return cell_at(self.header.names[key], f"in row {self.lines[row]}", self.label)
+        place = f"in row {self.lines[self.kept[row]] + 1}"
+        return cell_at(self.header.names[key], place, self.label)
 
 
 def open_workbook(
@@ -134,21 +137,23 @@ def _table(
 ) -> Table:
     top, lines = margins.find_header(sheet.head, wanted.keys).row, sheet.lines
     header = Header.of(sheet.head[top], f"The header in row {lines[top] + 1}")
-    kept = [n for n, row in enumerate(sheet.rows) if n > top and not _is_blank(row)]
+    below = enumerate(sheet.rows[top + 1 :], top + 1)
+    kept = [n for n, row in below if type(row[-1]) is float or not _is_blank(row)]
     kept = _without_margins(sheet, kept, wanted, label, notices)
     sheet.fill_merges(top + 1)
-    keys, rows = list(header.names), [sheet.rows[n] for n in kept]
+    keys, rows = list(header.names), list(map(sheet.rows.__getitem__, kept))
     padded: dict[str, dict[int, str]] = {}
     if sheet.xml:
-        places = {row: index for index, row in enumerate(kept)}
-        for place, zeros in sheet.xml.padded().items():
+        formats, unsaved = sheet.xml.padded(), sheet.xml.unsaved_formulas()
+        places = {row: index for index, row in enumerate(kept)} if formats or unsaved else {}
+        for place, zeros in formats.items():
             row, column = sheet.find(place) or (top, 0)
             if row in places and (text := _padded(sheet.rows[row][column], zeros)):
                 padded.setdefault(keys[column], {})[places[row]] = text
-        notices += _unsaved_formulas(sheet, header, places, options, label)
-    columns = dict(zip(keys, zip(*rows, strict=True) if rows else [()] * len(keys), strict=True))
-    columns = {key: _with_long_times(column) for key, column in columns.items()}
-    chunk = _SheetChunk(header, columns, padded, [lines[n] + 1 for n in kept], label)
+        notices += _unsaved_formulas(sheet, unsaved, header, places, options, label)
+    cells = list(chain.from_iterable(rows))
+    columns = {key: _with_long_times(cells[n :: len(keys)]) for n, key in enumerate(keys)}
+    chunk = _SheetChunk(header, columns, padded, kept, lines, label)
     return Table(
         header,
         [chunk],
@@ -161,8 +166,6 @@ def _table(
 
 
 def _is_blank(row: Sequence[Any]) -> bool:
-    if type(row[0]) is float or type(row[-1]) is float:
-        return False
     return all(cell is None or (type(cell) is str and not cell.strip()) for cell in row)
 
 
@@ -172,7 +175,7 @@ def _without_margins(
     def place(row: int) -> str:
         return f"row {sheet.lines[row] + 1}" + (f" of {quote(label)}" if label else "")
 
-    first = [as_texts(sheet.rows[n]) for n in kept[: margins.HEAD_ROWS]]
+    first = [as_texts(sheet.rows[n]) for n in kept[: margins.ROWS_COMPARED]]
     if units := margins.count_units_rows(first, needs_target=wanted.has_target):
         notices += margins.left_out(place(kept[0]), first[:units], margins.UNITS)
     kept, last = kept[units:], list[margins.Row]()
@@ -185,16 +188,16 @@ def _without_margins(
     return kept[: len(kept) - len(notes)]
 
 
-def _with_long_times(column: tuple[Any, ...]) -> tuple[Any, ...]:
+def _with_long_times(column: list[Any]) -> list[Any]:
     """Formatted as h:mm, 26 hours comes as a moment of the spreadsheet's first days."""
     if not any(type(cell) is time or _is_early(cell) for cell in column[: margins.HEAD_ROWS]):
         return column
     if time not in set(map(type, column)):
         return column
-    return tuple(
+    return [
         datetime.fromisoformat(cell.isoformat()) - _DAY_ZERO if _is_early(cell) else cell
         for cell in column
-    )
+    ]
 
 
 def _is_early(cell: object) -> bool:
@@ -210,12 +213,16 @@ def _padded(value: object, zeros: str) -> str | None:
 
 
 def _unsaved_formulas(
-    sheet: Sheet, header: Header, kept: Collection[int], options: ReadOptions, label: str | None
+    sheet: Sheet,
+    unsaved: list[Place],
+    header: Header,
+    kept: Collection[int],
+    options: ReadOptions,
+    label: str | None,
 ) -> list[Notice]:
     """Empties them. Unless they are strays to skip, their column cannot be used."""
-    assert sheet.xml is not None
     by_column: dict[int, list[int]] = {}
-    for row, column in filter(None, map(sheet.find, sheet.xml.unsaved_formulas())):
+    for row, column in filter(None, map(sheet.find, unsaved)):
         if row in kept:
             sheet.rows[row][column] = None
             by_column.setdefault(column, []).append(row)

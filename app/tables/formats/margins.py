@@ -14,7 +14,7 @@ HEAD_ROWS = 100
 """How far down a header is looked for, and how far up a footnote."""
 Row = Sequence[str]
 UNITS, NOTES = "units or further names, not data", "a footnote, not data"
-_ROWS_COMPARED = 12
+ROWS_COMPARED = 15
 _MOST_UNITS_ROWS = 3
 _BRACKETED = re.compile(r"[(\[{].*[)\]}]|in \S+")
 _THOUSANDS = re.compile(r"\s*[(\[]?(?:[^\w\s]{1,2} ?000s?|000s|[A-Z]{3} '?000s?|1,?000 t)[)\]]?\s*")
@@ -87,7 +87,7 @@ def likeliest_header(rows: Sequence[Row]) -> Found:
 
 def _measured_columns(rows: Sequence[Row]) -> list[int]:
     """Those in which most of these rows have a number or a date."""
-    columns = zip_longest(*rows[:_ROWS_COMPARED], fillvalue="")
+    columns = zip_longest(*rows[:ROWS_COMPARED], fillvalue="")
     kinds = ([parse_cell(cell).kind for cell in column] for column in columns)
     return [n for n, each in enumerate(kinds) if each.count("text") < sum(map(_is_value, each))]
 

@@ -47,9 +47,10 @@ def as_texts(text: pl.Series) -> Cells:
         return Cells(len(text))
     if len(text) <= _FEW_CELLS:
         return Cells.of_texts(text.to_list())
-    distinct = text.drop_nulls().unique(maintain_order=True)
-    codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(NO_TEXT)
-    return Cells(len(text), None, distinct.to_list(), codes.to_numpy())
+    distinct = [each for each in text.unique(maintain_order=True).to_list() if each is not None]
+    codes = text.cast(pl.Enum(distinct)).to_physical()
+    codes = codes.cast(pl.Int64).fill_null(NO_TEXT) if text.null_count() else codes
+    return Cells(len(text), None, distinct, codes.to_numpy().astype(np.intp, copy=False))
 
 
 def shown_decimals(reading: Reading | None) -> ParsedCell:

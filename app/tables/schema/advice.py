@@ -17,7 +17,7 @@ from .column_stats import ColumnStats
 from .column_types import FEW_LEVELS, is_labelled_by_numbers, likeliest_kind
 from .strays import SKIP, strays_of
 
-_LOOKED_AT = 50
+_LOOKED_AT, _ENOUGH_MISSES = 50, 6
 _LONGEST = 60
 _DIGIT = re.compile("[0-9]")
 _LOOKS = {
@@ -27,7 +27,7 @@ _LOOKS = {
 # As numbers, these may have lost a zero at either end.
 _DOTTED_MONTHS = {
     "%m.%Y": re.compile(r"(0?[1-9]|1[0-2])\.(19|20)\d\d?").fullmatch,
-    "%Y.%m": re.compile(r"(19|20)\d\d\.(0[1-9]|1[0-2]?)").fullmatch,
+    "%Y.%m": re.compile(r"(19|20)\d\d\.(0[1-9]|1[0-2])").fullmatch,
 }
 
 
@@ -41,7 +41,9 @@ def looks_of(stats: ColumnStats) -> dict[str, Look]:
     looks = dict.fromkeys(_LOOKS, Look())
     first = list(islice(stats.spellings.items(), _LOOKED_AT))
     scale = sum(stats.spellings.values()) / max(sum(count for _, count in first), 1)
-    for text, count in first:
+    for tried, (text, count) in enumerate(first):
+        if tried == _ENOUGH_MISSES and not any(look.cells for look in looks.values()):
+            break
         text = tidy_cell(text)
         fitting = (like for like, fits in _LOOKS.items() if len(text) < _LONGEST and fits(text))
         if _DIGIT.search(text) and (like := next(fitting, None)) and parse_cell(text) is TEXT:

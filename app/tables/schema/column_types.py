@@ -66,8 +66,9 @@ def reason_to_skip(stats: ColumnStats, kind: FeatureType, header: Header, key: s
     if kind == "number":
         is_unnamed = is_index(header, key)
         return NUMBERS_THE_ROWS if _numbers_rows(stats, name, is_unnamed=is_unnamed) else None
-    if kind == "category":
-        distinct, rows = len(levels_of(stats)) + stats.forgotten, stats.filled + stats.count("gap")
+    rows = stats.filled + stats.count("gap")
+    if kind == "category" and len(stats.spellings) + stats.forgotten > rows / 2:
+        distinct = len(levels_of(stats)) + stats.forgotten
         if distinct == rows > 2 or distinct > max(rows / 2, FEW_LEVELS):
             return "it is text that is mostly distinct"
     return None

@@ -20,6 +20,7 @@ from .total_labels import Found, figures_of, is_label, is_summary, labelled_tota
 
 _FEWEST_ROWS = 5
 _LAST_ROWS = 6
+_LONGEST_GROUP = 2_000
 _MOST_MEASURES = 8
 
 
@@ -110,8 +111,8 @@ def _ends_may_summarise(first: list[Floats], last: list[Floats], sums: Floats) -
     if len(first[0]) and near(2 * first[0][0], sums[0, 0]):
         return True
     # Subtotals end with the last group's, perhaps above a grand total; or begin with the first's.
-    runs = (np.nan_to_num(run[:5_000]) for run in (last[0][::-1], last[0][-2::-1], first[0]))
-    return any(len(run) > 2 and near(run[1:].cumsum()[1:], run[0], 1e-4).any() for run in runs)
+    runs = (run[:_LONGEST_GROUP] for run in (last[0][::-1], last[0][-2::-1], first[0]))
+    return any(len(run) > 2 and near(np.nancumsum(run[1:])[1:], run[0], 1e-4).any() for run in runs)
 
 
 def _columns_with_labels(scanner: Scanner) -> set[str]:
