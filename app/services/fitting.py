@@ -54,7 +54,9 @@ def fit_json(body: Body, limits: Limits) -> Draft:
     if x is None:
         raise InvalidInputError("x is required: the features, such as [80, 100, 120].")
     columns = recipe.columns
-    table = training_table(x, columns.features, y, weights, columns.target or "y")
+    table = training_table(
+        x, columns.features, y, weights, columns.target or "y", skips=recipe.reading.skips
+    )
     if is_positional(x):  # Here `features` names every column, whatever its part.
         others = [columns.target or "", columns.weights or "", *columns.exclude]
         used = [name for name in columns.features if fold_text(name) not in map(fold_text, others)]

@@ -82,7 +82,7 @@ class NewDataReader:
             key: style.type for key, style in known.items() if style.type in ("number", "date")
         }
         outcomes = [key for key in kinds if key not in features]
-        notices += settle_outcomes(scanner, outcomes, reading, trained=True)
+        notices += settle_outcomes(scanner, outcomes, weights, reading, trained=True)
 
         # Unless a stray cell is to be a gap, it leaves its row without a price.
         handling, stray = Handling(reading.skips, [_UNKNOWN_SKIP]), math.nan
@@ -121,10 +121,9 @@ class NewDataReader:
                 scanner.column_stats[key], scanner.styles[key], kind, trained=trained
             ):
                 # A gap helps only if the model has a price for one, or unknown is `lenient`.
-                ways_out = [*[SKIP] * feature.has_gaps, *handling.ways_out]
-                own = handling._replace(
-                    skips=handling.skips and (feature.has_gaps or lenient), ways_out=ways_out
-                )
+                helps = feature.has_gaps or lenient
+                ways_out = [*[SKIP] * helps, *handling.ways_out]
+                own = Handling(handling.skips and helps, ways_out, helps, handling.outcome)
                 notices += settle_strays(scanner, key, strays, own)
         return notices
 

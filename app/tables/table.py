@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
 from ..core.errors import InvalidInputError, Notice, listing, quote
 from ..core.text import fold_text
-from ..core.types import EPSILON, Floats
+from ..core.types import EPSILON, Floats, Ints
 from .parsing.cells import Cells
 from .parsing.levels import tidy_name
 from .parsing.style import Style
@@ -118,6 +118,8 @@ class Table:
     sheets: Sequence[str] = ()
     sheet: str | None = None
     notices: Sequence[Notice] = ()
+    left_out: Mapping[int, Ints] = field(default_factory=dict)
+    """By chunk, rows that only keep the others in their places."""
     last_rows: Sequence[Sequence[str]] = ()
     """Some, as text, where opening the file has read them anyway."""
 

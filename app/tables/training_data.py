@@ -59,7 +59,7 @@ def prepare(
     cache: Cache | None = remote.cache if remote else MemoryCache() if in_memory else None
     if cache is None and table.is_text and folder:
         cache = DiskCache(Path(mkdtemp(dir=folder)))
-    scanner = Scanner(table, remote or Threads(), cache)
+    scanner = Scanner(table, remote or Threads(), cache, left_out=dict(table.left_out))
     parsing = 6 if table.is_text else 1
     progress.expect(parsing + fitting.expected_passes)
     common = fresh_style()
@@ -75,7 +75,9 @@ def prepare(
 
     types, about_features = settle_features(scanner, roles, reading)
     outcomes = [key for key in outcomes if key not in as_text]
-    notices += about_features + settle_outcomes(scanner, outcomes, reading, trained=False)
+    notices += about_features + settle_outcomes(
+        scanner, outcomes, roles.weights, reading, trained=False
+    )
     kinds: dict[str, Readable] = {key: kind for key, kind in types.items() if kind != "category"}
     kinds |= dict.fromkeys(outcomes, "number")
     notices += settle_readings(scanner, kinds, reading, Handling(reading.skips))

@@ -143,6 +143,10 @@ def test_two_digit_years_of_births_are_in_the_past(api):
     born = [date(1932 + 2 * n, 6, 15) for n in range(36)]
     model = api.upload(by_the_day(born, "{:%m/%d/%y}".format))
     assert (feature(model)["min"], feature(model)["max"]) == ("1932-06-15", "2002-06-15")
+    elders = [date(1921 + n, 6, 15) for n in range(20)]
+    assert (
+        feature(api.upload(by_the_day(elders, "{:%m/%d/%y}".format, "DOB")))["max"] == "1940-06-15"
+    )
     assert prices(api, model, "6/15/33") == approx([(date(1933, 6, 15) - START).days])
 
 

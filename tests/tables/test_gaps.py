@@ -162,3 +162,4 @@ def test_in_prediction_a_skipped_stray_is_priced_as_a_gap(api):
 def test_a_stray_is_quoted_where_a_gap_has_no_price(api):
     model = api.upload(priced(SIZES, prices=PRICES))
     refused(api.ask(model, [50, "POA"], stray="skip"), "'POA'", "unknown to skip")
+    assert "na_values" not in refused(api.ask(model, "POA"))["detail"]

@@ -102,6 +102,14 @@ def test_stray_skip_leaves_out_a_line_that_is_no_row(api, clean, odd):
     refused(api.post_file(content + "Elm,50,-1\n", stray="skip", target_transform="log"), "line 28")
 
 
+def test_stray_skip_leaves_out_rows_of_json_too(api):
+    body = {"x": [[9], [1, 1], [2, 0], [3, 5, 7], [4, 1], [5, 3]], "y": [0, 3, 4, 0, 9, 13]}
+    refused(api.post(**body), "x[1]")
+    model = api.train(**body, stray="skip")
+    assert model["coefficients"] == approx({"x1": 2, "x2": 1})
+    assert warning(model, "rows_dropped")["count"] == 2
+
+
 def summary(label, rows, pick=sum):
     return [label, *(round(float(pick([row[n] for row in rows])), 1) for n in (1, 2))]
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, groupby
 from operator import itemgetter
-from typing import Any
+from statistics import mode
+from typing import Any, cast
 
 import numpy as np
 
 from ...core.data.blocks import default_names
 from ...core.data.passes import rows_per_chunk
-from ...core.errors import InvalidInputError, counted, listing, quote
+from ...core.errors import InvalidInputError, Notice, counted, listing, quote
 from ...core.text import fold_text
 from ..parsing.style import WEIGHTS, Y
 from ..table import Header, Table, Values
@@ -54,8 +55,11 @@ def is_positional(x: Any) -> bool:
     return not isinstance(x, dict) and not (isinstance(x, list) and x and isinstance(x[0], dict))
 
 
-def training_table(x: Any, names: Sequence[str], y: Any, weights: Any, target: str) -> Table:
-    """`names` is for the columns of a flat list or of rows."""
+def training_table(
+    x: Any, names: Sequence[str], y: Any, weights: Any, target: str, *, skips: bool = False
+) -> Table:
+    """`names` is for the columns of a flat list or of rows. `skips` those of the wrong length."""
+    misfits: list[int] = []
     _refuse_by_index(x)
     if isinstance(x, dict):
         shape = _columns(x, next((v for v in x.values() if isinstance(v, _LISTS)), None))
@@ -64,12 +68,32 @@ def training_table(x: Any, names: Sequence[str], y: Any, weights: Any, target: s
     elif not is_positional(x):
         shape = _records(list(x), required=False)
     elif isinstance(x[0], _LISTS):
-        shape = _rows(x, names or default_names(len(x[0]), flat=False))
+        width = len(x[0])
+        if skips and isinstance(x, list):
+            widths = [len(row) if isinstance(row, _LISTS) else 0 for row in x]
+            width = len(names) or mode(widths)
+            misfits = [row for row, each in enumerate(widths) if each != width]
+            x = [
+                row if each == width else [None] * width
+                for row, each in zip(x, widths, strict=True)
+            ]
+        shape = _rows(x, names or default_names(width, flat=False))
     elif len(names) > 1:
         raise InvalidInputError(f"x is one flat list, but features names {len(names)} columns.")
     else:
         shape = _flat(x, names[0] if names else "x")
-    return _table(shape, y, weights, target)
+    table = _table(shape, y, weights, target)
+    return _without(table, misfits) if misfits else table
+
+
+def _without(table: Table, rows: list[int]) -> Table:
+    chunks = cast(list[_JsonChunk], table.chunks)
+    by_chunk = groupby(rows, lambda row: row // chunks[0].rows.stop)
+    left_out = {n: np.array(list(each)) - chunks[n].rows.start for n, each in by_chunk}
+    message = f"x[{rows[0]}] has the wrong length. Left out {counted(len(rows), 'such row')}."
+    return replace(
+        table, left_out=left_out, notices=[Notice("rows_dropped", message, total=len(rows))]
+    )
 
 
 def prediction_table(x: Any, names: Sequence[str], y: Any = None, weights: Any = None) -> Table:

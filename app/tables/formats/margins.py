@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...core.errors import Notice, quote
 from ...core.text import fold_text
@@ -122,49 +122,50 @@ def count_units_rows(rows: Sequence[Row], *, needs_target: bool) -> int:
 
 
 def count_notes(last: Sequence[Row], first: Sequence[Row], width: int) -> int:
-    """How many of a table's last rows are footnotes, with the blank rows among and above them."""
-    columns, count, start = None, 0, len(last)
+    """How many of a table's last rows are footnotes, with the blank rows among and below them."""
+    columns, start = None, len(last)
     for index in reversed(range(len(last))):
-        row, filled = last[index], _filled(last[index])
-        if not filled:
+        if is_blank(last[index]):
             continue
-        is_apart = index > 0 and is_blank(last[index - 1])
-        if (
-            len(filled) == 2 < width
-            and len(filled[0]) < 3
-            and " " in filled[1]
-            and not row[-1].strip()
-        ):
-            row, filled = ["", *row[1:]], filled[1:]  # A footnote's mark has a cell of its own.
-        is_marked = bool(_NOTE.match(filled[0]))
-        is_full = len(row) == width and len(filled) > 1
-        if is_full and not (is_marked or is_apart or count):
+        row, is_apart = _without_mark(last[index]), index > 0 and is_blank(last[index - 1])
+        if columns is None:
+            filled = _filled(row)
+            if len(row) == width and len(filled) > 1 and not (is_apart or _NOTE.match(filled[0])):
+                break  # As most tables end.
+            columns = _measured_columns(first)
+        verdict = _judge(row, columns, width, is_apart=is_apart)
+        if verdict == "data":
             break
-        columns = _measured_columns(first) if columns is None else columns
-        kinds = _kinds(row, columns)
-        is_value = _is_value(parse_cell(filled[0]).kind)
-        is_prose = is_marked or (any(map(str.isalpha, filled[0])) and not is_value)
-        is_misfit = len(row) != width or "text" in kinds
-        has_values = any(map(_is_value, kinds))
-        if is_prose and _is_note(filled, width, is_marked, is_apart, is_misfit, has_values):
+        if verdict == "note":
             start = index
-        elif has_values or not is_prose or not columns:
-            break
-        count += 1
     return len(last) - start
 
 
-def _is_note(
-    filled: Row, width: int, is_marked: bool, is_apart: bool, is_misfit: bool, has_values: bool
-) -> bool:
-    is_alone, words = len(filled) == 1 and width > 1, len(filled[0].split())
-    if is_marked:
-        return is_misfit or is_alone or (len(filled) == 1 and filled[0].startswith("("))
-    if is_apart and is_alone:
-        return is_misfit or words > 1
-    if is_apart:  # Such as "Last updated,2024-03-01".
-        return is_misfit and words > 1 and (not has_values or len(filled) < width)
-    return is_alone and is_misfit and words > 2
+def _without_mark(row: Row) -> Row:
+    """A footnote's mark may have a cell of its own."""
+    filled = _filled(row)
+    is_marked = len(filled) == 2 and len(filled[0]) < 3 and " " in filled[1] and not row[-1].strip()
+    return ["" if cell.strip() == filled[0] else cell for cell in row] if is_marked else row
+
+
+def _judge(
+    row: Row, columns: Sequence[int], width: int, *, is_apart: bool
+) -> Literal["note", "words", "data"]:
+    """Mere words are part of a footnote only if one begins above them."""
+    opening, *rest = _filled(row)
+    kinds, words = _kinds(row, columns), len(opening.split())
+    is_alone, is_misfit = not rest and width > 1, len(row) != width or "text" in kinds
+    if _NOTE.match(opening):
+        if is_misfit or is_alone or (not rest and opening.startswith("(")):
+            return "note"
+    elif _is_value(parse_cell(opening).kind) or not any(map(str.isalpha, opening)):
+        return "data"
+    has_values = any(map(_is_value, kinds))
+    if is_alone:
+        is_note = (is_misfit or words > 1) if is_apart else is_misfit and words > 2
+    else:  # Such as "Last updated,2024-03-01".
+        is_note = is_apart and is_misfit and words > 1 and (not has_values or len(rest) < width - 1)
+    return "note" if is_note else "data" if has_values or not columns else "words"
 
 
 def left_out(place: str, rows: Sequence[Row], what: str) -> list[Notice]:

@@ -98,9 +98,9 @@ def _plain_numbers(text: pl.Series, glance: list[str], style: Style) -> Cells:
 
 def _by_layouts(text: pl.Series, dressed: list[str], plain: int, style: Style) -> Cells | None:
     """Takes one sample after another, and with each the cells that are written like it."""
-    if len(text) <= _FEW_CELLS or cast(int, text.approx_n_unique()) <= max(
-        len(text) // 400, _GLANCE
-    ):
+    is_long, few = len(text) > _FEW_CELLS, max(len(text) // 400, _GLANCE)
+    # A few distinct cells are quicker to parse once each.
+    if not is_long or cast(int, text.approx_n_unique()) <= few:
         return None
     if not (samples := _samples(dressed, style)):
         return None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .spellings import DIGITS, EXPONENT, MARKS, NO_CENTS, ZERO_PADDED, shows_marks
+from .spellings import DIGITS, EXPONENT, MARKS, NO_CENTS, PLAIN, ZERO_PADDED, shows_marks
 from .style import INFINITY, ParsedCell, Reading, Style
 from .units import Affixes, is_currency, read_affixes, unit_key
 
@@ -19,7 +19,7 @@ _READINGS = [
     for reading, (decimal, group) in MARKS.items()
 ]
 _PADDED = re.compile(ZERO_PADDED)
-_PLAIN = re.compile(f"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:{EXPONENT})?")
+_PLAIN = re.compile(PLAIN)
 _SHOWS = {reading: re.compile(shows_marks(*marks)) for reading, marks in MARKS.items()}
 _NO_AFFIXES = Affixes(negative=False, power=0, unit=None)
 

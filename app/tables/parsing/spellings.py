@@ -14,7 +14,7 @@ GAPS = frozenset(
     ? ?? ??? . .. ... … : - -- --- #n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc!
     #error! #nv #wert! #bezug! #zahl! #n/d #n/b #valeur! #¡valor! #¡div/0!
     """.split()
-) | {"\u2013", "\u2014"}
+) | {"\u2013", "\u2014", "(na)", "[x]", "0000-00-00", "0000-00-00 00:00:00"}
 INFINITIES = {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
 
 # Numbers.
@@ -38,6 +38,7 @@ def shows_marks(decimal: str, group: str) -> str:
 MARKS: dict[Reading, tuple[str, str]] = {"usual": (".", ","), "other": (",", ".")}
 DIGITS = {reading: digits(*marks) for reading, marks in MARKS.items()}
 EXPONENT = "[eE][+-]?[0-9]{1,4}"
+PLAIN = f"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:{EXPONENT})?"
 ZERO_PADDED = "^0[0-9]+$"
 # What may follow a whole amount of money, as in 1.200,- and 1200/-.
 NO_CENTS = (",-", ".-", ",--", ".--", "/-", ".\u2013", ",\u2013")

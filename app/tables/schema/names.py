@@ -52,6 +52,10 @@ def names_a_date(name: str) -> bool:
     return bool(_NAMES_A_DATE.fullmatch(words)) and not _NAMES_AN_AMOUNT.fullmatch(words)
 
 
+def names_a_birth(name: str) -> bool:
+    return bool(re.search(r"birth|\b(born|dob)\b", _words(name)))
+
+
 def names_a_temperature(name: str) -> bool:
     return bool(re.search("temp|kelvin|colou?r", name.lower()))
 

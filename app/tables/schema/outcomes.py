@@ -14,7 +14,12 @@ from .strays import SKIP, Handling, became_gaps, settle_strays, strays_of
 
 
 def settle_outcomes(
-    scanner: Scanner, keys: Sequence[str], options: ReadOptions, *, trained: bool
+    scanner: Scanner,
+    keys: Sequence[str],
+    weights: str | None,
+    options: ReadOptions,
+    *,
+    trained: bool,
 ) -> list[Notice]:
     """The target and the weights, which must be numbers."""
     notices = []
@@ -25,7 +30,9 @@ def settle_outcomes(
         if not (has_numbers or trained) and len(column_types.levels_of(stats)) == 2:
             advised = "For a yes-or-no target, use loss: logistic"
             strays = [stray._replace(remedy=advised) for stray in strays]
-        handling = Handling(options.skips and has_numbers, [SKIP] * has_numbers)
+        handling = Handling(
+            options.skips and has_numbers, [SKIP] * has_numbers, has_numbers and key != weights
+        )
         notices += settle_strays(scanner, key, strays, handling)
     return notices
 

@@ -44,4 +44,4 @@ def _typed(scanner: Scanner, key: str, kind: Readable) -> Style:
         if mark := next((each for each in "-." if each in example.text[:3]), None):
             complaint = complaint.replace("/", mark)
         raise scanner.refuse(key, example, complaint, "ambiguous_date")
-    return with_century(stats, style)
+    return with_century(stats, style, scanner.table.header.names[key])

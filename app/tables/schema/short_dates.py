@@ -9,13 +9,14 @@ from ..parsing.scalar import tidy_cell
 from ..parsing.spellings import MONTH_NUMBERS
 from ..parsing.style import Style
 from .column_stats import ColumnStats
+from .names import names_a_birth
 
 YEARS_AHEAD = 10
 _LOOKED_AT = 2_000
 _Triple = tuple[int, int, int]
 
 
-def last_year(short_years: Collection[int], this_year: int) -> int:
+def last_year(short_years: Collection[int], this_year: int, *, is_past: bool = False) -> int:
     """Where the century turns: in the widest break among the years, from ten ago to twenty ahead.
 
     So the births of 30 to 99 stay together in the past, and the leases of 25 to 45 ahead.
@@ -25,7 +26,7 @@ def last_year(short_years: Collection[int], this_year: int) -> int:
         years = [full_year(short, turn) for short in short_years]
         return min(years) - max(years), -abs(turn - this_year - YEARS_AHEAD)
 
-    return max(range(this_year - 10, this_year + 20), key=merit)
+    return max(range(this_year - 10, this_year + (1 if is_past else 20)), key=merit)
 
 
 def is_year_first(stats: ColumnStats, style: Style) -> bool:
@@ -98,6 +99,7 @@ def _month_and_number(text: str) -> tuple[int, int] | None:
     return MONTH_NUMBERS[fields["name"].lower()], int(fields["short_year"])
 
 
-def with_century(stats: ColumnStats, style: Style) -> Style:
+def with_century(stats: ColumnStats, style: Style, name: str) -> Style:
     years = list(map(int, stats.by_prefix("year:")))
-    return style._replace(last_year=last_year(years, date.today().year)) if years else style
+    turn = last_year(years, date.today().year, is_past=names_a_birth(name))
+    return style._replace(last_year=turn)

@@ -14,6 +14,7 @@ from .column_stats import ColumnStats
 from .scan import Scanner
 
 SKIP = "set stray to skip"
+_KINDS = ("text", "number", "date")
 _ARTICLE = {"number": "a number", "date": "a date"}
 
 
@@ -39,6 +40,8 @@ class Handling(NamedTuple):
     skips: bool
     ways_out: Sequence[str] = (SKIP,)
     """Clauses for a refusal, after the stray's own remedy."""
+    takes_gaps: bool = True
+    """Whether a gap in the cell's place would be accepted."""
     outcome: Callable[[int], str] = became_gaps
     """The last sentence of a warning, from their count."""
 
@@ -49,7 +52,7 @@ def strays_of(stats: ColumnStats, style: Style, kind: Readable, *, trained: bool
         return []
     remedy = "Correct it" if kind == "number" else "Write it as 2024-01-31, give date_format"
     found = [
-        Stray(tag, f"which is not {_ARTICLE[kind]}", f"{remedy}, list it in na_values")
+        Stray(tag, f"which is not {_ARTICLE[kind]}", remedy)
         for tag in ("text", "date" if kind == "number" else "number")
     ]
     found.append(
@@ -104,7 +107,8 @@ def settle_strays(
     first = min(strays, key=lambda stray: stats.first(stray.tag))
     example = stats.first(first.tag)
     if not handling.skips:
-        *remedies, last = first.remedy, *handling.ways_out
+        listable = ["list it in na_values"] * (handling.takes_gaps and first.tag in _KINDS)
+        *remedies, last = first.remedy, *listable, *handling.ways_out
         advice = f"{', '.join(remedies)}, or {last}" if remedies else last
         raise scanner.refuse(key, example, f"{first.complaint}. {advice}.", first.code)
     tags = {stray.tag for stray in strays}

@@ -50,16 +50,23 @@ def settle_totals(
     key, cell, complaint = found[0]
     if not skips:
         remedy = f"Remove that row, or {SKIP}."
-        if cell.text and key in scanner.styles and not scanner.column_stats[key].count("number"):
+        if cell.text and _may_be_named(scanner, key, target):
             remedy += " If it is a level like any other, name the column in categorical."
         raise scanner.refuse(key, cell, f"{complaint}. {remedy}", "totals_row")
     message = (
         f"{scanner.describe(key, cell)} {complaint}. Left out {counted(len(found), 'such row')}."
     )
     for chunk in {each.cell.chunk for each in found}:
-        scanner.left_out[chunk] = np.array([f.cell.row for f in found if f.cell.chunk == chunk])
+        rows = [each.cell.row for each in found if each.cell.chunk == chunk]
+        scanner.left_out[chunk] = np.array([*scanner.left_out.get(chunk, ()), *rows])
     scanner.scan(dict(scanner.styles))
     return [Notice("rows_dropped", message, total=len(found))]
+
+
+def _may_be_named(scanner: Scanner, key: str, target: str) -> bool:
+    """Whether this is a training, in which the column is a feature of text."""
+    is_open = key in scanner.styles and key != target and not scanner.styles[key].as_text
+    return is_open and not scanner.column_stats[key].count("number")
 
 
 def _has_label(stats: ColumnStats) -> bool:
