@@ -14,7 +14,7 @@ from ..parsing.style import TEXT, Style
 from ..parsing.units import is_known
 from . import names
 from .column_stats import ColumnStats
-from .column_types import FEW_LEVELS, is_labelled_by_numbers, likeliest_kind
+from .column_types import FEW_LEVELS, are_padded_codes, is_labelled_by_numbers, likeliest_kind
 from .strays import SKIP, strays_of
 
 _LOOKED_AT, _ENOUGH_MISSES = 50, 6
@@ -53,13 +53,19 @@ def looks_of(stats: ColumnStats) -> dict[str, Look]:
 
 def why_not_read(name: str, stats: ColumnStats, style: Style) -> tuple[str, str] | None:
     """A finding that follows the column's name, and a sentence of remedy. None for plain text."""
-    kind, distinct = likeliest_kind(stats), len(stats.spellings)
-    most = stats.filled / 2
+    most, distinct = stats.filled / 2, len(stats.spellings)
     looks = looks_of(stats)
     dates = looks[LIKE_A_DATE]
     if 2 * dates.cells > stats.count("text") and dates.cells + stats.count("date") > most:
         remedy = "To read dates, give their date_format, or write them as 2024-01-31."
         return f"has dates that cannot be read, such as {quote(dates.example)}", remedy
+    if are_padded_codes(stats) and stats.count("number") > most:
+        if names.is_code(name):
+            return None
+        remedy = "To read numbers, remove the zeros."
+        if names.names_a_date(name) or names.names_a_period(name):
+            remedy = f"To read dates, give their date_format, such as %d%m%Y. {remedy}"
+        return f"has leading zeros, as in {quote(stats.first('padded').text)}", remedy
     if found := _mixture(stats, style):
         return found
     # A few bands or ranks, such as 18-25 and 3rd, are plainly levels.
@@ -67,11 +73,6 @@ def why_not_read(name: str, stats: ColumnStats, style: Style) -> tuple[str, str]
     if sum(look.cells for look in numbers) > most and (distinct > 4 or distinct == stats.filled):
         remedy = "To read numbers, write each as one number, with at most a unit after it."
         return f"has numbers that cannot be read, such as {quote(max(numbers).example)}", remedy
-    if kind == "number" and stats.count("padded") and not names.is_code(name):
-        remedy = "To read numbers, remove the zeros."
-        if names.names_a_date(name) or names.names_a_period(name):
-            remedy = f"To read dates, give their date_format, such as %d%m%Y. {remedy}"
-        return f"has leading zeros, as in {quote(stats.first('padded').text)}", remedy
     return None
 
 

@@ -37,12 +37,17 @@ def feature_type(
         return "category", []
     if not (stats.are_few(odd) or (skips and 2 * odd < stats.filled)):
         return "category", []
-    if kind == "number" and (padded := stats.count("padded")) and stats.whole:
-        # Codes have one length, or many zeros. One 007 among 80 and 120 is a slip.
-        if len(stats.widths) == 1 or not stats.are_few(padded):
+    if kind == "number" and stats.count("padded") and stats.whole:
+        if are_padded_codes(stats):
             return "category", []
         strays.append(_PADDED)
     return kind, strays
+
+
+def are_padded_codes(stats: ColumnStats) -> bool:
+    """Codes have one length, or many zeros. One 007 among 80 and 120 is a slip."""
+    padded = stats.count("padded")
+    return bool(padded and stats.whole) and (len(stats.widths) == 1 or not stats.are_few(padded))
 
 
 def is_labelled_by_numbers(stats: ColumnStats, style: Style) -> bool:
