@@ -33,7 +33,7 @@ class NumberParts(NamedTuple):
 
 
 def number_parts(text: str, style: Style) -> NumberParts | None:
-    ending = next((each for each in NO_CENTS if text.endswith(each)), "") if "-" in text else ""
+    ending = next(filter(text.endswith, NO_CENTS)) if text.endswith(NO_CENTS) else ""
     if not (match := _PARTS.fullmatch(text.removesuffix(ending))):
         return None
     before, digits, exponent, after = match.groups("")
