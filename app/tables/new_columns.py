@@ -109,7 +109,8 @@ class NewColumns:
                 close = nearest(text, feature.levels) or nearest(text, feature.levels, cutoff=0)
                 complaint = (
                     f"is {quote(text)}, a level of {quote(feature.name)} that training never saw. "
-                    f"The nearest known: {listing(close)}. Use a known level"
+                    f"The nearest known: {listing(close)}",
+                    "Use a known level",
                 )
             notices.append(unknown(options, self.locate_feature, feature.name, odd, complaint))
             codes[odd] = NO_LEVEL

@@ -60,12 +60,16 @@ class ReadOptions:
                 raise bad_option(f"{name} cannot apply to {form}. Leave it out.")
 
 
+def has_year(pattern: str) -> bool:
+    return bool(re.search("%[YyGcx]", pattern))
+
+
 def _checked_pattern(given: str) -> str:
     """As `strptime` takes it. That reads 5 and 05 alike, so it has no %-d."""
     pattern = given.replace("%-", "%").replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S")
     moment = datetime(2001, 2, 3, tzinfo=UTC)
     # With no year, strptime warns of leap days.
-    whole = pattern if re.search("%[YyGcx]", pattern) else f"{pattern} %Y"
+    whole = pattern if has_year(pattern) else f"{pattern} %Y"
     try:
         if len(pattern) < 100 and re.search("%[YyGcxmbBj]", pattern):
             datetime.strptime(moment.strftime(whole), whole)

@@ -1,6 +1,8 @@
 """Every column of a table as training would read it, with no column's fault stopping the rest."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -13,13 +15,14 @@ from .parsing.cells import Cells
 from .parsing.conversion import to_numbers
 from .parsing.levels import tidy_level
 from .parsing.scalar import parse_cell
-from .parsing.style import Style
+from .parsing.style import Readable, Style
+from .schema import locale
 from .schema.features import accept, judge
 from .schema.names import is_postcode
 from .schema.notation import fresh_style, learn_notation, with_options
-from .schema.readings import settle_readings
+from .schema.readings import typed_style
 from .schema.scan import Scanner
-from .schema.strays import Handling, skipped_lines
+from .schema.strays import Handling, settle_strays, skipped_lines
 from .table import Table
 
 Cell: TypeAlias = float | str | None
@@ -34,6 +37,13 @@ class Column:
     problem: str | None = None
     cells: list[Cell] = field(default_factory=list)
 
+    @contextmanager
+    def noting_refusal(self) -> Iterator[None]:
+        try:
+            yield
+        except InvalidInputError as error:
+            self.problem = error.detail
+
 
 def preview(table: Table, options: ReadOptions) -> tuple[list[Column], list[Notice]]:
     header, start = table.header, with_options(fresh_style(), options)
@@ -46,18 +56,23 @@ def preview(table: Table, options: ReadOptions) -> tuple[list[Column], list[Noti
     learn_notation(scanner, keys, options)
     notices = [*table.notices, *skipped_lines(scanner, options)]
 
+    kinds: dict[str, Readable] = {}
     for key in keys:
-        try:
+        with columns[key].noting_refusal():
             header.check_usable(key)
             verdict = judge(scanner, key, options)
             notices += accept(scanner, key, verdict, options)
-            if verdict.type != "category":
-                handling = Handling(options.skips)
-                notices += settle_readings(scanner, {key: verdict.type}, options, handling)
-                columns[key].unit = scanner.styles[key].unit
-            columns[key].type = verdict.type
-        except InvalidInputError as error:
-            columns[key].problem = error.detail
+            if verdict.type == "category":
+                columns[key].type = "category"
+            else:
+                scanner.styles[key] = typed_style(scanner, key, verdict.type)
+                kinds[key] = verdict.type
+    locale.settle(scanner, kinds)
+    for key, kind in kinds.items():
+        with columns[key].noting_refusal():
+            strays = locale.contrary_cells(scanner, key, kind, lenient=False)
+            notices += settle_strays(scanner, key, strays, Handling(options.skips))
+            columns[key].type, columns[key].unit = kind, scanner.styles[key].unit
 
     shown = {
         key: scanner.styles[key] if columns[key].type in ("number", "date") else start.as_category()

@@ -8,7 +8,7 @@ from ..options import PredictOptions
 from ..types import Floats, Ints, Mask
 from .parameters import Parameters
 
-MISSING = "is missing, which it never was in training. Give a value"
+MISSING = ("is missing, which it never was in training", "Give a value")
 
 
 class Warnings:
@@ -107,19 +107,19 @@ class Warnings:
 
 
 def unknown(
-    options: PredictOptions, locate: Locate, feature: str, rows: Ints, complaint: str
+    options: PredictOptions, locate: Locate, feature: str, rows: Ints, complaint: tuple[str, str]
 ) -> Notice:
     """Refuse values that the model has never met, unless the caller has a way with them.
 
-    The last sentence of `complaint` is a remedy.
+    `complaint` is a finding and its remedy.
     """
+    finding, remedy = complaint
     if options.unknown == "error":
         place = locate(int(rows[0]), feature)
         raise InvalidInputError(
-            f"{place} {complaint}, or set unknown to average or skip.", "unknown_value"
+            f"{place} {finding}. {remedy}, or set unknown to average or skip.", "unknown_value"
         )
     if options.unknown == "skip":
-        finding = complaint.rpartition(". ")[0]
         message = f"{locate(int(rows[0]), feature)} {finding}. {unpriced_rows(len(rows))}"
         return Notice("unknown_value", message, feature, rows)
     message = (

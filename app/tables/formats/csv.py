@@ -54,11 +54,11 @@ def open_csv(path: Path, options: ReadOptions, wanted: Wanted, label: str | None
         notices += margins.left_out(f"line {body[0].end}{of_file}", first[:units], margins.UNITS)
     data = through(body[units - 1].end if units else end).stop
     whole = ByteRange(path, data, path.stat().st_size, label)
-    lines, last = _last_rows(whole, delimiter)
+    last_lines, last = _last_rows(whole, delimiter)
     stop, count = whole.stop, margins.count_notes(last, first[units:], len(names))
     if count:
-        stop -= sum(map(len, lines[-count:]))
-        place = ByteRange(path, stop, whole.stop, label).line(0).replace("Line", "line", 1)
+        stop -= sum(map(len, last_lines[-count:]))
+        place = ByteRange(path, stop, whole.stop, label).place(0)
         notices += margins.left_out(place, last[-count:], margins.NOTES)
 
     full = [row for row in first[units:-1][:_ROWS_GLANCED_AT] if len(row) == len(names)]

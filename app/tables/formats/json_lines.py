@@ -33,7 +33,7 @@ class _LinesChunk:
     skips: bool
 
     def read(self, keys: Sequence[str]) -> list[Values]:
-        records = _records(self.source, skips=self.skips)
+        records = _records(self.source, self.source.read(), skips=self.skips)
         return [
             record_column(records, self.spellings[k], partial(self.locate, key=k), required=False)
             for k in keys
@@ -70,10 +70,11 @@ def open_json_lines(path: Path, start: int, label: str | None, *, skips: bool) -
     # A key may first appear on the last line.
     names: dict[str, None] = {}
     for source in sources:
-        records = _records(source, skips=skips)
+        text = source.read()
+        records = _records(source, text, skips=skips)
         if len(sources) == len(records) == 1:
             _refuse_whole_table(records[0])
-        if may_repeat_keys(text := source.read(), sum(map(len, records))):
+        if may_repeat_keys(text, sum(map(len, records))):
             for line, record in enumerate(text.split(b"\n")):
                 refuse_repeated_keys(record, partial(_on_line, source, line))
         names |= dict.fromkeys(record_names(records))
@@ -110,12 +111,12 @@ def open_json_list(path: Path) -> Table:
 
 
 def _on_line(source: ByteRange, offset: int) -> str:
-    return source.line(offset).replace("Line", " on line", 1)
+    return f" on {source.place(offset)}"
 
 
-def _records(source: ByteRange, *, skips: bool) -> list[dict[str, Any]]:
+def _records(source: ByteRange, text: bytes, *, skips: bool) -> list[dict[str, Any]]:
     try:
-        return _RECORDS.decode_lines(source.read())
+        return _RECORDS.decode_lines(text)
     except _MALFORMED:
         return [record for _, record in _one_by_one(source, skips=skips) if record is not None]
 

@@ -29,14 +29,12 @@ class Sheet:
         if compacted := xml and xml.compacted():
             workbook = CalamineWorkbook.from_filelike(compacted.file)
         cells = workbook.get_sheet_by_name(name, load_merged_cells=False)
-        if compacted:
-            top, left = cells.start or (0, 0)
-            lines, columns = compacted.rows[top:], compacted.columns[left:]
-            return Sheet(name, cells, xml, lines[: cells.height], columns[: cells.width])
         top, left = cells.start or (0, 0)
-        return Sheet(
-            name, cells, xml, range(top, top + cells.height), range(left, left + cells.width)
+        bottom, right = top + cells.height, left + cells.width
+        lines, columns = (
+            (compacted.rows, compacted.columns) if compacted else (range(bottom), range(right))
         )
+        return Sheet(name, cells, xml, lines[top:bottom], columns[left:right])
 
     @cached_property
     def head(self) -> list[Row]:

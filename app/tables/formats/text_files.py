@@ -28,11 +28,14 @@ class ByteRange:
         before = (ByteRange(self.path, s, min(s + CHUNK_BYTES, self.start), None) for s in starts)
         return 1 + sum(each.read().count(b"\n") for each in before)
 
+    def place(self, offset: int) -> str:
+        """Of the line that many lines in, as within a sentence."""
+        return f"line {self.first_line() + offset}" + f" of {quote(self.label)}" * bool(self.label)
+
     def line(self, offset: int) -> str:
-        """The subject of a sentence about the line that many lines in."""
-        return f"Line {self.first_line() + offset}" + (
-            f" of {quote(self.label)}" * bool(self.label)
-        )
+        """The same as the subject of a sentence."""
+        place = self.place(offset)
+        return place[0].upper() + place[1:]
 
     def text(self) -> str:
         data = self.read()

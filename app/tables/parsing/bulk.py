@@ -12,7 +12,7 @@ from ...core.types import Floats, Mask
 from .cells import BARE, NO_TEXT, Cells, Sample
 from .dates import has_two_orders
 from .layouts import read_alike
-from .numbers import is_plain, only_reading, shows_decimal
+from .numbers import is_plain, shows_decimal
 from .scalar import belongs, parse_cell
 from .spellings import DIGITS, MARKS, ZERO_PADDED, shows_marks
 from .style import ParsedCell, Reading, Style
@@ -107,7 +107,7 @@ def _by_layouts(text: pl.Series, dressed: list[str], plain: int, style: Style) -
     first = sample, like = samples[0]
     if plain > len(dressed) and (like.unit or like.kind == "date"):
         return None
-    reading = style.reading(like.kind) or only_reading(like) or "usual"
+    reading = style.reading(like.kind) or like.only_reading or "usual"
     if (numbers := _read_checked(text, sample, like, reading, style)) is None:
         return None
     rest = np.flatnonzero(np.isnan(numbers) & text.is_not_null().to_numpy())
@@ -120,7 +120,7 @@ def _by_layouts(text: pl.Series, dressed: list[str], plain: int, style: Style) -
         tried.add(layout[0])
         if (values := _read_checked(unread, *layout, reading, style)) is not None:
             numbers[rest], rest = values, rest[np.isnan(values)]
-    if not only_reading(like):
+    if not like.only_reading:
         sample = _telling(text, numbers, first, reading) or sample
     return _like(sample, text, numbers, np.isfinite(numbers), reading, style)
 
@@ -152,7 +152,7 @@ def _samples(texts: list[str], style: Style) -> list[tuple[str, ParsedCell]]:
     units = [cell.unit for _, cell in samples]
     return sorted(
         samples,
-        key=lambda s: (-units.count(s[1].unit), not only_reading(s[1]), s[1].usual == s[1].other),
+        key=lambda s: (-units.count(s[1].unit), not s[1].only_reading, s[1].usual == s[1].other),
     )
 
 

@@ -3,13 +3,19 @@
 import re
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
+from typing import TypeVar
 
 from ...core.data.dates import EPOCH, LAST_MOMENT
+from ...core.types import Ints
+from ..options import has_year
 from .numbers import is_plain
 from .spellings import DATE_FIELDS, DATES, MONTH_NUMBERS, TIME
 from .style import ParsedCell, Style
 
 MICROSECONDS_A_DAY = 86_400_000_000
+LIKELY_YEARS = (1_800, 2_200)
+"""Outside these, digits that fit a date are more likely a number."""
+Year = TypeVar("Year", int, Ints)
 _MICROSECOND = timedelta(microseconds=1)
 # A leap year, so that a pattern with no year still has February 29.
 _NO_YEAR = " 2000"
@@ -65,7 +71,7 @@ def parse_date(text: str, style: Style) -> ParsedCell | None:
 def parse_formatted(text: str, style: Style) -> ParsedCell | None:
     """By the option `date_format`."""
     given, pattern = text, style.date_format or ""
-    if not re.search("%[YyGcx]", pattern):
+    if not has_year(pattern):
         text, pattern = text + _NO_YEAR, f"{pattern} %Y"
     try:
         moment, tags = datetime.strptime(text, pattern), ["formatted"]
@@ -84,10 +90,10 @@ def _is_written_in_full(number: str, moment: datetime, pattern: str) -> bool:
     """By strptime, 1000.1 is a month of %Y.%m, and 2.81 one of %m.%y."""
     written = moment.strftime(pattern)
     is_whole = number == written or ("%Y" in pattern and number == written.lstrip("0"))
-    return is_whole and 1_800 <= moment.year <= 2_200
+    return is_whole and LIKELY_YEARS[0] <= moment.year <= LIKELY_YEARS[1]
 
 
-def full_year(short: int, last_year: int) -> int:
+def full_year(short: Year, last_year: int) -> Year:
     return last_year - (last_year - short) % 100
 
 

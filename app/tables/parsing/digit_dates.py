@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from ...core.types import Floats
+from .dates import LIKELY_YEARS, full_year
 from .spellings import SERIAL, YYYYMMDD
 from .style import Style
 
@@ -13,7 +14,6 @@ _DIGITS_ONLY = re.compile(f"(%[{''.join(_WIDTHS)}])+")
 _SERIAL_OF_1970 = 25_569
 # From 1910 to 2199. Beyond them, a number is more likely something else.
 _SERIALS = (3_654, 109_574)
-_YEARS = (1_800, 2_200)
 _NO_END = 99_991_231
 
 
@@ -37,12 +37,14 @@ def days_by(numbers: Floats, pattern: str, last_year: int) -> Floats:
     rest, fields = np.where(valid, numbers, 0).astype(np.int64), {}
     for letter in reversed(pattern[1::2]):
         rest, fields[letter] = np.divmod(rest, 10 ** _WIDTHS[letter])
-    year = fields["Y"] if "Y" in fields else last_year - (last_year - fields.get("y", 0)) % 100
+    year = fields["Y"] if "Y" in fields else full_year(np.asarray(fields.get("y", 0)), last_year)
     month, day = fields.get("m", 1), fields.get("d", 1)
     hour, minute, second = (fields.get(letter, 0) for letter in "HMS")
     months = np.asarray(12 * (year - 1970) + month - 1).astype("datetime64[M]")
     start, end = (each.astype("datetime64[D]").astype(np.int64) for each in (months, months + 1))
-    valid &= (rest == 0) & (((year >= _YEARS[0]) & (year <= _YEARS[1])) | (numbers == _NO_END))
+    valid &= (rest == 0) & (
+        ((year >= LIKELY_YEARS[0]) & (year <= LIKELY_YEARS[1])) | (numbers == _NO_END)
+    )
     valid &= (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
     valid &= (hour < 24) & (minute < 60) & (second < 60)
     seconds = 86_400 * (start + day - 1) + 3_600 * hour + 60 * minute + second

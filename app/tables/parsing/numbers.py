@@ -79,10 +79,6 @@ def _leans(parts: NumberParts) -> bool:
     return "," not in parts.digits or unit not in (None, "%")
 
 
-def only_reading(cell: ParsedCell) -> Reading | None:
-    return "usual" if cell.other is None else "other" if cell.usual is None else None
-
-
 def is_plain(text: str) -> bool:
     """Whether a cast can read it, once its decimal mark is a point."""
     return bool(_PLAIN.fullmatch(text))

@@ -87,7 +87,7 @@ def _as_date(number: ParsedCell, style: Style) -> ParsedCell:
     if value is None or (style.na_values and listed_gaps(style).hold(value, "number")):
         return number
     days = days_of_digits(np.array([value]), style).item()
-    return number if math.isnan(days) else ParsedCell("date", ("date", "digits"), days, days)
+    return number if math.isnan(days) else ParsedCell("date", ("date",), days, days)
 
 
 def value_of(cell: ParsedCell, style: Style) -> float | None:

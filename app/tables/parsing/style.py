@@ -116,16 +116,24 @@ class ParsedCell(NamedTuple):
         unit: str | None = None,
     ) -> "ParsedCell | None":
         if usual != other:
-            only = "usual" if other is None else "other" if usual is None else None
+            only = _only_reading(usual, other)
             tags = (f"{kind}:{only or ('leaning' if leans else 'either')}", *tags)
         elif usual is None:
             return None
         return ParsedCell(kind, (kind, *tags), usual, other, unit)
 
+    @property
+    def only_reading(self) -> Reading | None:
+        return _only_reading(self.usual, self.other)
+
     def value(self, reading: Reading | None) -> float | None:
         """By this reading, or else by the only one that it has."""
         first, second = (self.other, self.usual) if reading == "other" else (self.usual, self.other)
         return second if first is None else first
+
+
+def _only_reading(usual: float | None, other: float | None) -> Reading | None:
+    return "usual" if other is None else "other" if usual is None else None
 
 
 BLANK, GAP = ParsedCell("blank", ()), ParsedCell("gap", ("gap",))

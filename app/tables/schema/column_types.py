@@ -1,6 +1,7 @@
 """From a column's cells to its type: a number, a date, a category, or nothing of use."""
 
 from collections import Counter
+from collections.abc import Collection
 
 import numpy as np
 
@@ -103,9 +104,8 @@ def levels_of(stats: ColumnStats) -> dict[str, str]:
     return levels
 
 
-def outcomes_of(stats: ColumnStats) -> list[Label]:
+def outcomes_of(found: Collection[str]) -> list[Label]:
     """A yes-or-no target's values, in the types that JSON would give them."""
-    found = list(levels_of(stats).values())
     levels = [text for text in found if parse_cell(text).kind != "gap"]
     if len(levels) == 1:  # Then None or a minus is the other outcome, and no gap.
         levels += [text for text in found if fold_text(text) in ("none", "-")][:1]

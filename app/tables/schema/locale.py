@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 
-from ..options import ReadOptions
 from ..parsing.scalar import parse_cell
 from ..parsing.style import Readable, Reading, Style
 from ..parsing.units import is_currency, unit_key
@@ -11,10 +10,7 @@ from .column_stats import ColumnStats
 from .scan import Scanner
 from .strays import Stray
 
-_REMEDY = {
-    "number": "set decimal to '.' or ','",
-    "date": "set day_first to true or false, or give date_format",
-}
+_REMEDY = {"number": "set decimal to '.' or ','", "date": "set day_first to true or false"}
 _MEANING = {
     ("number", "usual"): "a decimal point",
     ("number", "other"): "a decimal comma",
@@ -23,17 +19,9 @@ _MEANING = {
 }
 
 
-def settle(
-    scanner: Scanner, kinds: Mapping[str, Readable], options: ReadOptions
-) -> dict[str, Stray]:
-    """An option decides; else the model's memory, the column itself, or the rest of the table.
-
-    Gives the cells of each column that then read the wrong way.
-    """
+def settle(scanner: Scanner, kinds: Mapping[str, Readable]) -> None:
+    """An option decides; else the model's memory, the column itself, or the rest of the table."""
     column_stats, styles = scanner.column_stats, scanner.styles
-    # A later caller need not know how the training table wrote its decimals.
-    remembered = (key for key, kind in kinds.items() if kind == "number" and styles[key].decimal)
-    lenient = set(() if options.decimal else remembered)
     shown = cache(partial(_shown_by_table, scanner))
     misread = {}
     for key, kind in kinds.items():
@@ -44,12 +32,6 @@ def settle(
         if reading and stats.readings - {reading}:
             misread[key] = styles[key]
     scanner.scan(misread)
-    found = {
-        key: _contrary(scanner, key, kind, lenient=key in lenient)
-        for key, kind in kinds.items()
-        if not column_stats[key].is_plain or styles[key].decimal == ","
-    }
-    return {key: stray for key, stray in found.items() if stray}
 
 
 def writes_commas(scanner: Scanner, kinds: Mapping[str, Readable]) -> bool:
@@ -110,17 +92,21 @@ def _shown_by_table(scanner: Scanner, kind: Readable, by_unused_columns: bool) -
     }
 
 
-def _contrary(scanner: Scanner, key: str, kind: Readable, *, lenient: bool) -> Stray | None:
+def contrary_cells(scanner: Scanner, key: str, kind: Readable, *, lenient: bool) -> list[Stray]:
+    """Those that read only the other way. A column that nothing has settled is refused."""
     stats, reading = scanner.column_stats[key], scanner.styles[key].reading(kind)
+    if stats.is_plain and reading != "other":
+        return []
     doubtful = _doubts(stats, kind)
     if reading is None and doubtful:
-        complaint = f"which reads two ways, and nothing settles it. Please {_REMEDY[kind]}."
+        remedy = _REMEDY[kind] + ", or give date_format" * (kind == "date")
+        complaint = f"which reads two ways, and nothing settles it. Please {remedy}."
         raise scanner.refuse(key, stats.first(doubtful[0]), complaint, f"ambiguous_{kind}")
     contrary = f"{kind}:{'other' if reading == 'usual' else 'usual'}"
     if reading is None or not stats.count(contrary) or (lenient and not doubtful):
-        return None
+        return []
     remedy = "Write its cells all one way"
     if not stats.count(f"{kind}:{reading}"):
-        remedy += f", {_REMEDY[kind].partition(', or')[0]}"
+        remedy += f", {_REMEDY[kind]}"
     complaint = f"but the column is read with {_MEANING[kind, reading]}"
-    return Stray(contrary, complaint, remedy, code=f"ambiguous_{kind}")
+    return [Stray(contrary, complaint, remedy, code=f"ambiguous_{kind}")]

@@ -42,7 +42,7 @@ def settle_labels(
 ) -> tuple[tuple[Label, Label], list[Notice]]:
     """A yes-or-no target's two values. Under `stray: skip`, a few others are gaps."""
     stats, notices = scanner.column_stats[key], []
-    labels = column_types.outcomes_of(stats)
+    labels = column_types.outcomes_of(column_types.levels_of(stats).values())
     if options.skips and len(labels) > 2:
         counts: Counter[str] = Counter()
         for text, count in stats.spellings.items():
@@ -50,8 +50,8 @@ def settle_labels(
         *strays, second, first = sorted(labels, key=lambda label: counts[label_key(label)])
         odd = sum(counts[label_key(label)] for label in strays)
         if stats.are_few(odd) and odd < counts[label_key(second)]:
-            stats.spellings = dict.fromkeys(map(label_text, (first, second)), 1)
-            labels, name = column_types.outcomes_of(stats), scanner.table.header.names[key]
+            labels = column_types.outcomes_of([label_text(first), label_text(second)])
+            name = scanner.table.header.names[key]
             finding = f"{quote(name)} has {listing(strays, 3)} beside its two outcomes."
             message = f"{finding} {became_gaps(odd)}"
             notices.append(Notice("stray_cell", message, name, total=odd))

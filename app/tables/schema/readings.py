@@ -21,14 +21,19 @@ def settle_readings(
     styles = scanner.styles
     for key, kind in kinds.items():
         if styles[key].type is None:
-            styles[key] = _typed(scanner, key, kind)
+            styles[key] = typed_style(scanner, key, kind)
+    # A later caller need not know how the training table wrote its decimals.
+    remembered = (key for key, kind in kinds.items() if kind == "number" and styles[key].decimal)
+    lenient = set(() if options.decimal else remembered)
+    locale.settle(scanner, kinds)
+    found = {k: locale.contrary_cells(scanner, k, kinds[k], lenient=k in lenient) for k in kinds}
     notices = []
-    for key, stray in locale.settle(scanner, kinds, options).items():
-        notices += settle_strays(scanner, key, [stray], handling)
+    for key, strays in found.items():
+        notices += settle_strays(scanner, key, strays, handling)
     return notices
 
 
-def _typed(scanner: Scanner, key: str, kind: Readable) -> Style:
+def typed_style(scanner: Scanner, key: str, kind: Readable) -> Style:
     stats, style = scanner.column_stats[key], scanner.styles[key]
     if kind == "number":
         return style._replace(type=kind, day_first=None, digits=None, date_format=None)

@@ -32,7 +32,9 @@ def settle_totals(
     labelled = {key for key, stats in scanner.column_stats.items() if _has_label(stats)}
     found: list[Found] = []
     if measures and scanner.table.is_file:
-        first, last = (values_of(measures, scanner.cache, scanner.parts[end]) for end in (0, -1))
+        parts = scanner.parts
+        first = values_of(measures, scanner.cache, parts[0])
+        last = values_of(measures, scanner.cache, parts[-1]) if len(parts) > 1 else first
         sums = _column_sums(scanner, measures)
         last_cells = (
             cell for row in scanner.table.last_rows[-3:] for cell in row if cell[:1].isalpha()
