@@ -1,4 +1,4 @@
-"""The command line: `slopewise serve` and `slopewise train`."""
+"""The command line: `slopewise serve`, `train` and `backup`."""
 
 import json
 import os
@@ -14,12 +14,14 @@ import click
 
 from . import __version__
 from .core import progress
-from .core.errors import SlopewiseError
+from .core.errors import SlopewiseError, counted
 from .core.options import choices
 from .logs import log_config
+from .registry.backups import back_up
 from .registry.database import Database
-from .registry.repository import Repository
+from .registry.repository import Origin, Repository
 from .services.allocator import tune_memory
+from .services.cores import use_threads
 from .services.fitting import Recipe, fit_files
 from .services.requests import TRAIN_FILE
 from .services.scratch import Scratch
@@ -63,7 +65,9 @@ def serve(**flags: Any) -> None:
         )
     if settings.database == "memory" and settings.workers > 1:
         raise SlopewiseError("Workers cannot share a registry in memory. Use one, or a database.")
-    Database(settings.database).close()  # Fail now, in one line, and not in each worker.
+    # Fail now, in one line, and not in each worker.
+    Database(settings.database).close()
+    Scratch(settings.temp_dir).close()
     os.environ["SLOPEWISE_DATABASE"] = settings.database
     with ExitStack() as stack:
         if settings.workers > 1:
@@ -80,7 +84,7 @@ def serve(**flags: Any) -> None:
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            http=f"{__package__}.api.protocol:OnePacketProtocol",
+            http=f"{__package__}.api.protocol:Connection",
             ws="none",
             # Longer than proxies keep an idle connection, or they may reuse one as it closes.
             timeout_keep_alive=75,
@@ -127,9 +131,11 @@ def train(files: list[Path], database: str | None, scheduler: str | None, **flag
     pairs = [(name, value) for name, values in listed.items() for value in values]
     recipe = Recipe.for_files(TRAIN_FILE.from_text(pairs))
     tune_memory()
+    use_threads(settings.threads)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         repository = Repository(stack.enter_context(closing(Database(settings.database))))
+        origin = Origin(requested_at, repository.latest_tick())
         folder = stack.enter_context(closing(Scratch(settings.temp_dir))).folder
         runner = None
         if scheduler := scheduler or settings.scheduler:
@@ -139,7 +145,20 @@ def train(files: list[Path], database: str | None, scheduler: str | None, **flag
         table_limits = settings.table_limits(unpacked_bytes=sys.maxsize)
         with _progress_bar():
             draft = fit_files(_expand(files), recipe, table_limits, folder, settings.limits, runner)
-        click.echo(json.dumps(repository.add(draft, requested_at), indent=2))
+        click.echo(json.dumps(repository.add(draft, origin), indent=2))
+
+
+@slopewise.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--database", metavar="URL", help="[default: sqlite:///slopewise.db]")
+def backup(file: Path, database: str | None) -> None:
+    """Copy a SQLite registry to FILE. The servers may go on writing to it.
+
+    To restore, stop them and copy FILE over the registry.
+    """
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    versions = back_up(_settings(database=database).database, file)
+    click.echo(f"Backed up {counted(versions, 'version')} to {file}.")
 
 
 def _expand(paths: list[Path]) -> list[Path]:

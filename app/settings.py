@@ -45,6 +45,7 @@ class Settings(BaseSettings):
     scheduler: str | None = None
     temp_dir: Path | None = None
     training_processes: PositiveInt = 1
+    threads: PositiveInt | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     api_key: CommaList = Field([], repr=False)
@@ -53,16 +54,24 @@ class Settings(BaseSettings):
     cors_origins: CommaList = []
 
     max_body_bytes: ByteSize = ByteSize(64 * MIB)
+    max_answer_bytes: ByteSize = ByteSize(256 * MIB)
     max_upload_bytes: ByteSize = ByteSize(TableLimits.unpacked_bytes)
     max_xlsx_bytes: ByteSize = ByteSize(TableLimits.xlsx_bytes)
     max_quantile_bytes: ByteSize = ByteSize(Limits.quantile_bytes)
     max_terms: PositiveInt = Limits.terms
     max_iterations: PositiveInt = Limits.iterations
     max_training_seconds: PositiveFloat = 3_600
+    max_idle_seconds: PositiveFloat = 30
     max_trainings_waiting: int = Field(32, ge=0)
     max_held_memory_bytes: ByteSize = ByteSize(512 * MIB)
     max_held_disk_bytes: ByteSize = ByteSize(32 * GIB)
     max_loaded_bytes: ByteSize = ByteSize(256 * MIB)
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _not_a_service_link(cls, port: Any) -> Any:
+        """Kubernetes sets SLOPEWISE_PORT to the address of a Service that is named slopewise."""
+        return cls.model_fields["port"].default if str(port).startswith("tcp://") else port
 
     @field_validator("root_path")
     @classmethod

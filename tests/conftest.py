@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run the stress trials at full size")
     parser.addoption(
-        "--require-services", action="store_true", help="fail without PostgreSQL or Chromium"
+        "--require-services", action="store_true", help="fail where a test would skip for a program"
     )
 
 

@@ -29,16 +29,18 @@ class Access:
         self._local_only = settings.auth == "on" and not settings.has_keys
         self._origins = {origin.rstrip("/").encode() for origin in settings.cors_origins}
 
-    def check(self, scope: Scope, path: str, headers: Headers) -> None:
+    def check(self, scope: Scope, path: str, headers: Headers) -> bool:
+        """Whether the caller may do everything."""
         if b"origin" in headers:
             self._check_origin(headers)
         if self._has_keys:
-            self._check_key(scope["method"], path, headers.get(b"authorization", b""))
-        elif self._local_only and not (_is_local(scope, headers) or OPEN_PATHS.fullmatch(path)):
+            return self._check_key(scope["method"], path, headers.get(b"authorization", b""))
+        if self._local_only and not (_is_local(scope, headers) or OPEN_PATHS.fullmatch(path)):
             raise ForbiddenError(
                 "With no key set, only callers on this machine are served, and not through a "
                 "proxy. Set SLOPEWISE_API_KEY on the server."
             )
+        return True
 
     def _check_origin(self, headers: Headers) -> None:
         origin = headers[b"origin"]
@@ -51,16 +53,19 @@ class Access:
                 "SLOPEWISE_CORS_ORIGINS."
             )
 
-    def _check_key(self, method: str, path: str, authorization: bytes) -> None:
+    def _check_key(self, method: str, path: str, authorization: bytes) -> bool:
         scheme, _, key = authorization.partition(b" ")
         key = key.strip() if scheme.lower() == b"bearer" else b""
-        if any(compare_digest(key, known) for known in self._full) or OPEN_PATHS.fullmatch(path):
-            return
+        if any(compare_digest(key, known) for known in self._full):
+            return True
+        if OPEN_PATHS.fullmatch(path):
+            return False
         if not any(compare_digest(key, known) for known in self._reading):
             problem = "The key is not known" if key else "A key is needed"
             raise UnauthorizedError(f"{problem}. Send it as 'Authorization: Bearer KEY'.")
         if not only_reads(method, path):
             raise ForbiddenError("This key may only read and predict. Use one that may write.")
+        return False
 
 
 def _is_local(scope: Scope, headers: Headers) -> bool:

@@ -9,7 +9,6 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from starlette.exceptions import HTTPException
-from starlette.middleware.errors import ServerErrorMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from .. import __version__
@@ -25,6 +24,7 @@ _DESCRIPTION = """Train regression models from posted data, and ask them for pre
 Press **Try it out** and **Execute** from the top down: the first example trains `house`, which the
 others use. If the server has keys, give yours under **Authorize**.
 With a spreadsheet, [the web page](./) is easier."""
+_EXPOSED = "Inference-Header-Content-Length Location Retry-After X-Model-Id X-Request-Id".split()
 
 
 class Application(FastAPI):
@@ -47,12 +47,10 @@ class Application(FastAPI):
             self.mount(path, files)
         self.add_exception_handler(HTTPException, errors.on_routing_error)
         self.add_exception_handler(RequestValidationError, errors.on_bad_parameter)
-        self._outermost = self._wrap(self.build_middleware_stack())
+        self.add_exception_handler(Exception, errors.pass_on)
+        self._outermost = self._wrap(Front(super().__call__, settings))
 
-    def _wrap(self, stack: ASGIApp) -> ASGIApp:
-        # Front answers for every error, so it takes the place of the layer that would.
-        assert isinstance(stack, ServerErrorMiddleware)
-        front = Front(stack.app, self.settings)
+    def _wrap(self, front: Front) -> ASGIApp:
         if not self.settings.cors_origins:
             return front.__call__
         return CORSMiddleware(
@@ -60,11 +58,10 @@ class Application(FastAPI):
             allow_origins=[origin.rstrip("/") for origin in self.settings.cors_origins],
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=["Location", "Retry-After", "X-Model-Id", "X-Request-Id"],
+            expose_headers=_EXPOSED,
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scope["app"] = self
         await self._outermost(scope, receive, send)
 
     def openapi(self) -> dict[str, Any]:

@@ -3,26 +3,14 @@
 from typing import Annotated
 
 from fastapi import Depends, Path, Request
-from starlette.types import Receive, Scope
 
 from ..services.container import Services
-
-
-class Call:
-    """A request, with no more made of it than the busiest routes can afford."""
-
-    __slots__ = ("headers", "receive", "scope", "services")
-
-    def __init__(self, scope: Scope, receive: Receive, headers: dict[bytes, bytes]) -> None:
-        self.scope, self.receive, self.headers = scope, receive, headers
-        self.services: Services = scope["state"]["services"]
-
-    def location(self, path: str) -> dict[str, str]:
-        return {"Location": self.scope["root_path"] + path}
+from .call import Call
 
 
 async def _call(request: Request) -> Call:
-    return Call(request.scope, request.receive, dict(request.scope["headers"]))
+    call: Call = request.state.call
+    return call
 
 
 async def _services(request: Request) -> Services:

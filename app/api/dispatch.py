@@ -1,65 +1,85 @@
-"""Answers a request about a model on the event loop, a thread or a process, by its size."""
+"""Builds an answer on the event loop, a thread or a process, by its size and that of its body."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from anyio import to_thread
-from fastapi import Response
-from starlette.requests import ClientDisconnect
 
+from ..core.errors import NoRoomError
+from ..services.answers import Answer, to_file_if_large
 from ..services.prediction import Served, TableBody
-from ..services.scratch import Body, Workspace
+from ..services.scratch import Body, size_of
 from .bodies import read_body
-from .context import Call
+from .call import Call
 
+R = TypeVar("R")
 _TINY_BYTES, _SMALL_BYTES = 16 * 2**10, 4 * 2**20
 # Bytes of body times the model's terms: a rough measure of the work, with every option on.
 _ON_THE_LOOP, _ON_A_THREAD = 400_000, 200_000_000
-
-
-class JsonBytes(Response):
-    """JSON that is already encoded, without the time that Response takes to work out headers."""
-
-    status_code = 200
-    background = None
-
-    def __init__(self, body: bytes) -> None:
-        self.body = body
-        self.raw_headers = [
-            (b"content-type", b"application/json"),
-            (b"content-length", b"%d" % len(body)),
-        ]
+# What an answer may take before the budget is asked. Only a few are built at once in each place.
+_LOOP_ROOM, THREAD_ROOM, _PROCESS_ROOM = 2**18, 8 * 2**20, 32 * 2**20
 
 
 async def answer(
-    call: Call, served: Served, work: Callable[[Body], bytes], *, may_stall: bool = False
-) -> bytes:
+    call: Call, served: Served, work: Callable[[Body, int], Answer], *, may_stall: bool = False
+) -> Answer:
+    """`work` takes the body, and the most bytes that its answer may have."""
     services, terms = call.services, served.model.design.width
-    length = int(call.headers.get(b"content-length", 0))
+    length, most = int(call.headers.get(b"content-length", 0)), services.settings.max_answer_bytes
     tiny = 0 < length <= _TINY_BYTES and length <= services.settings.max_body_bytes
+    body: Body
     if tiny and not may_stall and b"content-encoding" not in call.headers:
-        body = b""
-        while len(body) < length:
-            message = await call.receive()
-            if message["type"] == "http.disconnect":
-                raise ClientDisconnect
-            body += message["body"]
+        body = await call.receive_body()
+        while call.has_more:
+            body += await call.receive_body()
         if length * terms <= _ON_THE_LOOP:
-            return work(body)
-        return await to_thread.run_sync(work, body)
-    async with Workspace(services.scratch) as workspace:
-        large = await read_body(call, workspace, min(_SMALL_BYTES, _ON_A_THREAD // terms))
-        if isinstance(large, bytes):
-            return await to_thread.run_sync(work, large)
-        return await services.batches.run(partial(work, large))
+            try:
+                return work(body, _LOOP_ROOM if most > _LOOP_ROOM else most)
+            except NoRoomError:
+                pass
+    else:
+        body = await read_body(call, min(_SMALL_BYTES, _ON_A_THREAD // terms))
+    if isinstance(body, bytes):
+        with suppress(NoRoomError):
+            room = min(THREAD_ROOM, most)
+            return await to_thread.run_sync(work, body, room, limiter=services.threads)
+    return await _in_a_process(call, partial(work, body), size_of(body))
 
 
-async def answer_from_table(call: Call, work: Callable[[TableBody], bytes]) -> bytes:
+async def answer_from_table(call: Call, work: Callable[[TableBody, int], Answer]) -> Answer:
     """Always in another process: a small file can unpack to a large table, or crash its reader."""
+    settings, path = call.services.settings, await read_body(call, in_memory=-1)
+    assert isinstance(path, Path)
+    body = TableBody(path, settings.table_limits(settings.max_body_bytes))
+    return await _in_a_process(call, partial(work, body), size_of(path))
+
+
+async def finding_room(
+    call: Call, build: Callable[[int], Awaitable[R]], room: int, held: int = 0
+) -> R:
+    """Build within `room`, or else within as much of the memory budget as it proves to need."""
     services = call.services
-    async with Workspace(services.scratch) as workspace:
-        path = await read_body(call, workspace, in_memory=-1)
-        assert isinstance(path, Path)
-        limits = services.settings.table_limits(services.settings.max_body_bytes)
-        return await services.batches.run(partial(work, TableBody(path, limits)))
+    most = services.settings.max_answer_bytes
+    while True:
+        try:
+            return await build(min(room, most))
+        except NoRoomError as error:
+            if error.size > most:
+                raise error.past(most) from None
+            room = error.size
+        call.workspace.hold(services.memory, held + room)
+
+
+async def _in_a_process(call: Call, work: Callable[[int], Answer], body_bytes: int) -> Answer:
+    lane, file = call.services.batches, call.workspace.folder / "answer"
+    call.workspace.hold(call.services.memory, body_bytes)
+
+    def build(room: int) -> Awaitable[Answer]:
+        return lane.run_in_turn(partial(to_file_if_large, work, room, file))
+
+    with call.while_connected():
+        async with lane.turn:
+            return await finding_room(call, build, _PROCESS_ROOM + body_bytes, body_bytes)

@@ -31,13 +31,18 @@ _STATUSES = {
     errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
     MethodNotAllowedError: 405,
+    errors.IdleError: 408,
     errors.ConflictError: 409,
     errors.TooLargeError: 413,
     errors.UnsupportedError: 415,
     errors.InvalidInputError: 422,
     errors.UnavailableError: 503,
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    503: {"Retry-After": "2"},
+}
 
 
 def problem_of(error: SlopewiseError) -> Problem:
@@ -77,3 +82,8 @@ async def on_bad_parameter(_request: Request, error: Exception) -> Response:
     assert isinstance(error, RequestValidationError)
     first = error.errors()[0]
     raise errors.bad_option(f"{quote(first['loc'][-1])} is not valid: {first['msg']}.")
+
+
+async def pass_on(_request: Request, error: Exception) -> Response:
+    """To `Front`, which answers for every error. Starlette would send a bare 500 first."""
+    raise error

@@ -9,9 +9,8 @@ from python_multipart.exceptions import FileError, FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 
 from ..core.errors import InvalidInputError, UnavailableError
-from ..services.scratch import Workspace
 from .bodies import chunks
-from .context import Call
+from .call import Call
 
 _USAGE = "Send a multipart form with one file in the field 'file', as curl -F file=@table.csv does."
 
@@ -29,14 +28,21 @@ class Upload:
         return digest.hexdigest()
 
 
-async def read_upload(call: Call, workspace: Workspace) -> Upload:
-    services = call.services
+async def read_upload(call: Call) -> Upload:
+    services, workspace = call.services, call.workspace
     kind, parameters = parse_options_header(call.headers.get(b"content-type", b""))
     if kind.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
         raise InvalidInputError(f"The body is not a multipart form. {_USAGE}")
     fields: list[Field] = []
     paths: list[Path] = []
     ended: list[bool] = []
+    size = in_memory = 0
+
+    def on_field(field: Field) -> None:
+        nonlocal in_memory
+        fields.append(field)
+        in_memory += len(field.field_name or b"") + len(field.value or b"")
+        workspace.hold(services.memory, in_memory)
 
     def on_file(file: File) -> None:
         if file.field_name != b"file" or paths:
@@ -56,14 +62,14 @@ async def read_upload(call: Call, workspace: Workspace) -> Upload:
     try:
         parser = FormParser(
             "multipart/form-data",
-            fields.append,
+            on_field,
             on_file,
             lambda: ended.append(True),
             parameters[b"boundary"],
             config=config,
         )
-        most = services.settings.max_upload_bytes
-        async for chunk in chunks(call, most, workspace, services.disk):
+        async for chunk in chunks(call, services.settings.max_upload_bytes):
+            workspace.hold(services.disk, size := size + len(chunk))
             parser.write(chunk)
         pairs = [((f.field_name or b"").decode(), (f.value or b"").decode()) for f in fields]
     except FileError:

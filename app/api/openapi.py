@@ -48,8 +48,9 @@ _MEANINGS = {
     401: "The key is absent or wrong.",
     403: "The key, the caller or the page may not do this.",
     404: "There is no such thing.",
+    408: "The body stopped arriving.",
     409: "Its present state forbids this.",
-    413: "The body is too large.",
+    413: "The body, or its answer, is too large.",
     415: "The Content-Encoding is not gzip.",
     422: "The input is not valid, or has no answer.",
     503: "The server is busy, or its database is away.",
@@ -128,8 +129,10 @@ def complete(document: Json) -> None:
 def _errors(path: str, method: str, operation: Json) -> list[int]:
     if OPEN_PATHS.fullmatch(path):
         return [403]
-    statuses = [401, 403, 503] + [404] * ("{" in path) + [409] * (method == "delete")
-    statuses += [413, 415] * ("requestBody" in operation)
+    may_conflict = method == "delete" or "201" in operation["responses"]
+    is_paged = any(each["name"] == "limit" for each in operation.get("parameters", ()))
+    statuses = [401, 403, 503] + [404] * ("{" in path) + [409] * may_conflict
+    statuses += [408, 413, 415] if "requestBody" in operation else [413] * is_paged
     if "requestBody" in operation or "parameters" in operation:
         statuses.append(400 if path.startswith("/v2") else 422)
     return sorted(statuses)

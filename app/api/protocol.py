@@ -1,52 +1,131 @@
-"""uvicorn's HTTP protocol, with each small answer sent as one packet."""
+"""uvicorn's HTTP protocol, made to bear with real clients and to drop those that stall.
+
+uvicorn takes such a class, but does not document its insides, so pyproject.toml bounds its version.
+"""
 
 import asyncio
+import socket
+from contextlib import suppress
 from typing import Any, cast
 
+import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-_WORTH_JOINING = 16 * 2**10
-_waiting: list["_JoinedWrites"] = []
+from .outlet import Outlet
+
+_MOST_HEAD_BYTES = 2**18
+_UNSENT_BYTES = 2**17
+_PROBE_SECONDS = 0.1
 
 
-class OnePacketProtocol(HttpToolsProtocol):
-    """uvicorn writes a head and a body apart. The extra write costs as much as a prediction."""
+class Connection(HttpToolsProtocol):
+    _head_bytes = 0
+    _waited = 0.0
+    _last_cycle: object = None
+    _is_stopping = _is_half_closed = False
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(cast(asyncio.Transport, _JoinedWrites(transport, self.loop)))
+        self._outlet, self._socket = (
+            Outlet(transport, self.loop),
+            transport.get_extra_info("socket"),
+        )
+        super().connection_made(cast(asyncio.Transport, self._outlet))
+        # The kernel would take megabytes, and a slow reader would seem to read nothing for long.
+        with suppress(OSError):
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
+        self._idle_seconds = self.app_state["services"].settings.max_idle_seconds
+        self._step = min(self._idle_seconds / 4, 1)
+        self._watch = self.loop.call_later(self._step, self._look)
 
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._watch.cancel()
+        super().connection_lost(exc)
 
-class _JoinedWrites:
-    """Holds small writes until the event loop's next turn."""
+    def data_received(self, data: bytes) -> None:
+        self._unset_keepalive_if_required()
+        before = self.cycle
+        while data:
+            try:
+                self.parser.feed_data(data)
+                break
+            except httptools.HttpParserUpgrade as upgrade:
+                data = self._without_upgrade(data[upgrade.args[0] :])
+            except httptools.HttpParserError:
+                self.send_400_response("This is not a valid HTTP/1.1 request.")
+                return
+        if self.cycle is before and self._awaits_head():
+            self._head_bytes += len(data)
+            if self._head_bytes > _MOST_HEAD_BYTES:
+                self.send_400_response("The request's headers are too long.")
+        else:
+            self._head_bytes = 0
 
-    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
-        self._transport, self._loop, self._held = transport, loop, b""
-        self.is_closing = transport.is_closing
+    def _should_upgrade(self) -> bool:
+        """Asked of each request for an upgrade. With this answer, uvicorn leaves it to us."""
+        return True
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
+    def _without_upgrade(self, rest: bytes) -> bytes:
+        """The request again, to be served as HTTP/1.1. The parser has taken it to have no body."""
+        kept = [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
+        if len(kept) == len(self.headers):
+            self.send_400_response("This server is not a proxy.")
+            return b""
+        version = self.parser.get_http_version().encode()
+        line = b"%s %s HTTP/%s" % (self.parser.get_method(), self.url, version)
+        self.parser = httptools.HttpRequestParser(self)
+        return b"\r\n".join([line, *kept, b"", rest])
 
-    def write(self, data: bytes) -> None:
-        if len(data) > _WORTH_JOINING:
-            self.flush()
-            self._transport.write(data)
+    def eof_received(self) -> Any:
+        """The client has either left, or only finished sending and still waits for its answer."""
+        if self._awaits_head() or (self.cycle.more_body and not self.pipeline):
+            self.transport.close()
+        elif not self._is_half_closed:
+            self._is_half_closed = True
+            self.loop.call_later(_PROBE_SECONDS, self._probe)
+        return True
+
+    def _probe(self) -> None:
+        """A client that has left resets the connection when it is sent anything."""
+        if self.transport.is_closing():
             return
-        if not self._held:
-            if not _waiting:
-                self._loop.call_soon(_flush_all)
-            _waiting.append(self)
-        self._held += data
+        if self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+            self.transport.abort()
+            return
+        if not (self.pipeline or self.cycle.response_started):
+            self._outlet.begin_answer()
+        self.loop.call_later(_PROBE_SECONDS, self._probe)
 
-    def close(self) -> None:
-        self.flush()
-        self._transport.close()
+    def on_response_complete(self) -> None:
+        if self._is_half_closed and not self.pipeline:
+            self.transport.close()
+        super().on_response_complete()
 
-    def flush(self) -> None:
-        held, self._held = self._held, b""
-        if held and not self._transport.is_closing():
-            self._transport.write(held)
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        if not self._is_stopping:
+            self._waited = 0
 
+    def shutdown(self) -> None:
+        self._is_stopping = True
+        super().shutdown()
 
-def _flush_all() -> None:
-    while _waiting:
-        _waiting.pop().flush()
+    def _awaits_head(self) -> bool:
+        return self.cycle is None or self.cycle.response_complete
+
+    def _look(self) -> None:
+        """Count the time that the client has kept us waiting. The application times the body."""
+        is_between_requests = self.timeout_keep_alive_task is not None
+        is_waiting = self.transport.get_write_buffer_size() > 0 or (
+            self._awaits_head() and not is_between_requests
+        )
+        if self._is_stopping:  # Now progress buys no more time, or a trickle could last for ever.
+            is_receiving = self.cycle is not None and self.cycle.more_body
+            self._waited += self._step * (is_waiting or is_receiving)
+        elif is_waiting and (self.cycle is self._last_cycle):
+            self._waited += self._step
+        else:
+            self._waited, self._last_cycle = 0, self.cycle
+        if self._waited >= self._idle_seconds:
+            self.transport.abort()
+        else:
+            self._watch = self.loop.call_later(self._step, self._look)

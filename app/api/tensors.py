@@ -1,24 +1,22 @@
 """Between the Open Inference Protocol's tensors and the shapes that `x` takes."""
 
+import base64
 import io
 import math
 import struct
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, NotRequired
+from typing import Any
 
 import msgspec
 import numpy as np
-from typing_extensions import TypedDict
 
 from ..core.data.dates import iso_date
-from ..core.errors import InvalidInputError, quote
+from ..core.errors import InvalidInputError, listing, quote
 from ..core.text import fold_text
-from ..services.answers import encode
-from ..services.prediction import PLAIN, Served
-from ..services.scratch import Body, contents
-from ..tables.formats.json_documents import parse_object
+from ..core.types import Floats
+from ..services.prediction import Served
 
-_OUTPUT = "predict"
 _DTYPES = {
     "BOOL": "?",
     **{f"FP{bits}": f"<f{bits // 8}" for bits in (16, 32, 64)},
@@ -26,56 +24,31 @@ _DTYPES = {
     **{f"UINT{bits}": f"<u{bits // 8}" for bits in (8, 16, 32, 64)},
     "BYTES": "O",
 }
-REQUEST_SCHEMA = {
+INPUT_SCHEMA = {
     "type": "object",
-    "required": ["inputs"],
+    "required": ["name", "shape", "datatype"],
     "properties": {
-        "id": {"type": "string"},
-        "inputs": {
-            "type": "array",
-            "items": {
-                "type": "object",
-                "required": ["name", "shape", "datatype"],
-                "properties": {
-                    "name": {"type": "string"},
-                    "shape": {"type": "array", "items": {"type": "integer"}},
-                    "datatype": {"type": "string", "enum": list(_DTYPES)},
-                    "data": {"type": "array", "items": {}},
-                },
-            },
-        },
+        "name": {"type": "string"},
+        "shape": {"type": "array", "items": {"type": "integer"}},
+        "datatype": {"type": "string", "enum": list(_DTYPES)},
+        "parameters": {"type": "object"},
+        "data": {"type": "array", "items": {}},
     },
 }
-
-
-class Tensor(TypedDict):
-    name: str
-    datatype: str
-    shape: list[int]
-    data: NotRequired[list[float]]
-
-
-class ModelMetadata(TypedDict):
-    name: str
-    versions: list[str]
-    platform: str
-    inputs: list[Tensor]
-    outputs: list[Tensor]
-
-
-class Inference(TypedDict):
-    model_name: str
-    model_version: str
-    id: NotRequired[str]
-    parameters: NotRequired[dict[str, str]]
-    outputs: list[Tensor]
+# MLServer's content types. Its client sends pd_json for a column of text that has a gap.
+_DECODERS: dict[str, Callable[[str], Any]] = {
+    "base64": lambda text: base64.b64decode(text, validate=True).decode(),
+    "pd_json": msgspec.json.decode,
+}
+_OF_INPUTS, _OF_REQUESTS = ("np", "str", "datetime", *_DECODERS), ("np", "str", "pd")
 
 
 class _Parameters(msgspec.Struct):
     binary_data_size: int | None = None
+    content_type: str | None = None
 
 
-class _Input(msgspec.Struct):
+class Input(msgspec.Struct):
     name: str
     shape: list[int]
     datatype: str
@@ -83,64 +56,43 @@ class _Input(msgspec.Struct):
     parameters: _Parameters | None = None
 
 
-class _Output(msgspec.Struct):
-    name: str
-
-
-class _Request(msgspec.Struct):
-    inputs: list[_Input]
-    id: str | None = None
-    outputs: list[_Output] | None = None
-
-
-def metadata(served: Served) -> ModelMetadata:
-    inputs = [
-        Tensor(name=f.name, datatype="FP64" if f.type == "number" else "BYTES", shape=[-1, 1])
-        for f in served.model.features
-    ]
-    return ModelMetadata(
-        name=served.identity.name,
-        versions=[str(served.identity.version)],
-        platform="slopewise",
-        inputs=inputs,
-        outputs=[Tensor(name=_OUTPUT, datatype="FP64", shape=[-1, 1])],
-    )
-
-
-def infer(served: Served, json_length: bytes, body: Body) -> bytes:
-    """With binary tensors, the body is `json_length` bytes of JSON and then their data."""
-    data = contents(body)
-    if json_length and not (json_length.isdigit() and len(json_length) < 12):
-        raise InvalidInputError("Inference-Header-Content-Length must be a number of bytes.")
-    end = int(json_length or len(data))
-    try:
-        request = msgspec.convert(parse_object(data[:end]), _Request)
-    except msgspec.ValidationError as error:
-        raise InvalidInputError(f"The request is malformed: {str(error)[:120]}.") from None
-    for output in request.outputs or []:
-        if output.name != _OUTPUT:
-            raise InvalidInputError(f"There is no output {quote(output.name)}. Use '{_OUTPUT}'.")
-    binary = io.BytesIO(data)
-    binary.seek(end)
-    tensors = {each.name: _values(each, binary) for each in request.inputs}
-    if binary.read(1) or len(tensors) < len(request.inputs):
+def as_x(inputs: Sequence[Input], binary: io.BytesIO, served: Served, content_type: Any) -> Any:
+    _check_content_type(content_type, _OF_REQUESTS, "The request")
+    tensors = {each.name: _decoded(each, _values(each, binary)) for each in inputs}
+    if binary.read(1) or len(tensors) < len(inputs):
         raise InvalidInputError("An input is given twice, or binary data belongs to no input.")
-
-    prediction = served.predict_x(_as_x(tensors, served), PLAIN)
-    predictions: Any = prediction.values
-    tensor = Tensor(name=_OUTPUT, datatype="FP64", shape=[len(predictions), 1], data=predictions)
-    name, version = served.identity
-    answer = Inference(model_name=name, model_version=str(version), outputs=[tensor])
-    if request.id is not None:
-        answer["id"] = request.id
-    if prediction.notices:
-        answer["parameters"] = {
-            "warnings": " ".join(f"{n.code}: {n.message}" for n in prediction.notices)
-        }
-    return encode(answer)
+    return _arranged(tensors, served, is_frame=content_type == "pd")
 
 
-def _values(tensor: _Input, binary: io.BytesIO) -> np.ndarray[Any, Any]:
+def pack(values: Floats | Sequence[str | None]) -> bytes:
+    if isinstance(values, np.ndarray):
+        return values.astype(_DTYPES["FP64"], copy=False).tobytes()
+    texts = ((value or "").encode() for value in values)
+    return b"".join(struct.pack("<I", len(text)) + text for text in texts)
+
+
+def _check_content_type(given: Any, known: Sequence[str], subject: str) -> None:
+    if given and given not in known:
+        raise InvalidInputError(
+            f"{subject} has the content_type {quote(given)}. Use {listing(known)}, or none."
+        )
+
+
+def _decoded(tensor: Input, values: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    if not (kind := tensor.parameters and tensor.parameters.content_type):
+        return values
+    subject = f"The input {quote(tensor.name)}"
+    _check_content_type(kind, _OF_INPUTS, subject)
+    if decode := _DECODERS.get(kind):
+        try:
+            cells = (None if each is None else decode(each) for each in values.flat)
+            return np.fromiter(cells, object, values.size).reshape(values.shape)
+        except (ValueError, TypeError, BufferError, RecursionError):
+            raise InvalidInputError(f"{subject} is not {kind}, as its content_type says.") from None
+    return values
+
+
+def _values(tensor: Input, binary: io.BytesIO) -> np.ndarray[Any, Any]:
     """As floats, or else as objects, in the tensor's shape."""
     name, size = quote(tensor.name), tensor.parameters and tensor.parameters.binary_data_size
     if tensor.datatype not in _DTYPES:
@@ -180,10 +132,10 @@ def _unpack(data: bytes, datatype: str) -> np.ndarray[Any, Any]:
     return np.array(texts, object)
 
 
-def _as_x(tensors: dict[str, np.ndarray[Any, Any]], served: Served) -> Any:
+def _arranged(tensors: dict[str, np.ndarray[Any, Any]], served: Served, *, is_frame: bool) -> Any:
     features = served.model.features
     by_key = {fold_text(feature.name): feature for feature in features}
-    if len(tensors) == 1:
+    if len(tensors) == 1 and not is_frame:
         ((name, values),) = tensors.items()
         named = len(features) > 1 and fold_text(name) in by_key and values.shape[1:] in ((), (1,))
         if not named:

@@ -37,8 +37,24 @@ class ConflictError(SlopewiseError):
     code = "conflict"
 
 
+class IdleError(SlopewiseError):
+    code = "request_timeout"
+
+
 class TooLargeError(SlopewiseError):
     code = "too_large"
+
+
+class NoRoomError(SlopewiseError):
+    """Not a failure: the answer needs more bytes than were set aside for it."""
+
+    size: int
+
+    def past(self, limit: int) -> TooLargeError:
+        return TooLargeError(
+            f"The answer would be about {self.size:,} bytes, and the limit is {int(limit):,}. "
+            "Ask for less at a time."
+        )
 
 
 class UnsupportedError(SlopewiseError):
@@ -70,6 +86,13 @@ class Notice(NamedTuple):
 
 def bad_option(detail: str) -> InvalidInputError:
     return InvalidInputError(detail, "invalid_option")
+
+
+def check_room(size: int, room: int) -> None:
+    if size > room:
+        error = NoRoomError("The answer needs more room.")
+        error.size = size
+        raise error
 
 
 def overflow(what: str) -> FitError:

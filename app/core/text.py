@@ -1,15 +1,29 @@
 """How names, levels and labels are written and compared."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from .errors import InvalidInputError, bad_option, listing, quote
 from .types import Label
+
+MOST_CHARACTERS = 1_000
+"""Of a name or a level. A model repeats them in its terms, and an answer in each of its rows."""
 
 
 def fold_text(text: str) -> str:
     """The form in which names and levels are compared."""
     return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
+def check_lengths(name: str, values: Iterable[Label] = ()) -> None:
+    """Of a column that a model uses, and of its levels or labels."""
+    longest = max(map(label_text, values), key=len, default="")
+    for text, what in ((name, "a name"), (longest, f"the value {quote(longest)},")):
+        if len(text) > MOST_CHARACTERS:
+            raise InvalidInputError(
+                f"Column {quote(name)} has {what} of {len(text):,} characters, and the limit is "
+                f"{MOST_CHARACTERS:,}. Shorten it, or leave the column out."
+            )
 
 
 def label_text(label: Label) -> str:

@@ -1,31 +1,43 @@
-"""Connections and transactions. All that differs between SQLite and PostgreSQL is here."""
+"""Connections and transactions, on SQLite or PostgreSQL. Each fails in seconds if it stalls."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 
-from ..core.errors import SlopewiseError, UnavailableError, quote
+from ..core.errors import SlopewiseError, UnavailableError
+from . import restores
+from .migrating import migrate, revision_of
 from .schema import REVISION
 
-_MIGRATION_LOCK = 0x510BE
-_POSTGRES_TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 5_000, "keepalives_idle": 5}
+_WAIT_SECONDS = 10
+# A replica that freezes in the middle of a write would otherwise hold up all the others.
+_BEGIN_POSTGRES = f"SET LOCAL idle_in_transaction_session_timeout = '{_WAIT_SECONDS}s'"
+_FAILURES = (
+    sa.exc.OperationalError,
+    sa.exc.InterfaceError,
+    sa.exc.InternalError,
+    sa.exc.TimeoutError,
+)
+
+
+def unavailable() -> UnavailableError:
+    return UnavailableError(
+        "The database is unreachable, locked or full. Try again shortly.", "database_unavailable"
+    )
 
 
 class Database:
     def __init__(self, url: str) -> None:
-        self._engine = _engine(url)
+        self._engine, self._in_memory = _engine(url), url == "memory"
         self._is_sqlite = self._engine.dialect.name == "sqlite"
-        # SQLite's own lock is polled, so threads take turns here first.
-        self._writing: AbstractContextManager[Any] = nullcontext()
-        if self._is_sqlite:
-            self._writing = threading.RLock()
-        self._reading = self._writing if url == "memory" else nullcontext()
+        self._writer = threading.RLock()
+        self.working_since = time.monotonic()
+        """When this process opened it, or last failed to use it."""
         try:
-            self._migrate()
+            self._prepare()
         except (UnavailableError, sa.exc.DatabaseError) as error:
             cause = getattr(error.__cause__, "orig", error.__cause__)
             reason = str(cause).partition("\n")[0]
@@ -33,65 +45,46 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
-        with _away_is_unavailable(), self._reading, self._engine.connect() as connection:
+        with self._using(alone=self._in_memory), self._engine.connect() as connection:
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """A transaction, which is on disk once the block ends."""
-        with _away_is_unavailable(), self._writing, self._engine.begin() as connection:
-            if self._is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+        # SQLite's own lock is polled, so threads take turns here first.
+        with self._using(alone=self._is_sqlite), self._engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self._is_sqlite else _BEGIN_POSTGRES)
             yield connection
 
     def close(self) -> None:
         self._engine.dispose()
 
-    def _migrate(self) -> None:
+    @contextmanager
+    def _using(self, *, alone: bool) -> Iterator[None]:
+        turn: AbstractContextManager[None] = self._turn() if alone else nullcontext()
+        try:
+            with turn:
+                yield
+        except _FAILURES as error:
+            self.working_since = time.monotonic()
+            raise unavailable() from error
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        if not self._writer.acquire(timeout=_WAIT_SECONDS):
+            raise sa.exc.TimeoutError("the writer before this one has not finished")
+        try:
+            yield
+        finally:
+            self._writer.release()
+
+    def _prepare(self) -> None:
         with self.read() as connection:
-            if _revision(connection) == REVISION:
+            if revision_of(connection) == REVISION and restores.is_at_home(connection):
                 return
-        from alembic import command
-        from alembic.config import Config
-        from alembic.script import ScriptDirectory
-
-        config = Config()
-        folder = str(Path(__file__).with_name("migrations"))
-        config.set_main_option("script_location", folder.replace("%", "%%"))
-        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
         with self.write() as connection:
-            if not self._is_sqlite:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            if (found := _revision(connection)) and found not in known:
-                raise SlopewiseError(
-                    f"The database has schema {quote(found)}, from a newer Slopewise. It is left "
-                    "as it is: upgrade Slopewise, or use another database."
-                )
-            config.attributes["connection"] = connection
-            command.upgrade(config, REVISION)
-
-
-def _revision(connection: sa.Connection) -> str | None:
-    if not sa.inspect(connection).has_table("alembic_version"):
-        return None
-    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-
-
-@contextmanager
-def _away_is_unavailable() -> Iterator[None]:
-    errors = sa.exc
-    try:
-        yield
-    except (
-        errors.OperationalError,
-        errors.InterfaceError,
-        errors.InternalError,
-        errors.TimeoutError,
-    ) as error:
-        raise UnavailableError(
-            "The database is unreachable, or its disk is full. Try again shortly.",
-            "database_unavailable",
-        ) from error
+            migrate(connection)
+            restores.settle(connection)
 
 
 def _engine(text: str) -> sa.Engine:
@@ -103,7 +96,11 @@ def _engine(text: str) -> sa.Engine:
         engine = sa.create_engine(
             sa.URL.create("sqlite", database=None if in_memory else path),
             poolclass=sa.StaticPool if in_memory else sa.QueuePool,
-            connect_args={"isolation_level": None, "timeout": 30, "check_same_thread": False},
+            connect_args={
+                "isolation_level": None,
+                "timeout": _WAIT_SECONDS,
+                "check_same_thread": False,
+            },
         )
         # The rollback journal, since WAL could corrupt under concurrent writers until 3.51.3.
         # EXTRA is FULL, and also syncs the journal's removal, which is the commit.
@@ -112,9 +109,9 @@ def _engine(text: str) -> sa.Engine:
     if not text.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
         raise SlopewiseError("The database must be sqlite:///path, memory, or postgresql://...")
     try:
-        url = sa.make_url(text).set(drivername="postgresql+psycopg")
-        timeouts = {key: value for key, value in _POSTGRES_TIMEOUTS.items() if key not in url.query}
-        return sa.create_engine(url, pool_pre_ping=True, pool_timeout=10, connect_args=timeouts)
+        from . import postgres
+
+        return postgres.engine(text, pool_timeout=_WAIT_SECONDS)
     except (sa.exc.ArgumentError, ValueError):
         raise SlopewiseError("The database's URL is malformed.") from None
     except ImportError:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from ..core.errors import InvalidInputError
+from ..core.errors import ConflictError, InvalidInputError
 from .description import ModelView
-from .schema import answers
+from .names import parse_id
+from .schema import answers, versions
 
 KEPT_SECONDS = 7 * 86_400
 
@@ -32,7 +33,20 @@ def recall(connection: sa.Connection, repeatable: Repeatable) -> ModelView | Non
     if row is None:
         return None
     repeatable.check(row.fingerprint)
-    return json.loads(row.answer)  # type: ignore[no-any-return]
+    view: ModelView = json.loads(row.answer)
+    refuse_if_deleted(connection, view["id"])
+    return view
+
+
+def refuse_if_deleted(connection: sa.Connection, model: str) -> None:
+    """Training again would let a late retry undo the deletion."""
+    name, version = parse_id(model)
+    stored = sa.exists().where(versions.c.name == name, versions.c.version == version)
+    if not connection.scalar(stored.select()):
+        raise ConflictError(
+            f"This Idempotency-Key made {model}, which has since been deleted. To train again, "
+            "use a new key."
+        )
 
 
 def remember(connection: sa.Connection, repeatable: Repeatable, view: ModelView) -> None:

@@ -9,13 +9,16 @@ import sqlalchemy as sa
 
 from ..core import errors
 from ..core.errors import ConflictError, NotFoundError, SlopewiseError, UnavailableError, quote
+from . import ticks
 from .database import Database
-from .idempotency import KEPT_SECONDS, Repeatable
-from .schema import clock, jobs
+from .idempotency import KEPT_SECONDS, Repeatable, refuse_if_deleted
+from .schema import jobs
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 SILENCE_SECONDS = 10
 """A job that its server has not vouched for in this long has died with it."""
+_RECOVERY_SECONDS = 6
+"""How long the database must have worked, for a server that lives to have vouched since."""
 _UNFINISHED = jobs.c.state.in_(["queued", "running"])
 
 
@@ -43,11 +46,13 @@ class JobStore:
         )
         with self._database.write() as connection:
             if repeatable:
-                connection.execute(sa.select(clock).with_for_update())
-                _bury(connection, job.id)
+                ticks.wait_for_turn(connection)
+                self._bury(connection, job.id)
                 row = connection.execute(sa.select(jobs).where(jobs.c.id == job.id)).first()
                 if row and row.state not in ("failed", "cancelled"):
                     repeatable.check(row.fingerprint)
+                    if row.model:
+                        refuse_if_deleted(connection, row.model)
                     return _job(row), False
             stale = (jobs.c.seen_at < now - KEPT_SECONDS) | (jobs.c.id == job.id)
             connection.execute(sa.delete(jobs).where(stale))
@@ -59,9 +64,9 @@ class JobStore:
     def get(self, job: str) -> Job:
         with self._database.read() as connection:
             row = _row(connection, job)
-        if row.state in ("queued", "running") and row.seen_at < time.time() - SILENCE_SECONDS:
+        if row.state in ("queued", "running") and row.seen_at < self._dead_before():
             with self._database.write() as connection:
-                _bury(connection, job)
+                self._bury(connection, job)
                 row = _row(connection, job)
         return _job(row)
 
@@ -83,6 +88,16 @@ class JobStore:
             raise ConflictError(f"The job has already {found.state}, so it cannot be cancelled.")
         return found
 
+    def _dead_before(self) -> float:
+        """Silence proves nothing while the database is away, since no server can vouch then."""
+        has_worked = time.monotonic() > self._database.working_since + _RECOVERY_SECONDS
+        return time.time() - SILENCE_SECONDS if has_worked else 0.0
+
+    def _bury(self, connection: sa.Connection, job: str) -> None:
+        silent = jobs.c.seen_at < self._dead_before()
+        update = sa.update(jobs).where(jobs.c.id == job, _UNFINISHED, silent)
+        connection.execute(update.values(state="failed", error=_encode(lost())))
+
 
 def succeed(connection: sa.Connection, job: str, model: str) -> None:
     """Part of the transaction that stores the model, so a cancelled job stores none."""
@@ -93,12 +108,6 @@ def succeed(connection: sa.Connection, job: str, model: str) -> None:
 def _change(connection: sa.Connection, job: str, **values: Any) -> bool:
     update = sa.update(jobs).where(jobs.c.id == job, _UNFINISHED)
     return bool(connection.execute(update.values(**values, seen_at=time.time())).rowcount)
-
-
-def _bury(connection: sa.Connection, job: str) -> None:
-    silent = jobs.c.seen_at < time.time() - SILENCE_SECONDS
-    update = sa.update(jobs).where(jobs.c.id == job, _UNFINISHED, silent)
-    connection.execute(update.values(state="failed", error=_encode(lost())))
 
 
 def _row(connection: sa.Connection, job: str) -> Any:

@@ -1,15 +1,17 @@
 """Models and their versions."""
 
 import json
+import re
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, cast
 
 import sqlalchemy as sa
 
-from ..core.errors import ConflictError
-from . import idempotency, jobs
+from ..core.errors import ConflictError, check_room
+from . import idempotency, jobs, ticks
 from .database import Database
 from .description import Description, ModelView, WarningView, describe
 from .document import Document
@@ -30,14 +32,40 @@ class Draft:
 
     @staticmethod
     def of(document: Document, promote: bool | None) -> "Draft":
-        return Draft(document.name, promote, describe(document), document.encode().decode())
+        text = document.encode().decode()
+        if not text.isascii():  # Escaped, it fits a database of any encoding.
+            text = re.sub(r"[^\0-\x7f]+", lambda found: json.dumps(found[0])[1:-1], text)
+        return Draft(document.name, promote, describe(document), text)
+
+
+class Origin(NamedTuple):
+    """The request that a model comes from."""
+
+    time: float
+    tick: int
+    """The registry's latest, as the training began."""
+    repeatable: Repeatable | None = None
+    job: str | None = None
+
+
+class Page(NamedTuple):
+    limit: int
+    offset: int
 
 
 class NameState(NamedTuple):
     name: str
     live_version: int | None
+    last_version: int
     changed_tick: int
     deleted_tick: int
+
+
+class Changes(NamedTuple):
+    tick: int
+    states: list[NameState]
+    is_whole: bool = False
+    """The write that was asked about is not in this registry, so here is every name."""
 
 
 _JOINED = versions.join(names, names.c.name == versions.c.name)
@@ -48,31 +76,32 @@ _VIEWS = sa.select(
 _CHANGES = sa.select(*(names.c[field] for field in NameState._fields)).where(
     names.c.changed_tick > sa.bindparam("since")
 )
-_NAME = sa.select(names).where(names.c.name == sa.bindparam("wanted"))
-_TICK = sa.update(clock).values(tick=clock.c.tick + 1).returning(clock.c.tick)
+_NAME = sa.select(clock.c.version_floor, names).outerjoin_from(
+    clock, names, names.c.name == sa.bindparam("wanted")
+)
 
 
 class Repository:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(
-        self,
-        draft: Draft,
-        requested_at: float,
-        repeatable: Repeatable | None = None,
-        job: str | None = None,
-    ) -> ModelView:
+    def add(self, draft: Draft, origin: Origin, last_seen: int = 0) -> ModelView:
+        """`last_seen` is the highest version that the caller has seen of this name."""
+        repeatable = origin.repeatable
         with self._database.write() as connection:
-            tick = connection.execute(_TICK).scalar_one()
+            tick = ticks.advance(connection)
             view = idempotency.recall(connection, repeatable) if repeatable else None
             if view is None:
-                view = _insert(connection, draft, requested_at, tick)
+                view = _insert(connection, draft, origin, tick, last_seen)
                 if repeatable:
                     idempotency.remember(connection, repeatable, view)
-            if job:
-                jobs.succeed(connection, job, view["id"])
+            if origin.job:
+                jobs.succeed(connection, origin.job, view["id"])
             return view
+
+    def latest_tick(self) -> int:
+        with self._database.read() as connection:
+            return ticks.latest(connection)
 
     def first_answer(self, repeatable: Repeatable) -> ModelView | None:
         with self._database.read() as connection:
@@ -90,23 +119,34 @@ class Repository:
             raise model.not_found()
         return document
 
-    def live_models(self, limit: int, offset: int) -> tuple[list[ModelView], int]:
-        page = _VIEWS.where(_IS_LIVE).order_by(names.c.name).limit(limit).offset(offset)
-        with self._database.read() as connection:
-            total = connection.execute(sa.select(sa.func.count(names.c.live_version))).scalar_one()
-            return [_view(**row._mapping) for row in connection.execute(page)], total
+    def live_models(self, page: Page, room: int) -> tuple[list[ModelView], int]:
+        """And how many there are on all pages."""
+        return self._page(_VIEWS.where(_IS_LIVE).order_by(names.c.name), page, room)
 
-    def versions_of(self, name: str) -> list[ModelView]:
+    def versions_of(self, name: str, page: Page, room: int) -> tuple[list[ModelView], int]:
         query = _VIEWS.where(names.c.name == name).order_by(versions.c.version)
-        with self._database.read() as connection:
-            views = [_view(**row._mapping) for row in connection.execute(query)]
-        if not views:
+        views, total = self._page(query, page, room)
+        if not total:
             raise ModelId(name).not_found()
-        return views
+        return views, total
+
+    def _page(self, query: sa.Select[Any], page: Page, room: int) -> tuple[list[ModelView], int]:
+        shown = query.limit(page.limit).offset(page.offset)
+        sizes = shown.with_only_columns(sa.func.length(versions.c.description))
+        count = query.with_only_columns(sa.func.count()).order_by(None)
+        with self._database.read() as connection:
+            check_room(sum(connection.scalars(sizes)), room)
+            views = [_view(**row._mapping) for row in connection.execute(shown)]
+            return views, connection.execute(count).scalar_one()
+
+    def version_numbers(self, name: str) -> list[int]:
+        query = sa.select(versions.c.version).where(versions.c.name == name)
+        with self._database.read() as connection:
+            return sorted(connection.scalars(query))
 
     def promote(self, model: ModelId) -> ModelView:
         with self._database.write() as connection:
-            tick = connection.execute(_TICK).scalar_one()
+            tick = ticks.advance(connection)
             _get(connection, model)
             live = {"live_version": model.version, "live_requested_at": time.time()}
             _update(connection, model.name, changed_tick=tick, **live)
@@ -115,7 +155,7 @@ class Repository:
     def delete(self, model: ModelId) -> None:
         """A bare name means all of its versions."""
         with self._database.write() as connection:
-            tick = connection.execute(_TICK).scalar_one()
+            tick = ticks.advance(connection)
             is_live, doomed = _get(connection, model)["live"], versions.c.name == model.name
             if model.version is not None:
                 others = sa.exists().where(doomed, versions.c.version != model.version)
@@ -126,30 +166,53 @@ class Repository:
                     )
                 doomed &= versions.c.version == model.version
             connection.execute(sa.delete(versions).where(doomed))
-            gone = {"live_version": None} if is_live else {}
+            gone = {"live_version": None, "emptied_tick": tick} if is_live else {}
             _update(connection, model.name, changed_tick=tick, deleted_tick=tick, **gone)
 
-    def changes(self, since: int) -> list[NameState]:
+    def changes(self, since: int) -> Changes:
         with self._database.read() as connection:
-            return [NameState(*row) for row in connection.execute(_CHANGES, {"since": since})]
+            if (tick := ticks.latest(connection)) == since:
+                return Changes(tick, [])
+            is_whole = not ticks.happened(connection, since)
+            rows = connection.execute(_CHANGES, {"since": 0 if is_whole else since})
+            states = [NameState(*row) for row in rows]
+        return Changes(max([tick, *(state.changed_tick for state in states)]), states, is_whole)
+
+    def reserve(self, last_versions: Mapping[str, int]) -> None:
+        """See that no name gives out a version up to these again."""
+        with self._database.write() as connection:
+            tick = ticks.advance(connection)
+            for name, version in last_versions.items():
+                state = connection.execute(_NAME, {"wanted": name}).one()
+                if version > (state.last_version or 0):
+                    _put(connection, name, state, last_version=version, changed_tick=tick)
+
+    def try_writing(self) -> None:
+        """Fails if a write would, and changes nothing."""
+        with self._database.write() as connection:
+            ticks.wait_for_turn(connection)
 
 
-def _insert(connection: sa.Connection, draft: Draft, requested_at: float, tick: int) -> ModelView:
+def _insert(
+    connection: sa.Connection, draft: Draft, origin: Origin, tick: int, last_seen: int
+) -> ModelView:
     name = draft.name
-    state = connection.execute(_NAME, {"wanted": name}).one_or_none()
-    version = state.last_version + 1 if state else 1
+    state = connection.execute(_NAME, {"wanted": name}).one()
+    if (state.emptied_tick or 0) > origin.tick:
+        raise ConflictError(
+            f"{name} was deleted during this training, so nothing was stored. To use the name "
+            "again, send the training again."
+        )
+    version = max(state.last_version or 0, state.version_floor, last_seen) + 1
     held_back = None
-    if state and state.live_version:
+    if state.live_version:
         held_back = _reason_to_hold(
-            connection, draft, superseded=state.live_requested_at > requested_at
+            connection, draft, superseded=state.live_requested_at > origin.time
         )
     change: dict[str, Any] = {"last_version": version, "changed_tick": tick}
     if held_back is None:
-        change |= {"live_version": version, "live_requested_at": requested_at}
-    if state:
-        _update(connection, name, **change)
-    else:
-        connection.execute(sa.insert(names), {"name": name, "deleted_tick": 0, **change})
+        change |= {"live_version": version, "live_requested_at": origin.time}
+    _put(connection, name, state, **change)
     row: dict[str, Any] = {
         "name": name,
         "version": version,
@@ -178,6 +241,15 @@ def _get(connection: sa.Connection, model: ModelId) -> ModelView:
     if (row := connection.execute(_VIEWS.where(_is(model))).one_or_none()) is None:
         raise model.not_found()
     return _view(**row._mapping)
+
+
+def _put(connection: sa.Connection, name: str, state: sa.Row[Any], **values: Any) -> None:
+    """`state` is the name's row from `_NAME`, which is null if the name is new."""
+    if state.name:
+        _update(connection, name, **values)
+    else:
+        blank = {"name": name, "deleted_tick": 0, "live_requested_at": 0}
+        connection.execute(sa.insert(names), blank | values)
 
 
 def _update(connection: sa.Connection, name: str, **values: Any) -> None:

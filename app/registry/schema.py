@@ -2,11 +2,21 @@
 
 from sqlalchemy import BigInteger, Column, Double, Integer, MetaData, String, Table, Text
 
-REVISION = "0001"
+REVISION = "0002"
 metadata = MetaData()
 
-# One row. Each write to the models begins by raising it, which also puts writers in turn.
-clock = Table("clock", metadata, Column("tick", BigInteger, nullable=False))
+# One row: the latest tick, and what `restores` needs.
+clock = Table(
+    "clock",
+    metadata,
+    Column("tick", BigInteger, nullable=False),
+    Column("home", Text),
+    Column("version_floor", Integer, nullable=False, server_default="0"),
+)
+
+writes = Table(
+    "writes", metadata, Column("tick", BigInteger, primary_key=True, autoincrement=False)
+)
 
 # A name outlives its deletion, so that its version numbers are never used again.
 names = Table(
@@ -18,6 +28,7 @@ names = Table(
     Column("live_requested_at", Double, nullable=False),
     Column("changed_tick", BigInteger, nullable=False, index=True),
     Column("deleted_tick", BigInteger, nullable=False),
+    Column("emptied_tick", BigInteger, nullable=False, server_default="0"),
 )
 
 versions = Table(

@@ -11,7 +11,7 @@ from ..core.errors import InvalidInputError, quote
 from ..core.model import Model
 from ..core.options import Limits
 from ..core.terms.unscaling import Unscaling
-from ..core.text import fold_text
+from ..core.text import check_lengths, fold_text
 from ..tables.options import ReadOptions
 from .document import Document
 from .formats import encoding
@@ -31,6 +31,10 @@ def read_import(data: bytes, limits: Limits) -> Document:
             f"The model has {quote(terms)} terms, and the limit is {limits.terms:,}.",
             "too_many_terms",
         )
+    if document.styles.common.edition > 1:  # Release 0.1.0 had no such limit.
+        for feature in model.features:
+            check_lengths(feature.name, feature.levels)
+        check_lengths(model.target.name, model.target.labels or ())
     for style in document.styles.columns.values():
         try:
             ReadOptions(date_format=style.date_format)

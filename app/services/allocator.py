@@ -5,6 +5,7 @@ import gc
 import platform
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
+_HAS_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
 def tune_memory() -> None:
@@ -12,8 +13,15 @@ def tune_memory() -> None:
     gc.freeze()
     gc.set_threshold(20_000)
     # glibc hands large blocks straight back, and faulting them in anew is a third of a batch.
-    if platform.libc_ver()[0] == "glibc":
+    if _HAS_GLIBC:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_MMAP_THRESHOLD, 32 * 2**20)
         mallopt(_TRIM_THRESHOLD, 64 * 2**20)
         mallopt(_ARENA_MAX, 1)  # Or each thread would keep as much again.
+
+
+def release_memory() -> None:
+    """One block that is still in use would otherwise keep all the freed ones below it."""
+    gc.collect()
+    if _HAS_GLIBC:
+        ctypes.CDLL(None).malloc_trim(0)

@@ -1,7 +1,8 @@
 """A prediction as JSON, or as the caller's own table with columns added."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -16,9 +17,27 @@ from ..core.text import label_text
 from ..core.types import Floats, Label
 from ..registry.description import WarningView, warning_view
 from ..tables.table import Table
+from .scratch import Body
 
 TableFormat = Literal["csv", "parquet", "arrow file", "arrow stream"]
 AnswerFormat = Literal["json"] | TableFormat
+_NUMBERS_AT_ONCE = 50_000
+_LARGE_BYTES = 2**20
+
+
+class Answer(msgspec.Struct, gc=False):
+    content: Body
+    json_length: int | None = None
+    """Where binary data follows the JSON, how long that is."""
+
+
+def to_file_if_large(work: Callable[[int], Answer], room: int, file: Path) -> Answer:
+    """For a worker process, so that its server never holds a large answer whole."""
+    answer = work(room)
+    if isinstance(answer.content, bytes) and len(answer.content) > _LARGE_BYTES:
+        file.write_bytes(answer.content)
+        answer.content = file
+    return answer
 
 
 def _array_as_json(array: Floats) -> msgspec.Raw:
@@ -44,13 +63,31 @@ def as_json(identity: str, model: Model, prediction: Prediction, options: Predic
         answer["lower"], answer["upper"] = prediction.lower, prediction.upper
         answer["interval_method"] = prediction.interval_method
     if prediction.contributions is not None:
-        record, baseline = _record_of(model.design.names), prediction.baseline
-        rows = prediction.contributions.tolist()
-        answer["explanations"] = [_Explanation(baseline, record(*row)) for row in rows]
-        for row in np.flatnonzero(np.isnan(predictions)) if options.unknown == "skip" else ():
-            answer["explanations"][row] = None
+        answer["explanations"] = _explanations(model, prediction, options.unknown == "skip")
     answer["warnings"] = prediction.notices and warnings(prediction.notices, options)
     return encode(answer)
+
+
+def _explanations(model: Model, prediction: Prediction, has_skipped: bool) -> object:
+    """Many rows are encoded a few at a time, since their objects take far more than their text."""
+    assert prediction.contributions is not None
+    amounts, record = prediction.contributions, _record_of(model.design.names)
+    baseline, step = prediction.baseline, 1 + _NUMBERS_AT_ONCE // amounts.shape[1]
+
+    def of(rows: slice) -> list[_Explanation | None]:
+        made: list[Any] = [_Explanation(baseline, record(*row)) for row in amounts[rows].tolist()]
+        for row in np.flatnonzero(np.isnan(prediction.values[rows])) if has_skipped else ():
+            made[row] = None
+        return made
+
+    if len(amounts) <= step:
+        return of(slice(None))
+    text = bytearray(b"[")
+    for start in range(0, len(amounts), step):
+        text += memoryview(encode(of(slice(start, start + step))))[1:]
+        text[-1:] = b","
+    text[-1:] = b"]"
+    return msgspec.Raw(text)
 
 
 def warnings(notices: list[Notice], options: PredictOptions) -> list[WarningView]:
@@ -67,13 +104,11 @@ def _record_of(names: tuple[str, ...]) -> Any:
         return lambda *values: dict(zip(names, values, strict=True))
 
 
-def as_table(
-    table: Table, model: Model, prediction: Prediction, form: TableFormat, *, decimal_comma: bool
-) -> bytes:
-    from ..tables.formats.output import write_csv, write_typed
-
+def added_columns(
+    model: Model, prediction: Prediction, *, with_labels: bool = True
+) -> dict[str, Any]:
     added: dict[str, Any] = {"prediction": prediction.values}
-    if model.target.labels:
+    if with_labels and model.target.labels:
         added["label"] = _labels([label_text(label) for label in model.target.labels], prediction)
     if prediction.lower is not None:
         added |= {"lower": prediction.lower, "upper": prediction.upper}
@@ -81,6 +116,22 @@ def as_table(
         added["baseline"] = np.where(np.isnan(prediction.values), np.nan, prediction.baseline)
         for name, amounts in zip(model.design.names, prediction.contributions.T, strict=True):
             added[f"contribution:{name}"] = np.ascontiguousarray(amounts)
+    return added
+
+
+def as_table(
+    table: Table,
+    model: Model,
+    prediction: Prediction,
+    form: TableFormat,
+    check_size: Callable[[int], None],
+    *,
+    decimal_comma: bool,
+) -> bytes:
+    """`check_size` is given the bytes of the table's own cells, before they are written."""
+    from ..tables.formats.output import write_csv, write_typed
+
+    added = added_columns(model, prediction)
     if prediction.notices:
         notes: list[str | None] = [None] * len(prediction.values)
         for notice in prediction.notices:
@@ -89,8 +140,8 @@ def as_table(
                 notes[row] = f"{notes[row]}; {note}" if notes[row] else note
         added["warnings"] = notes
     if form == "csv":
-        return write_csv(table, added, decimal_comma=decimal_comma)
-    return write_typed(table, added, form)
+        return write_csv(table, added, check_size, decimal_comma=decimal_comma)
+    return write_typed(table, added, check_size, form)
 
 
 def _labels(labels: Sequence[Label], prediction: Prediction) -> list[Label | None]:

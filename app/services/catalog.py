@@ -9,13 +9,15 @@ from dataclasses import dataclass
 from ..core.errors import NotFoundError, UnavailableError
 from ..registry.description import ModelView
 from ..registry.document import Document
-from ..registry.idempotency import Repeatable
 from ..registry.names import ModelId
-from ..registry.repository import Draft, NameState, Repository
+from ..registry.repository import Draft, Origin, Repository
+from .mirror import Mirror
 from .prediction import Served
 
 logger = logging.getLogger("slopewise")
 POLL_SECONDS = 0.05
+_TRY_WRITING_SECONDS = 2
+_OVERDUE_SECONDS = 3
 _OVERHEAD_BYTES = 16_384
 
 
@@ -23,60 +25,64 @@ _OVERHEAD_BYTES = 16_384
 class _Entry:
     served: Served
     size: int
+    era: int
     tick: int
     """It existed at this tick, so it still does unless something of its name was deleted later."""
     used: float
 
 
 class Catalog:
-    """Mirrors every name's state, so that finding a loaded model never asks the database."""
-
     def __init__(self, repository: Repository, most_bytes: int) -> None:
         self.repository, self._most_bytes = repository, most_bytes
-        self._states: dict[str, NameState] = {}
-        self._tick = self._refreshed = 0
+        self._mirror = Mirror(repository)
         self._entries: dict[tuple[str, int | None], _Entry] = {}
         self._loaded_bytes = 0
-        self.in_step = True
+        self._refreshed = (self._mirror.era, self._mirror.tick)
+        self._followed_at = self._writable_at = time.monotonic()
+        self._has_failed = False
         self._changing, self._loading = threading.Lock(), threading.Lock()
         self._closed = threading.Event()
         self._follower = threading.Thread(target=self._follow, name="catalog", daemon=True)
-        self._sync()
         self._follower.start()
 
     def close(self) -> None:
         self._closed.set()
-        self._follower.join(timeout=5)
+        self._follower.join(timeout=1)
+
+    @property
+    def database_is_up(self) -> bool:
+        """Whether it can be read and written. One that hangs is not, although nothing failed."""
+        return not self._has_failed and time.monotonic() < self._followed_at + _OVERDUE_SECONDS
 
     def peek(self, model: ModelId) -> Served | None:
         """The model, if it is loaded. This never blocks."""
-        name, version = model
-        if state := self._states.get(name):
+        (name, version), mirror = model, self._mirror
+        if state := mirror.states.get(name):
             entry = self._entries.get((name, state.live_version if version is None else version))
-            if entry and entry.tick >= state.deleted_tick:
+            if entry and entry.tick >= state.deleted_tick and entry.era == mirror.era:
                 entry.used = time.monotonic()
                 return entry.served
         return None
 
     def load(self, model: ModelId) -> Served:
+        mirror = self._mirror
         while True:
-            self._sync()
-            state = self._states.get(model.name)
+            mirror.sync()
+            era, state = mirror.era, mirror.states.get(model.name)
             if state is None or state.live_version is None:
                 raise model.not_found()
             exact = model if model.version is not None else ModelId(model.name, state.live_version)
             try:
                 with self._loading:
-                    return self.peek(exact) or self._fetch(exact, state.changed_tick)
+                    return self.peek(exact) or self._fetch(exact, era, state.changed_tick)
             except NotFoundError:
-                self._sync()  # The live version may just have been replaced and deleted.
-                if exact is model or self._states[model.name] == state:
+                mirror.sync()  # The live version may just have been replaced and deleted.
+                if exact is model or mirror.states.get(model.name) == state:
                     raise
 
-    def add(
-        self, draft: Draft, requested_at: float, repeatable: Repeatable | None, job: str | None
-    ) -> ModelView:
-        view = self.repository.add(draft, requested_at, repeatable, job)
+    def add(self, draft: Draft, origin: Origin) -> ModelView:
+        view = self.repository.add(draft, origin, self._mirror.highest_version(draft.name))
+        self._mirror.saw(view["name"], view["version"])
         self._catch_up()
         return view
 
@@ -91,12 +97,12 @@ class Catalog:
 
     def _catch_up(self) -> None:
         with suppress(UnavailableError):  # The change is stored, and must be answered as such.
-            self._sync()
+            self._mirror.sync()
 
-    def _fetch(self, model: ModelId, tick: int) -> Served:
+    def _fetch(self, model: ModelId, era: int, tick: int) -> Served:
         text = self.repository.document(model)
         served = Served(model, Document.decode(text))
-        entry = _Entry(served, len(text) + _OVERHEAD_BYTES, tick, time.monotonic())
+        entry = _Entry(served, len(text) + _OVERHEAD_BYTES, era, tick, time.monotonic())
         with self._changing:
             self._unload(model)
             if self._loaded_bytes + entry.size > self._most_bytes:
@@ -112,40 +118,46 @@ class Catalog:
         if entry := self._entries.pop(key, None):
             self._loaded_bytes -= entry.size
 
-    def _sync(self) -> None:
-        changes = self.repository.changes(self._tick)
-        with self._changing:
-            for state in changes:
-                known = self._states.get(state.name)
-                if known is None or state.changed_tick > known.changed_tick:
-                    self._states[state.name] = state
-                    self._tick = max(self._tick, state.changed_tick)
-
     def _refresh(self) -> None:
         """Drop what may be deleted, and keep each name in use ready for the database going away."""
+        mirror, (old_era, old_tick) = self._mirror, self._refreshed
+        era, tick = mirror.era, mirror.tick
         with self._changing:
             in_use = {name for name, _ in self._entries}
             for key, entry in list(self._entries.items()):
-                if entry.tick < self._states[key[0]].deleted_tick:
+                state = mirror.states.get(key[0])
+                if entry.era < era or not state or entry.tick < state.deleted_tick:
                     self._unload(key)
         for name in in_use:
-            state = self._states[name]
-            if state.changed_tick > self._refreshed and state.live_version:
+            state = mirror.states.get(name)
+            if state and state.live_version and (era != old_era or state.changed_tick > old_tick):
                 with suppress(NotFoundError):
                     self.load(ModelId(name))
+                self._followed_at = time.monotonic()
+        self._refreshed = (era, tick)
 
     def _follow(self) -> None:
         while not self._closed.wait(POLL_SECONDS):
             try:
-                self._sync()
-                if (tick := self._tick) > self._refreshed:
-                    self._refresh()
-                    self._refreshed = tick
+                self._follow_once()
             except Exception as error:
-                if self.in_step:
-                    logger.warning("cannot follow the registry: %r", error.__cause__ or error)
-                self.in_step = False
+                if not self._has_failed:
+                    logger.warning("cannot use the registry: %r", error.__cause__ or error)
+                self._has_failed = True
             else:
-                if not self.in_step:
-                    logger.info("following the registry again")
-                self.in_step = True
+                if self._has_failed:
+                    logger.info("using the registry again")
+                self._has_failed, self._followed_at = False, time.monotonic()
+
+    def _follow_once(self) -> None:
+        mirror = self._mirror
+        mirror.sync()
+        try:
+            mirror.reserve_lost_versions()
+        finally:
+            if (mirror.era, mirror.tick) != self._refreshed:
+                self._refresh()
+                self._writable_at = time.monotonic()  # Somebody has just written.
+        if self._has_failed or time.monotonic() > self._writable_at + _TRY_WRITING_SECONDS:
+            self.repository.try_writing()
+            self._writable_at = time.monotonic()

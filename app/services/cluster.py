@@ -1,7 +1,11 @@
 """Runs the passes on a Dask cluster. Workers read their own chunks; only results travel."""
 
+import pkgutil
+import queue
+import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass
@@ -9,6 +13,7 @@ from functools import partial, reduce
 from itertools import cycle
 from typing import Any, TypeVar
 
+from .. import __version__
 from ..core import progress
 from ..core.data.passes import one_blas_thread, quietly
 from ..core.errors import SlopewiseError
@@ -18,6 +23,7 @@ P = TypeVar("P")
 R = TypeVar("R")
 _MERGED_AT_ONCE = 16
 _SHARE_OF_MEMORY = 0.4
+_FIRST_WORKER_SECONDS, _NEXT_WORKER_SECONDS = 10, 60
 
 # On a worker: the cells that it has read, with their size, by training and chunk.
 _held: dict[tuple[str, int], tuple[Columns, int]] = {}
@@ -59,14 +65,12 @@ class WorkerCache:
 class Cluster:
     def __init__(self, client: Any) -> None:
         self._client = client
-        self._workers = sorted(client.nthreads())
+        self._workers = self._wait_for_workers(_FIRST_WORKER_SECONDS)
         self.cache = WorkerCache(uuid.uuid4().hex)
 
     def reduce(
         self, task: Callable[[P], R], chunks: Sequence[P], merge: Callable[[R, R], R], work: float
     ) -> R:
-        from distributed import as_completed
-
         client = self._client
         # A chunk goes to the same worker in each pass, where it is cached; failing that, to any.
         homes = cycle(self._workers or [None])
@@ -80,18 +84,65 @@ class Cluster:
             )
             for chunk, home in zip(chunks, homes, strict=False)
         ]
-        finished = as_completed(futures, loop=client.loop)  # type: ignore[no-untyped-call]
+        finished = self._as_finished(futures)
         # Neighbours merge, on the workers, so the result is the same whoever finishes first.
         while len(futures) > 1:
             starts = range(0, len(futures), _MERGED_AT_ONCE)
             groups = [futures[start : start + _MERGED_AT_ONCE] for start in starts]
             futures = [client.submit(partial(_merge, merge), *each, pure=False) for each in groups]
-        for future in finished:
-            if future.status == "error":
-                raise future.exception()
+        for _ in finished:
             progress.advance(work / len(chunks))
-        result: R = futures[0].result()
+        result: R = next(self._as_finished(futures)).result()
         return result
+
+    def _as_finished(self, futures: Sequence[Any]) -> Iterator[Any]:
+        """Dask itself waits for ever for a cluster that has lost its workers."""
+        done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        for future in futures:
+            future.add_done_callback(done.put)
+        for _ in futures:
+            future = None
+            while future is None:
+                try:
+                    future = done.get(timeout=2)
+                except queue.Empty:
+                    self._wait_for_workers(_NEXT_WORKER_SECONDS)
+            if future.status in ("error", "cancelled"):
+                future.result()
+            yield future
+
+    def _wait_for_workers(self, seconds: int) -> list[str]:
+        deadline = time.monotonic() + seconds
+        while not (workers := sorted(self._client.nthreads())):
+            if time.monotonic() > deadline:
+                raise SlopewiseError(
+                    f"The Dask scheduler has had no worker for {seconds} seconds. Start one with "
+                    f"`dask worker {self._client.scheduler.address}`."
+                )
+            time.sleep(0.2)
+        return workers
+
+    def clear_caches(self) -> None:
+        with suppress(OSError):
+            self._client.run(self.cache.clear, on_error="ignore")
+
+    def check_versions(self) -> None:
+        """The scheduler needs the package too, since it unpickles the tasks."""
+        client, package = self._client, __name__.partition(".")[0]
+        # A function of Python's own, which a process that lacks the package can still load.
+        ask = (pkgutil.resolve_name, f"{package}:__version__")
+        try:
+            found = {"scheduler": client.run_on_scheduler(*ask)}
+        except (ImportError, AttributeError):
+            found = {"scheduler": None}
+        found |= {f"worker at {w}": v for w, v in client.run(*ask, on_error="return").items()}
+        for place, version in found.items():
+            if version != __version__ and not isinstance(version, OSError):  # That one has left.
+                has = f"Slopewise {version}" if isinstance(version, str) else "no Slopewise"
+                raise SlopewiseError(
+                    f"The Dask {place} has {has}. Install Slopewise {__version__} there, with "
+                    "its dask extra."
+                )
 
 
 def _run(task: Callable[[P], R], chunk: P) -> R:
@@ -108,6 +159,7 @@ def _merge(merge: Callable[[R, R], R], first: R, *rest: R) -> R:
 def connect(address: str) -> Iterator[Cluster]:
     try:
         from distributed import Client, KilledWorker
+        from distributed.comm.core import CommClosedError
     except ImportError:
         raise SlopewiseError("--scheduler needs the package's dask extra.") from None
     try:
@@ -115,11 +167,25 @@ def connect(address: str) -> Iterator[Cluster]:
     except (OSError, ValueError):
         raise SlopewiseError(f"No Dask scheduler answers at {address}.") from None
     with client:
-        cluster = Cluster(client)
         try:
-            yield cluster
+            with _working(Cluster(client)) as cluster:
+                yield cluster
         except KilledWorker:
             raise SlopewiseError("A chunk killed each worker that tried it. Add memory.") from None
-        finally:
-            with suppress(OSError):
-                client.run(cluster.cache.clear, on_error="ignore")
+        except (CancelledError, CommClosedError):
+            raise SlopewiseError(f"The Dask scheduler at {address} stopped answering.") from None
+
+
+@contextmanager
+def _working(cluster: Cluster) -> Iterator[Cluster]:
+    cluster.check_versions()
+    try:
+        yield cluster
+    except SlopewiseError:
+        raise
+    except Exception:
+        with suppress(OSError):
+            cluster.check_versions()  # A worker may have joined since.
+        raise
+    finally:
+        cluster.clear_caches()

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
-from anyio import to_thread
+from anyio import CapacityLimiter
 
 from ..registry.database import Database
 from ..registry.jobs import JobStore
@@ -13,11 +13,13 @@ from ..registry.repository import Repository
 from ..settings import Settings
 from .allocator import tune_memory
 from .catalog import Catalog
+from .cores import use_threads
+from .database_threads import DatabaseThreads
 from .jobs import Jobs
 from .prediction import Served
-from .scratch import Budget, Scratch
+from .scratch import SMALL_BYTES, Budget, Scratch
 from .training import Trainer
-from .workers import Lane
+from .workers import Employer, Lane
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,17 @@ class Services:
     catalog: Catalog
     trainer: Trainer
     jobs: Jobs
+    reads: DatabaseThreads
+    writes: DatabaseThreads
+    threads: CapacityLimiter
+    """For answers that are built in this process. They share one core, so more would not help."""
     batches: Lane
     scratch: Scratch
     memory: Budget
     disk: Budget
 
     async def served(self, model: ModelId) -> Served:
-        return self.catalog.peek(model) or await to_thread.run_sync(self.catalog.load, model)
+        return self.catalog.peek(model) or await self.reads.run(self.catalog.load, model)
 
 
 @asynccontextmanager
@@ -45,16 +51,22 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         stack.callback(scratch.close)
         catalog = Catalog(Repository(database), settings.max_loaded_bytes)
         stack.callback(catalog.close)
-        trainer = Trainer(catalog, settings)
-        jobs = Jobs(JobStore(database), trainer)
+        employer = Employer.of(use_threads(settings.threads), scratch.folder)
+        # With the jobs' and the catalog's, these threads number under the pool's 15 connections.
+        reads, writes = DatabaseThreads(6), DatabaseThreads(4)
+        trainer = Trainer(catalog, writes, settings, employer)
+        jobs = Jobs(JobStore(database), trainer, writes)
         stack.push_async_callback(jobs.close)
         yield Services(
             settings,
             catalog,
             trainer,
             jobs,
-            Lane("request", 2, settings.max_training_seconds),
+            reads,
+            writes,
+            CapacityLimiter(4),
+            Lane("request", 2, settings.max_training_seconds, employer),
             scratch,
-            Budget(settings.max_held_memory_bytes, "request bodies in memory"),
-            Budget(settings.max_held_disk_bytes, "uploads on disk"),
+            Budget(settings.max_held_memory_bytes, "bodies and answers in memory", SMALL_BYTES),
+            Budget(settings.max_held_disk_bytes, "bodies and answers on disk", SMALL_BYTES),
         )

@@ -3,33 +3,38 @@
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 
 import anyio
-from anyio import to_thread
 
 from ..core.errors import SlopewiseError, UnavailableError
 from ..registry.jobs import SILENCE_SECONDS, Job, JobStore, State, lost
+from .database_threads import DatabaseThreads
 from .training import Order, Trainer
 from .workers import as_our_error
 
 logger = logging.getLogger("slopewise")
 _WATCH_SECONDS = 0.2
 _GRACE_SECONDS = 5
+_OUTAGE_SECONDS = 600
 
 
 class Jobs:
-    def __init__(self, store: JobStore, trainer: Trainer) -> None:
-        self.store, self._trainer = store, trainer
+    def __init__(self, store: JobStore, trainer: Trainer, writes: DatabaseThreads) -> None:
+        self.store, self._trainer, self._writes = store, trainer, writes
+        # Of their own, so that no queue of requests keeps a job from showing that it lives.
+        self._reports = DatabaseThreads(3)
         self._running: dict[asyncio.Task[None], tuple[str, anyio.CancelScope]] = {}
 
     async def start(self, order: Order) -> Job:
-        job, is_new = await to_thread.run_sync(self.store.create, order.repeatable)
+        job, is_new = await self._writes.run(self.store.create, order.origin.repeatable)
         if is_new:
             # A job that was cancelled or given up may still be winding down under this id.
             self._stop(job.id)
-            order = replace(order, workspace=order.workspace.hand_over(), job=job.id)
+            origin = order.origin._replace(job=job.id)
+            order = replace(order, workspace=order.workspace.hand_over(), origin=origin)
             scope = anyio.CancelScope()
             task = asyncio.create_task(self._run(job.id, order, scope))
             self._running[task] = (job.id, scope)
@@ -37,7 +42,7 @@ class Jobs:
         return job
 
     async def cancel(self, job: str) -> Job:
-        cancelled = await to_thread.run_sync(self.store.cancel, job)
+        cancelled = await self._writes.run(self.store.cancel, job)
         self._stop(job)
         return cancelled
 
@@ -50,27 +55,34 @@ class Jobs:
         """Give the jobs a moment to finish, and then say that they will not."""
         if self._running:
             await asyncio.wait(list(self._running), timeout=_GRACE_SECONDS)
-        for task, (job, scope) in list(self._running.items()):
+        unfinished = dict(self._running)
+        for _, scope in unfinished.values():
             scope.cancel()
-            await task
-            await self._fail(job, lost())
+        await asyncio.gather(*unfinished)
+        with suppress(UnavailableError):  # Then their silence will show that they have failed.
+            for job, _ in unfinished.values():
+                await self._reports.run(self.store.fail, job, lost())
 
     async def _run(self, job: str, order: Order, scope: anyio.CancelScope) -> None:
-        async with order.workspace:
+        try:
             with scope:
                 async with anyio.create_task_group() as group:
                     group.start_soon(self._watch, job, order, scope)
-                    try:
-                        await self._trainer.train(order)
-                    except Exception as error:
-                        if (known := as_our_error(error)) is None:
-                            logger.exception("job failed", extra={"fields": {"job": job}})
-                        await self._fail(job, known or SlopewiseError("The training failed."))
+                    await self._train(job, order)
                     group.cancel_scope.cancel()
+        finally:
+            await order.workspace.close()
 
-    async def _fail(self, job: str, error: SlopewiseError) -> None:
-        with suppress(UnavailableError):  # Then its silence will show that it has failed.
-            await to_thread.run_sync(self.store.fail, job, error)
+    async def _train(self, job: str, order: Order) -> None:
+        try:
+            draft = await self._trainer.fit(order)
+            await _despite_outage(lambda: self._trainer.store(draft, order.origin))
+        except Exception as error:
+            if (known := as_our_error(error)) is None:
+                logger.exception("job failed", extra={"fields": {"job": job}})
+            failure = known or SlopewiseError("The training failed.")
+            with suppress(UnavailableError):
+                await _despite_outage(lambda: self._reports.run(self.store.fail, job, failure))
 
     async def _watch(self, job: str, order: Order, scope: anyio.CancelScope) -> None:
         """Report progress, show that the job is alive, and learn if it has been cancelled."""
@@ -81,7 +93,18 @@ class Jobs:
             now = ("running" if order.started else "queued", max(order.progress(), told[1]))
             patience = 1 if order.started else SILENCE_SECONDS / 4
             if now != told or time.monotonic() > told_at + patience:
-                told, told_at = now, time.monotonic()  # type: ignore[assignment]
                 with suppress(UnavailableError):
-                    if not await to_thread.run_sync(self.store.report, job, *told):
+                    if not await self._reports.run(self.store.report, job, *told):
                         scope.cancel()
+                    told, told_at = now, time.monotonic()  # type: ignore[assignment]
+
+
+async def _despite_outage(write: Callable[[], Awaitable[object]]) -> None:
+    """A write that was made after all has ended the job, so making it again changes nothing."""
+    deadline = time.monotonic() + _OUTAGE_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(UnavailableError):
+            await write()
+            return
+        await anyio.sleep(1)
+    await write()

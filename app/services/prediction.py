@@ -1,6 +1,6 @@
 """From a request's bytes to its answer's bytes: predictions and scores, in any process."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from ..core.data.features import Feature
-from ..core.errors import InvalidInputError, Notice, counted
+from ..core.errors import InvalidInputError, Notice, check_room, counted
 from ..core.families.scores import Fitted
 from ..core.options import PredictOptions
 from ..core.predict.predictor import Prediction
@@ -24,8 +24,9 @@ from ..tables.new_data import NewData, NewDataReader
 from ..tables.options import ColumnOptions, ReadOptions, TableLimits
 from ..tables.schema.roles import outcome_keys
 from ..tables.table import Table
-from . import answers, requests
-from .answers import AnswerFormat
+from . import answer_sizes, answers, requests
+from .answer_sizes import BINARY_NUMBER, TEXT_NUMBER, AnswerSizes
+from .answers import Answer, AnswerFormat
 from .requests import OptionSet, pick
 from .scratch import Body, contents
 
@@ -37,6 +38,12 @@ class Asked(NamedTuple):
     allows_shortcut: bool = True
     """Only the long way knows the options of reading, and names a skipped row by its place."""
 
+    @staticmethod
+    def of(values: Mapping[str, Any]) -> "Asked":
+        predicting, reading = pick(PredictOptions, values), pick(ReadOptions, values)
+        is_special = reading.na_values or reading.date_format or predicting.unknown == "skip"
+        return Asked(predicting, reading, pick(ColumnOptions, values), not is_special)
+
 
 @lru_cache(maxsize=256)
 def _asked(options: OptionSet, query: bytes, in_body: bytes = b"{}") -> Asked:
@@ -44,9 +51,7 @@ def _asked(options: OptionSet, query: bytes, in_body: bytes = b"{}") -> Asked:
     values = options.from_text(parse_qsl(query.decode(errors="replace"))) | options.from_json(
         msgspec.json.decode(in_body)
     )
-    predicting, reading = pick(PredictOptions, values), pick(ReadOptions, values)
-    is_special = reading.na_values or reading.date_format or predicting.unknown == "skip"
-    return Asked(predicting, reading, pick(ColumnOptions, values), not is_special)
+    return Asked.of(values)
 
 
 PLAIN = Asked(PredictOptions(), ReadOptions(), ColumnOptions())
@@ -74,11 +79,15 @@ class Served:
         self.identity, self.id = identity, str(identity)
         self.document, self.model = document, document.model
         self._reader = NewDataReader(document.model, document.styles)
+        self.sizes = AnswerSizes(document.model)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Served, (self.identity, self.document)
 
-    def predict(self, query: bytes, form: AnswerFormat, body: Body | TableBody) -> bytes:
+    def predict(
+        self, query: bytes, form: AnswerFormat, body: Body | TableBody, room: int
+    ) -> Answer:
+        """`room` is the most bytes that the answer may take, here and below."""
         if isinstance(body, TableBody):
             asked = _asked(requests.PREDICT_FILE, query)
             table = body.open(asked.reading, self._reader.names, has_target=False)
@@ -88,16 +97,32 @@ class Served:
             if values or query:
                 asked = _asked(requests.PREDICT_JSON, query, _OPTIONS_ENCODER.encode(values))
             if form == "json":
-                prediction = self.predict_x(x, asked)
-                return answers.as_json(self.id, self.model, prediction, asked.predicting)
+                each = self.sizes.of_row(asked.predicting, TEXT_NUMBER, repeats_names=True)
+                return self._as_json(self.predict_x(x, asked, each, room), asked, each, room)
             table = prediction_table(x, self._reader.names)
-        read = self._reader.read(table, asked.reading, asked.predicting)
+        number = TEXT_NUMBER if form in ("json", "csv") else BINARY_NUMBER
+        each = self.sizes.of_row(asked.predicting, number, repeats_names=form == "json")
+        read = self._read(table, asked, each, room)
         prediction = self._predict(read, asked)
         if form == "json":
-            return answers.as_json(self.id, self.model, prediction, asked.predicting)
-        return answers.as_table(
-            table, self.model, prediction, form, decimal_comma=read.decimal_comma
+            return self._as_json(prediction, asked, each, room)
+        added = len(read.rows) * each + answer_sizes.of_warning_column(prediction.notices)
+        check_room(added, room)
+        content = answers.as_table(
+            table,
+            self.model,
+            prediction,
+            form,
+            lambda own: check_room(added + own, room),
+            decimal_comma=read.decimal_comma,
         )
+        return Answer(content)
+
+    def _as_json(self, prediction: Prediction, asked: Asked, row_bytes: int, room: int) -> Answer:
+        if prediction.notices:
+            listed = answer_sizes.of_listed_rows(prediction.notices, asked.predicting)
+            check_room(len(prediction.values) * row_bytes + listed, room)
+        return Answer(answers.as_json(self.id, self.model, prediction, asked.predicting))
 
     def counts_days(self, feature: Feature) -> bool:
         """Whether a number for it counts days since 1970, as it does unless training had others."""
@@ -105,21 +130,27 @@ class Served:
             feature.type == "date" and not self.document.styles.of(fold_text(feature.name)).digits
         )
 
-    def predict_x(self, x: Any, asked: Asked) -> Prediction:
+    def predict_x(self, x: Any, asked: Asked, row_bytes: int, room: int) -> Prediction:
         if asked.allows_shortcut and (rows := self._reader.clean_rows(x)) is not None:
+            check_room(len(rows.numbers) * row_bytes, room)
             try:
                 return self.model.predictor.predict(rows, asked.predicting)
             except InvalidInputError:
                 pass  # The long way fails alike, but can say where.
         table = prediction_table(x, self._reader.names)
-        return self._predict(self._reader.read(table, asked.reading, asked.predicting), asked)
+        return self._predict(self._read(table, asked, row_bytes, room), asked)
+
+    def _read(self, table: Table, asked: Asked, row_bytes: int, room: int) -> NewData:
+        read = self._reader.read(table, asked.reading, asked.predicting)
+        check_room(len(read.rows) * row_bytes, room)
+        return read
 
     def _predict(self, read: NewData, asked: Asked) -> Prediction:
         prediction = self.model.predictor.predict(read.rows, asked.predicting, read.locate)
         prediction.notices[:0] = read.notices
         return prediction
 
-    def score(self, query: bytes, body: Body | TableBody) -> bytes:
+    def score(self, query: bytes, body: Body | TableBody, room: int) -> Answer:
         model = self.model
         if isinstance(body, TableBody):
             asked = _asked(requests.SCORE_FILE, query)
@@ -132,7 +163,9 @@ class Served:
         named = asked.columns.target or model.target.name
         target, weights = outcome_keys(table.header, named, asked.columns.weights)
         read = self._reader.read(table, asked.reading, asked.predicting, target, weights)
-        return msgspec.json.encode(self._scores(read, self._predict(read, asked), asked))
+        prediction = self._predict(read, asked)
+        check_room(answer_sizes.of_listed_rows(prediction.notices, asked.predicting), room)
+        return Answer(msgspec.json.encode(self._scores(read, prediction, asked)))
 
     def _scores(self, read: NewData, prediction: Prediction, asked: Asked) -> dict[str, Any]:
         assert read.y is not None

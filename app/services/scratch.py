@@ -1,4 +1,4 @@
-"""Room for request bodies and temporary files, within a budget, and cleaned up after a crash."""
+"""Room for bodies, answers and temporary files, within a budget, and cleaned up after a crash."""
 
 import fcntl
 import os
@@ -9,8 +9,10 @@ from pathlib import Path
 
 from anyio import CancelScope, to_thread
 
-from ..core.errors import UnavailableError
+from ..core.errors import SlopewiseError, UnavailableError
 
+SMALL_BYTES = 64 * 2**10
+"""A connection's own buffers take as much, so no budget refuses a body or an answer this small."""
 _PREFIX = "slopewise-tmp-"
 
 
@@ -18,12 +20,18 @@ class Scratch:
     """A process's own folder. It holds a lock there, so others can tell when it has died."""
 
     def __init__(self, parent: Path | None) -> None:
-        parent = parent or Path(tempfile.gettempdir())
-        parent.mkdir(parents=True, exist_ok=True)
+        try:
+            parent = parent or Path(tempfile.gettempdir())
+            parent.mkdir(parents=True, exist_ok=True)
+            # Named only once it is locked, or a neighbour's sweep could take it in between.
+            fresh = Path(tempfile.mkdtemp(prefix=".", dir=parent))
+        except OSError as error:
+            raise SlopewiseError(
+                f"No temporary folder can be made: {error}. Set SLOPEWISE_TEMP_DIR to a folder "
+                "that can be written."
+            ) from None
         for folder in parent.glob(f"{_PREFIX}*"):
             _remove_if_abandoned(folder)
-        # Named only once it is locked, or a neighbour's sweep could take it in between.
-        fresh = Path(tempfile.mkdtemp(prefix=".", dir=parent))
         self._lock = os.open(fresh, os.O_RDONLY)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         self.folder = fresh.rename(parent / f"{_PREFIX}{fresh.name[1:]}")
@@ -46,16 +54,19 @@ def _remove_if_abandoned(folder: Path) -> None:
 class Budget:
     """Something of which all requests together may hold only so much."""
 
-    def __init__(self, most: int, what: str) -> None:
-        self._most, self._what = most, what
+    def __init__(self, most: int, what: str, uncounted: int = 0) -> None:
+        self._most, self._what, self._uncounted = most, what, uncounted
         self.held = 0
 
-    def take(self, amount: int) -> None:
-        if self.held + amount > self._most:
+    def share_for(self, amount: int) -> int:
+        """At most all of it, or a request within its own limits would be refused for good."""
+        return min(amount, self._most) if amount > self._uncounted else 0
+
+    def check(self, more: int) -> None:
+        if self.held + more > self._most:
             raise UnavailableError(
                 f"The server has too many {self._what}. Try again shortly.", "busy"
             )
-        self.held += amount
 
 
 class Workspace:
@@ -66,11 +77,12 @@ class Workspace:
         self._shares: dict[Budget, int] = {}
         self._folder: Path | None = None
 
-    def hold(self, budget: Budget, total: int) -> None:
-        """Raise this request's share to `total`."""
-        if (more := total - self._shares.get(budget, 0)) > 0:
-            budget.take(more)
-            self._shares[budget] = total
+    def hold(self, budget: Budget, amount: int) -> None:
+        """Raise or lower this request's share."""
+        share = budget.share_for(amount)
+        budget.check(more := share - self._shares.get(budget, 0))
+        budget.held += more
+        self._shares[budget] = share
 
     @property
     def folder(self) -> Path:
@@ -86,15 +98,13 @@ class Workspace:
         self._shares, self._folder = {}, None
         return heir
 
-    async def __aenter__(self) -> "Workspace":
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        for budget, share in self._shares.items():
+    async def close(self) -> None:
+        left = self.hand_over()
+        for budget, share in left._shares.items():
             budget.held -= share
-        if self._folder:
+        if left._folder:
             with CancelScope(shield=True):
-                await to_thread.run_sync(shutil.rmtree, self._folder, True)
+                await to_thread.run_sync(shutil.rmtree, left._folder, True)
 
 
 Body = bytes | Path
@@ -103,3 +113,7 @@ Body = bytes | Path
 
 def contents(body: Body) -> bytes:
     return body if isinstance(body, bytes) else body.read_bytes()
+
+
+def size_of(body: Body) -> int:
+    return len(body) if isinstance(body, bytes) else body.stat().st_size

@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import anyio
 from anyio import to_thread
@@ -13,15 +15,16 @@ from ..core import progress
 from ..core.errors import TooHeavyError
 from ..core.options import Limits
 from ..registry.description import ModelView
-from ..registry.idempotency import Repeatable
-from ..registry.repository import Draft
+from ..registry.repository import Draft, Origin
 from ..settings import Settings
 from .catalog import Catalog
+from .database_threads import DatabaseThreads
 from .scratch import Budget, Workspace
-from .workers import Lane
+from .workers import Employer, Lane
 
-_LIGHT_SECONDS = 0.2
+_LIGHT_SECONDS, _LIGHT_FILE_SECONDS = 0.2, 2
 _LIGHT_EFFORT = 1e8
+Size = Literal["small JSON", "small file", "large"]
 
 
 @dataclass
@@ -30,10 +33,8 @@ class Order:
 
     fit: Callable[[Limits], Draft]
     workspace: Workspace
-    requested_at: float
-    repeatable: Repeatable | None
-    looks_light: bool
-    job: str | None = None
+    origin: Origin
+    size: Size
     started: bool = field(default=False, init=False)
 
     @property
@@ -48,45 +49,49 @@ class Order:
 
 
 class Trainer:
-    def __init__(self, catalog: Catalog, settings: Settings) -> None:
-        self._catalog, self._limits = catalog, settings.limits
-        processes, seconds = settings.training_processes, settings.max_training_seconds
-        self._lane = Lane("training", processes, seconds)
-        self._light_seconds = min(_LIGHT_SECONDS, seconds)
+    def __init__(
+        self, catalog: Catalog, writes: DatabaseThreads, settings: Settings, employer: Employer
+    ) -> None:
+        self._catalog, self._writes, self._limits = catalog, writes, settings.limits
+        processes, self._seconds = settings.training_processes, settings.max_training_seconds
+        self._lane = Lane("training", processes, self._seconds, employer)
+        self._passing_lane = Lane("training", 1, self._seconds, employer)
         self._light_turns = anyio.CapacityLimiter(1)
         self.places = Budget(settings.max_trainings_waiting + processes, "trainings waiting")
 
-    async def train(self, order: Order) -> ModelView:
-        catalog = self._catalog
-        if order.repeatable and not order.job:
-            answer = await to_thread.run_sync(catalog.repository.first_answer, order.repeatable)
-            if answer:
-                return answer
-        draft = await self._fit(order)
-        store = partial(catalog.add, draft, order.requested_at, order.repeatable, order.job)
-        return await to_thread.run_sync(store)
+    async def fit(self, order: Order) -> Draft:
+        with suppress(TooHeavyError):  # A small body can ask for a great deal of work.
+            if order.size == "small JSON":
+                work = self._lightly(order, _LIGHT_SECONDS)
+                return await to_thread.run_sync(work, limiter=self._light_turns)
+            if order.size == "small file" and not self._lane.turn.available_tokens:
+                return await self._passing_lane.run(self._lightly(order, _LIGHT_FILE_SECONDS))
+        file = order.progress_file if order.origin.job else None
+        async with self._lane.turn:
+            order.started = True
+            return await self._lane.run_in_turn(
+                partial(_fit_and_report, order.fit, self._limits, file)
+            )
 
-    async def _fit(self, order: Order) -> Draft:
-        if order.looks_light:
-            try:
-                return await to_thread.run_sync(self._fit_here, order, limiter=self._light_turns)
-            except TooHeavyError:
-                pass  # A small body can ask for a great deal of work.
-        file = order.progress_file if order.job else None
-        work = partial(_fit_and_report, order.fit, self._limits, file)
-        return await self._lane.run(work, partial(setattr, order, "started", True))
+    async def store(self, draft: Draft, origin: Origin) -> ModelView:
+        return await self._writes.run(self._catalog.add, draft, origin)
 
-    def _fit_here(self, order: Order) -> Draft:
-        from scipy import linalg, special  # noqa: F401  # Loading is no part of the fit's time.
+    def _lightly(self, order: Order, seconds: float) -> Callable[[], Draft]:
+        limits = replace(self._limits, effort=_LIGHT_EFFORT)
+        return partial(_fit_within, min(seconds, self._seconds), order.fit, limits)
 
-        deadline = time.thread_time() + self._light_seconds
 
-        def watch(_done: float) -> None:
-            if time.thread_time() > deadline:
-                raise TooHeavyError("The fit is too slow for this process.")
+def _fit_within(seconds: float, fit: Callable[[Limits], Draft], limits: Limits) -> Draft:
+    from scipy import linalg, special  # noqa: F401  # Loading is no part of the fit's time.
 
-        with progress.watching(watch):
-            return order.fit(replace(self._limits, effort=_LIGHT_EFFORT))
+    deadline = time.thread_time() + seconds
+
+    def watch(_done: float) -> None:
+        if time.thread_time() > deadline:
+            raise TooHeavyError("The fit is too slow for this process.")
+
+    with progress.watching(watch):
+        return fit(limits)
 
 
 def _fit_and_report(fit: Callable[[Limits], Draft], limits: Limits, file: Path | None) -> Draft:

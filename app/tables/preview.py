@@ -48,6 +48,7 @@ class Column:
 def preview(table: Table, options: ReadOptions) -> tuple[list[Column], list[Notice]]:
     header, start = table.header, with_options(fresh_style(), options)
     columns = {key: Column(header.names[key]) for key in header.keys if key not in header.unnamed}
+    table.check_density(len(columns))
     scanner = Scanner(table, Threads(), None)
     styles = {key: start.as_category() if is_postcode(key) else start for key in columns}
     for key, error in scanner.scan_what_can_be(styles).items():

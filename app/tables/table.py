@@ -1,5 +1,6 @@
 """A table in any format: named columns, in chunks that can be read again."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 Values: TypeAlias = "Floats | Sequence[Any] | pl.Series"
 MOST_COLUMNS = 20_000
+# A column with gaps is two terms, so a sparser table would pass the limit on those anyway.
+_MOST_COLUMNS_PER_KEY = 500
 
 
 class KnowsStyles(ABC):
@@ -122,6 +125,18 @@ class Table:
     """By chunk, rows that only keep the others in their places."""
     last_rows: Sequence[Sequence[str]] = ()
     """Some, as text, where opening the file has read them anyway."""
+    keys_per_record: float = math.inf
+    """On average, in a table of records."""
+
+    def check_density(self, columns: int) -> None:
+        """Before so many columns are read, which takes a cell for every key that a record lacks."""
+        if columns > _MOST_COLUMNS_PER_KEY * max(self.keys_per_record, 1):
+            raise InvalidInputError(
+                f"The records have {columns:,} different keys, but only about "
+                f"{self.keys_per_record:.0f} each, so they are no table. Each key is a column: "
+                'give a name as a value, as in {"item": "A17"}.',
+                "too_many_terms",
+            )
 
     def notices_about(self, keys: Collection[str]) -> list[Notice]:
         return [n for n in self.notices if n.feature is None or fold_text(n.feature) in keys]

@@ -55,6 +55,7 @@ def prepare(
 ) -> Prepared:
     """Unless they are remote the passes run here, and a large text file is parsed into `folder`."""
     roles, has_labels = assign_roles(table.header, columns), fitting.family.has_labels
+    table.check_density(len(roles.keys))
     in_memory = remote is None and table.size <= IN_MEMORY_BYTES
     cache: Cache | None = remote.cache if remote else MemoryCache() if in_memory else None
     if cache is None and table.is_text and folder:

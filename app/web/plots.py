@@ -15,12 +15,14 @@ from ..core.data.blocks import Rows
 from ..core.data.dates import FIRST_DAY, LAST_DAY
 from ..core.data.features import Feature
 from ..core.errors import InvalidInputError
-from ..core.model import Model, Points
+from ..core.model import Model
 from ..core.options import PredictOptions
 from ..core.predict.predictor import Prediction
 from ..core.text import label_text
 from ..core.types import Floats
+from .dots import Dots
 
+Plot = Callable[[Axes, Model, Dots | None], None]
 _LINE, _DOTS, _GREY = "#0b6e6e", "#c2571a", "#66727a"
 _MOST_BARS = 20
 _BAND = 0.9
@@ -43,7 +45,7 @@ _STYLE = {
 }
 
 
-def render(kind: str, model: Model) -> bytes:
+def render(kind: str, model: Model, dots: Dots | None) -> bytes:
     output = io.BytesIO()
     with mpl.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
         figure = Figure(figsize=(6.4, 4.3), layout="constrained")
@@ -51,7 +53,7 @@ def render(kind: str, model: Model) -> bytes:
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(FuncFormatter(_tick))
             axis.set_major_locator(MaxNLocator(6, steps=_STEPS))
-        _PLOTS[kind](axes, model)
+        _PLOTS[kind](axes, model, dots)
         if len(axes.get_legend_handles_labels()[0]) > 1:
             axes.legend()
         figure.savefig(output, format="svg", metadata={"Date": None, "Creator": None})
@@ -73,9 +75,10 @@ def _note(axes: Axes, text: str) -> None:
     axes.text(0.5, 0.5, textwrap.fill(text, 50), ha="center", va="center", color=_GREY)
 
 
-def _scatter(axes: Axes, x: Floats, y: Floats) -> None:
-    size, alpha = (28, 0.85) if len(x) < 100 else (14, 0.5)
-    axes.scatter(x, y, size, _DOTS, alpha=alpha, linewidths=0, label="training rows", zorder=3)
+def _scatter(axes: Axes, x: Floats, y: Floats, label: str) -> None:
+    if len(x):
+        size, alpha = (28, 0.85) if len(x) < 100 else (14, 0.5)
+        axes.scatter(x, y, size, _DOTS, alpha=alpha, linewidths=0, label=label, zorder=3)
 
 
 def _outcome(model: Model) -> str:
@@ -83,24 +86,26 @@ def _outcome(model: Model) -> str:
     return f"P({name} = {_label(label_text(labels[1]), 20)})" if labels else name
 
 
-def _with_points(draw: Callable[[Axes, Model, Points], None]) -> Callable[[Axes, Model], None]:
-    def plot(axes: Axes, model: Model) -> None:
-        if model.points is None:
+def _with_dots(draw: Callable[[Axes, Model, Dots], None]) -> Plot:
+    def plot(axes: Axes, model: Model, dots: Dots | None) -> None:
+        if dots is None:
             _note(axes, "This model was imported, and an export holds no training rows to plot.")
+        elif len(dots.y) < 2 and dots.rows_each > 1:
+            _note(axes, "This key may not see single rows, and there are too few to average.")
         else:
-            draw(axes, model, model.points)
+            draw(axes, model, dots)
 
     return plot
 
 
-def _fit(axes: Axes, model: Model) -> None:
+def _fit(axes: Axes, model: Model, dots: Dots | None) -> None:
     feature = model.features[0]
     if len(model.features) == 1 and feature.type != "category":
-        _curve(axes, model, feature)
+        _curve(axes, model, feature, dots)
     elif len(model.features) == 1 and len(feature.levels) <= 12:
-        _levels(axes, model, feature)
+        _levels(axes, model, feature, dots)
     else:
-        _with_points(_calibration if model.target.labels else _against_actual)(axes, model)
+        _with_dots(_calibration if model.target.labels else _against_actual)(axes, model, dots)
 
 
 def _with_band(model: Model, rows: Rows) -> Prediction:
@@ -110,11 +115,11 @@ def _with_band(model: Model, rows: Rows) -> Prediction:
         return model.predictor.predict(rows, PredictOptions())
 
 
-def _curve(axes: Axes, model: Model, feature: Feature) -> None:
+def _curve(axes: Axes, model: Model, feature: Feature, dots: Dots | None) -> None:
     x = np.linspace(feature.min, feature.max, 200)
     prediction = _with_band(model, Rows.of_numbers(x[:, None]))
-    if model.points is not None and model.points.x is not None:
-        _scatter(axes, model.points.x, model.points.y)
+    if dots is not None and dots.x is not None:
+        _scatter(axes, dots.x, dots.y, dots.label)
     axes.plot(x, prediction.values, color=_LINE, linewidth=2, label="fit", zorder=4)
     if prediction.lower is not None and prediction.upper is not None:
         label = f"{_BAND:.0%} {prediction.interval_method} interval"
@@ -130,45 +135,43 @@ def _curve(axes: Axes, model: Model, feature: Feature) -> None:
     axes.set(xlabel=_label(feature.name), ylabel=_outcome(model), title=title)
 
 
-def _levels(axes: Axes, model: Model, feature: Feature) -> None:
+def _levels(axes: Axes, model: Model, feature: Feature, dots: Dots | None) -> None:
     names = [*feature.levels, *["(missing)"] * feature.has_gaps]
     codes = np.arange(len(names))
     prediction = _with_band(model, Rows(np.empty((len(codes), 0)), codes[:, None]))
-    if model.points is not None and model.points.x is not None:
-        jitter = np.random.default_rng(0).uniform(-0.15, 0.15, len(model.points.x))
-        _scatter(axes, model.points.x + jitter, model.points.y)
+    if dots is not None and dots.x is not None:
+        jitter = np.random.default_rng(0).uniform(-0.15, 0.15, len(dots.x))
+        _scatter(axes, dots.x + jitter, dots.y, dots.label)
     axes.hlines(prediction.values, codes - 0.3, codes + 0.3, _LINE, lw=2.5, label="fit", zorder=4)
     axes.set_xticks(codes, [_label(name, 14) for name in names], rotation=30, ha="right")
     axes.set(xlabel=_label(feature.name), ylabel=_outcome(model), title="Fit for each level")
 
 
-def _against_actual(axes: Axes, model: Model, points: Points) -> None:
-    _scatter(axes, points.y, points.fitted)
-    ends = [points.y.min(), points.y.max()]
+def _against_actual(axes: Axes, model: Model, dots: Dots) -> None:
+    _scatter(axes, dots.y, dots.fitted, dots.label)
+    ends = [dots.y.min(), dots.y.max()]
     axes.plot(ends, ends, color=_LINE, linewidth=2, label="a perfect prediction", zorder=4)
     name = _outcome(model)
     axes.set(xlabel=f"actual {name}", ylabel=f"predicted {name}", title="Predicted against actual")
 
 
-def _calibration(axes: Axes, model: Model, points: Points) -> None:
-    groups = np.array_split(np.argsort(points.fitted), min(max(len(points.y) // 15, 2), 10))
-    predicted, seen = (
-        [values[rows].mean() for rows in groups] for values in (points.fitted, points.y)
-    )
+def _calibration(axes: Axes, model: Model, dots: Dots) -> None:
+    count = min(max(len(dots.y) * dots.rows_each // 15, 2), 10)
+    groups = np.array_split(np.argsort(dots.fitted), count)
+    predicted, seen = ([values[rows].mean() for rows in groups] for values in (dots.fitted, dots.y))
     axes.plot([0, 1], [0, 1], color=_LINE, linewidth=2, label="perfect calibration")
     axes.plot(predicted, seen, "o-", color=_DOTS, label="groups of training rows")
     axes.set(xlabel=f"predicted {_outcome(model)}", ylabel="share observed", title="Calibration")
 
 
-def _residuals(axes: Axes, model: Model, points: Points) -> None:
-    _scatter(axes, points.fitted, points.y - points.fitted)
+def _residuals(axes: Axes, model: Model, dots: Dots) -> None:
+    _scatter(axes, dots.fitted, dots.y - dots.fitted, dots.label)
     axes.axhline(0, color=_LINE, linewidth=2)
-    axes.set(
-        xlabel=f"predicted {_outcome(model)}", ylabel="actual less predicted", title="Residuals"
-    )
+    title = "Residuals" if dots.rows_each == 1 else f"Residuals, as {dots.label}"
+    axes.set(xlabel=f"predicted {_outcome(model)}", ylabel="actual less predicted", title=title)
 
 
-def _loss(axes: Axes, model: Model) -> None:
+def _loss(axes: Axes, model: Model, _dots: Dots | None) -> None:
     solver, candidates = model.report["solver"], model.report["candidates"]
     losses = solver["loss_history"]
     if len(candidates) > 1:
@@ -225,7 +228,7 @@ def _candidates(axes: Axes, model: Model) -> None:
     axes.set(xlabel="degree" if by_degree else "alpha", ylabel="held-out error", title="Candidates")
 
 
-def _coefficients(axes: Axes, model: Model) -> None:
+def _coefficients(axes: Axes, model: Model, _dots: Dots | None) -> None:
     effects = sorted(model.effects, key=lambda effect: -abs(effect.size))[:_MOST_BARS]
     places, sizes = -np.arange(len(effects)), [effect.size for effect in effects]
     axes.barh(places, sizes, 0.6, color=[_LINE if size >= 0 else _DOTS for size in sizes])
@@ -245,9 +248,9 @@ def _coefficients(axes: Axes, model: Model) -> None:
     axes.figure.suptitle(title, x=0.02, ha="left", fontsize=11.5)
 
 
-_PLOTS: dict[str, Callable[[Axes, Model], None]] = {
+_PLOTS: dict[str, Plot] = {
     "fit": _fit,
-    "residuals": _with_points(_residuals),
+    "residuals": _with_dots(_residuals),
     "loss": _loss,
     "coefficients": _coefficients,
 }

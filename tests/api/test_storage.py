@@ -29,7 +29,10 @@ def test_models_survive_a_kill(tmp_path, database):
 def test_the_migrations_build_the_schema(database):
     store = Database(database)
     with store.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        context = MigrationContext.configure(
+            connection, opts={"version_table": "slopewise_version"}
+        )
+        assert compare_metadata(context, metadata) == []
     store.close()
 
 
@@ -40,13 +43,13 @@ def test_the_stored_format_keeps_every_fitting_option():
 def test_a_newer_store_is_refused_untouched(database):
     store = Database(database)
     with store.write() as connection:
-        connection.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
+        connection.execute(sa.text("UPDATE slopewise_version SET version_num = '9999'"))
     command = [*SLOPEWISE, "serve", "--database", database]
     result = subprocess.run(command, env=environment(), capture_output=True, text=True, timeout=60)
     assert result.returncode == 1
     assert "newer Slopewise" in result.stderr
     with store.read() as connection:
-        assert connection.scalar(sa.text("SELECT version_num FROM alembic_version")) == "9999"
+        assert connection.scalar(sa.text("SELECT version_num FROM slopewise_version")) == "9999"
     store.close()
 
 

@@ -1,20 +1,24 @@
 """The Open Inference Protocol's routes, as KServe, Triton and MLServer serve them."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter
 from typing_extensions import TypedDict
 
 from ... import __version__
+from ...core.errors import UnavailableError
 from ...registry.names import parse_id
-from .. import examples, openapi, tensors
+from .. import examples, openapi, v2
 from ..context import Incoming, Name, Use, example
-from ..dispatch import JsonBytes, answer
+from ..dispatch import answer
+from ..replies import Reply
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
 Version = Annotated[str, example("1", "The version's number.")]
-_INFER = openapi.json_body(tensors.REQUEST_SCHEMA, examples.INFERENCE)
+_JSON_LENGTH = b"inference-header-content-length"
+_INFER = openapi.json_body(v2.REQUEST_SCHEMA, examples.INFERENCE)
 
 
 class ServerMetadata(TypedDict):
@@ -42,9 +46,14 @@ async def server_ready() -> dict[str, bool]:
 
 
 @router.get("/models/{name}")
-async def model_metadata(name: Name, services: Use) -> tensors.ModelMetadata:
-    """The live version's inputs and output."""
-    return tensors.metadata(await services.served(parse_id(name)))
+async def model_metadata(name: Name, services: Use) -> v2.ModelMetadata:
+    """The live version's inputs and output, and the name's versions."""
+    served, catalog = await services.served(parse_id(name)), services.catalog
+    model, versions = served.identity, []
+    if catalog.database_is_up:
+        with suppress(UnavailableError):
+            versions = await services.reads.run(catalog.repository.version_numbers, model.name)
+    return v2.metadata(served, versions)
 
 
 @router.get("/models/{name}/ready")
@@ -53,16 +62,20 @@ async def model_ready(name: Name, services: Use) -> dict[str, str | bool]:
     return {"name": (await services.served(parse_id(name))).identity.name, "ready": True}
 
 
-@router.post("/models/{name}/infer", response_model=tensors.Inference, openapi_extra=_INFER)
-async def infer(name: Name, call: Incoming) -> Response:
+@router.post("/models/{name}/infer", response_model=v2.Inference, openapi_extra=_INFER)
+async def infer(name: Name, call: Incoming) -> Reply:
     """Predict from one tensor of [rows, features], or from one tensor for each feature by name."""
     served = await call.services.served(parse_id(name))
-    work = partial(tensors.infer, served, call.headers.get(b"inference-header-content-length", b""))
-    return JsonBytes(await answer(call, served, work))
+    work = partial(v2.infer, served, call.headers.get(_JSON_LENGTH, b""))
+    built = await answer(call, served, work)
+    if built.json_length is None:
+        return Reply(call, built.content)
+    length = (_JSON_LENGTH, b"%d" % built.json_length)
+    return Reply(call, built.content, b"application/octet-stream", length)
 
 
 @router.get("/models/{name}/versions/{version}")
-async def version_metadata(name: Name, version: Version, services: Use) -> tensors.ModelMetadata:
+async def version_metadata(name: Name, version: Version, services: Use) -> v2.ModelMetadata:
     """One version's inputs and output."""
     return await model_metadata(f"{name}:{version}", services)
 
@@ -75,9 +88,9 @@ async def version_ready(name: Name, version: Version, services: Use) -> dict[str
 
 @router.post(
     "/models/{name}/versions/{version}/infer",
-    response_model=tensors.Inference,
+    response_model=v2.Inference,
     openapi_extra=_INFER,
 )
-async def version_infer(name: Name, version: Version, call: Incoming) -> Response:
+async def version_infer(name: Name, version: Version, call: Incoming) -> Reply:
     """Predict with one version."""
     return await infer(f"{name}:{version}", call)

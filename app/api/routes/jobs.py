@@ -12,9 +12,9 @@ JobId = Annotated[str, Path(description="From a training sent with Prefer: respo
 
 
 @router.get("/jobs/{id}")
-def get_job(id: JobId, services: Use) -> JobView:
+async def get_job(id: JobId, services: Use) -> JobView:
     """A job's state and progress, and in the end its model or its error."""
-    return job_view(services.jobs.store.get(id))
+    return job_view(await services.reads.run(services.jobs.store.get, id))
 
 
 @router.delete("/jobs/{id}")

@@ -1,19 +1,24 @@
 """The registry's routes."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
+import msgspec
 from anyio import to_thread
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 
 from ...core.errors import InvalidInputError, NotFoundError
 from ...registry.description import ModelView
-from ...registry.document import Document
 from ...registry.names import LAST_VERSION, ModelId, parse_id
-from ...services.scratch import Workspace
+from ...registry.repository import Page
 from ...tables.formats.json_documents import parse_object
 from .. import examples, openapi
 from ..bodies import read_body
+from ..call import Call
 from ..context import Id, Incoming, Name, Use, example
+from ..dispatch import THREAD_ROOM, finding_room
+from ..replies import JSON, Reply
 from ..schemas import ModelList, VersionList
 
 router = APIRouter(tags=["Manage"])
@@ -32,55 +37,73 @@ def _bare(name: str) -> str:
     return model.name
 
 
-@router.get("/models")
-def list_models(
-    services: Use,
+async def _page(
     limit: Annotated[int, Query(ge=1, le=1_000)] = 100,
     offset: Annotated[int, Query(ge=0, le=2**31 - 1)] = 0,
-) -> ModelList:
+) -> Page:
+    return Page(limit, offset)
+
+
+Paged = Annotated[Page, Depends(_page)]
+
+
+async def _listing(
+    call: Call, key: str, fetch: Callable[[int], tuple[list[ModelView], int]]
+) -> Response:
+    def encoded(room: int) -> bytes:
+        views, total = fetch(room)
+        return msgspec.json.encode({key: views, "total": total})
+
+    reads = call.services.reads
+    return Reply(call, await finding_room(call, lambda room: reads.run(encoded, room), THREAD_ROOM))
+
+
+@router.get("/models", response_model=ModelList)
+async def list_models(page: Paged, call: Incoming, services: Use) -> Response:
     """The live version of each name, in order of name."""
-    models, total = services.catalog.repository.live_models(limit, offset)
-    return ModelList(models=models, total=total)
+    return await _listing(call, "models", partial(services.catalog.repository.live_models, page))
 
 
-@router.get("/models/{id}")
-def get_model(id: Id, services: Use) -> ModelView:
+@router.get("/models/{id}", response_model=ModelView)
+async def get_model(id: Id, call: Incoming, services: Use) -> Response:
     """One version of a model."""
-    return services.catalog.repository.get(parse_id(id))
+    view = await services.reads.run(services.catalog.repository.get, parse_id(id))
+    return Reply(call, msgspec.json.encode(view))
 
 
-@router.get("/models/{name}/versions")
-def list_versions(name: Name, services: Use) -> VersionList:
+@router.get("/models/{name}/versions", response_model=VersionList)
+async def list_versions(name: Name, page: Paged, call: Incoming, services: Use) -> Response:
     """A name's versions, oldest first."""
-    versions = services.catalog.repository.versions_of(_bare(name))
-    return VersionList(versions=versions, total=len(versions))
+    fetch = partial(services.catalog.repository.versions_of, _bare(name), page)
+    return await _listing(call, "versions", fetch)
 
 
 @router.put("/models/{name}/live", openapi_extra=openapi.json_body(_PROMOTION, examples.PROMOTION))
 async def promote(name: Name, call: Incoming, services: Use) -> ModelView:
     """Make one version the one that the bare name serves: promote it, or roll back to it."""
-    async with Workspace(services.scratch) as workspace:
-        body = await read_body(call, workspace, in_memory=1_024)
+    body = await read_body(call, in_memory=1_024)
     values = parse_object(body) if isinstance(body, bytes) else {}
     version = values.pop("version", None)
     if values or type(version) is not int or not 1 <= version <= LAST_VERSION:
         raise InvalidInputError('The body must be just a version number, such as {"version": 1}.')
-    return await to_thread.run_sync(services.catalog.promote, ModelId(_bare(name), version))
+    return await services.writes.run(services.catalog.promote, ModelId(_bare(name), version))
 
 
 @router.get("/models/{id}/export", response_model=dict[str, object])
-async def export_model(id: Id, services: Use) -> Response:
+async def export_model(id: Id, call: Incoming, services: Use) -> Response:
     """The model as a JSON file for `/models/import`. It holds no training rows."""
     served = await services.served(parse_id(id))
-    content = await to_thread.run_sync(Document.encode, served.document.without_rows())
+    content = await to_thread.run_sync(
+        served.document.without_rows().encode, limiter=services.threads
+    )
     disposition = f'attachment; filename="{served.id.replace(":", "-")}.json"'
-    return Response(content, 200, {"Content-Disposition": disposition}, "application/json")
+    return Reply(call, content, JSON, (b"content-disposition", disposition.encode()))
 
 
 @router.delete("/models/{id}", status_code=204)
-def delete_model(
+async def delete_model(
     id: Annotated[str, example("house-copy", "name:version, or a bare name for all its versions.")],
     services: Use,
 ) -> None:
     """Delete a version, or a whole name. The live version goes last."""
-    services.catalog.delete(parse_id(id))
+    await services.writes.run(services.catalog.delete, parse_id(id))

@@ -13,7 +13,8 @@ from ...services.answers import AnswerFormat
 from ...web import PlotKind, draw
 from .. import examples, openapi
 from ..context import Id, Incoming, Use
-from ..dispatch import JsonBytes, answer, answer_from_table
+from ..dispatch import answer, answer_from_table
+from ..replies import Reply
 from ..schemas import ModelMetrics, NewScores, Predictions
 
 router = APIRouter(tags=["Predict"])
@@ -59,7 +60,7 @@ def _preferred_type(accept: bytes) -> str:
         requests.PREDICT_FILE,
     ),
 )
-async def predict(id: Id, call: Incoming) -> Response:
+async def predict(id: Id, call: Incoming) -> Reply:
     """Predict from JSON or a table. `Accept` CSV, Parquet or Arrow to get it back, with prices."""
     services, model = call.services, parse_id(id)
     served = services.catalog.peek(model) or await services.served(model)
@@ -67,12 +68,13 @@ async def predict(id: Id, call: Incoming) -> Response:
     as_table = (form := _ANSWERS[kind]) != "json"
     work = partial(served.predict, call.scope["query_string"], form)
     if _is_table(call.headers.get(b"content-type", b"")):
-        content = await answer_from_table(call, work)
+        built = await answer_from_table(call, work)
     else:
-        content = await answer(call, served, work, may_stall=as_table)
-    if as_table:
-        return Response(content, media_type=kind, headers={"X-Model-Id": served.id})
-    return JsonBytes(content)
+        built = await answer(call, served, work, may_stall=as_table)
+    if not as_table:
+        return Reply(call, built.content)
+    kind += "; charset=utf-8" * (form == "csv")
+    return Reply(call, built.content, kind.encode(), (b"x-model-id", served.id.encode()))
 
 
 @router.get("/models/{id}/metrics")
@@ -92,13 +94,13 @@ async def get_metrics(id: Id, services: Use) -> ModelMetrics:
         requests.SCORE_FILE,
     ),
 )
-async def score(id: Id, call: Incoming) -> Response:
+async def score(id: Id, call: Incoming) -> Reply:
     """Score the model on new rows whose target is known. Nothing is stored."""
     served = await call.services.served(parse_id(id))
     work = partial(served.score, call.scope["query_string"])
     if _is_table(call.headers.get(b"content-type", b"")):
-        return JsonBytes(await answer_from_table(call, work))
-    return JsonBytes(await answer(call, served, work))
+        return Reply(call, (await answer_from_table(call, work)).content)
+    return Reply(call, (await answer(call, served, work)).content)
 
 
 @router.get(
@@ -115,11 +117,12 @@ async def plot(
             openapi_examples={"fit": {"value": "fit"}},
         ),
     ],
+    call: Incoming,
     services: Use,
 ) -> Response:
     """A plot of the fit, its residuals, its loss or its coefficients."""
     if kind not in get_args(PlotKind):
         raise NotFoundError(f"There is no plot {quote(kind)}. Use {listing(get_args(PlotKind))}.")
     served = await services.served(parse_id(id))
-    image = await services.batches.run(partial(draw, kind, served.model))
+    image = await services.batches.run(partial(draw, kind, served.model, shows_rows=call.may_write))
     return Response(image, media_type="image/svg+xml", headers=_IMAGE_HEADERS)

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
@@ -14,16 +14,18 @@ from fastapi.responses import JSONResponse
 from ...core.errors import bad_option, quote
 from ...registry.description import ModelView
 from ...registry.idempotency import Repeatable
+from ...registry.repository import Origin
 from ...services.fitting import Recipe, check_import, fit_files, fit_json
 from ...services.inspection import Columns, inspect
 from ...services.prediction import TableBody
 from ...services.requests import INSPECT_FILE, TRAIN_FILE, TRAIN_JSON, pick
-from ...services.scratch import Workspace, contents
-from ...services.training import Order
+from ...services.scratch import Body, contents, size_of
+from ...services.training import Order, Size
 from ...tables.options import ReadOptions
 from .. import examples, openapi
 from ..bodies import read_body
-from ..context import Call, Incoming, Use
+from ..call import Call
+from ..context import Incoming, Use
 from ..forms import read_upload
 from ..schemas import JobView, job_view
 
@@ -37,24 +39,33 @@ _ANSWERS: dict[str, Any] = {
 
 
 class Ticket:
-    """A training's place in the queue, taken before its body is read."""
+    """A request for a training. It has no place in the queue until its body has arrived."""
 
-    def __init__(self, call: Call, workspace: Workspace, prefer: str, key: str | None) -> None:
-        self.workspace, self._call, self._key = workspace, call, key
+    def __init__(self, call: Call, prefer: str, key: str | None) -> None:
+        self._call, self._key = call, key
         self._requested_at, self._later = time.time(), "respond-async" in prefer.lower()
 
     async def train(
-        self, fit: Callable[..., Any], digest: Callable[[], str], *, light: bool
+        self, fit: Callable[..., Any], digest: Callable[[], str], size: Size
     ) -> Response:
         call, services, repeatable = self._call, self._call.services, None
+        repository, trainer = services.catalog.repository, services.trainer
+        call.workspace.hold(trainer.places, 1)
+        tick = await services.reads.run(repository.latest_tick)
         if self._key:
             repeatable = Repeatable(_sha256(self._key.encode()), await to_thread.run_sync(digest))
-        order = Order(fit, self.workspace, self._requested_at, repeatable, light)
+        order = Order(fit, call.workspace, Origin(self._requested_at, tick, repeatable), size)
         if self._later:
             job = await services.jobs.start(order)
             headers = call.location(f"/jobs/{job.id}") | {"Preference-Applied": "respond-async"}
             return JSONResponse(job_view(job), 202, headers)
-        model = await services.trainer.train(order)
+        model = None
+        if repeatable:
+            model = await services.reads.run(repository.first_answer, repeatable)
+        if model is None:
+            with call.while_connected():
+                model = await trainer.store(await trainer.fit(order), order.origin)
+        await call.workspace.close()  # A client that reads slowly keeps no place.
         return JSONResponse(model, 201, call.location(f"/models/{model['id']}"))
 
 
@@ -64,14 +75,16 @@ async def _ticket(
     idempotency_key: Annotated[
         str | None, Header(description="Sent again with the same key, it gets its first answer.")
     ] = None,
-) -> AsyncIterator[Ticket]:
-    services = call.services
-    async with Workspace(services.scratch) as workspace:
-        workspace.hold(services.trainer.places, 1)
-        yield Ticket(call, workspace, prefer, idempotency_key)
+) -> Ticket:
+    call.services.trainer.places.check(1)  # Refuse now, and not after a long upload.
+    return Ticket(call, prefer, idempotency_key)
 
 
-Place = Annotated[Ticket, Depends(_ticket, scope="function")]
+Place = Annotated[Ticket, Depends(_ticket)]
+
+
+def _size_of_json(body: Body) -> Size:
+    return "small JSON" if isinstance(body, bytes) else "large"
 
 
 def _sha256(data: bytes) -> str:
@@ -93,9 +106,9 @@ def _refuse_query(call: Call) -> None:
 async def train(call: Incoming, ticket: Place) -> Response:
     """Train a model from JSON, and store it as the next version of its name."""
     _refuse_query(call)
-    body = await read_body(call, ticket.workspace, _LIGHT_BYTES)
-    fit, light = partial(fit_json, body), isinstance(body, bytes)
-    return await ticket.train(fit, lambda: _sha256(contents(body)), light=light)
+    body = await read_body(call, _LIGHT_BYTES)
+    fit = partial(fit_json, body)
+    return await ticket.train(fit, lambda: _sha256(contents(body)), _size_of_json(body))
 
 
 @router.post(
@@ -106,21 +119,22 @@ async def train(call: Incoming, ticket: Place) -> Response:
 async def train_from_file(call: Incoming, ticket: Place, services: Use) -> Response:
     """Train from a CSV, TSV, JSON Lines, Parquet, Arrow or xlsx file, which may be gzipped."""
     _refuse_query(call)
-    upload = await read_upload(call, ticket.workspace)
+    upload = await read_upload(call)
     recipe = Recipe.for_files(TRAIN_FILE.from_text(upload.fields))
     limits = services.settings.table_limits(services.settings.max_upload_bytes)
-    fit = partial(fit_files, [upload.path], recipe, limits, ticket.workspace.folder)
-    return await ticket.train(fit, upload.digest, light=False)
+    fit = partial(fit_files, [upload.path], recipe, limits, call.workspace.folder)
+    size: Size = "large" if size_of(upload.path) > _LIGHT_BYTES else "small file"
+    return await ticket.train(fit, upload.digest, size)
 
 
 @router.post("/tables/columns", openapi_extra=openapi.form_body(INSPECT_FILE, {}))
 async def list_columns(call: Incoming, services: Use) -> Columns:
     """Show a table as training would read it, to choose a target from. Nothing is stored."""
-    async with Workspace(services.scratch) as workspace:
-        upload = await read_upload(call, workspace)
-        values = INSPECT_FILE.from_text(upload.fields)
-        limits = services.settings.table_limits(services.settings.max_upload_bytes)
-        body, reading = TableBody(upload.path, limits), pick(ReadOptions, values)
+    upload = await read_upload(call)
+    values = INSPECT_FILE.from_text(upload.fields)
+    limits = services.settings.table_limits(services.settings.max_upload_bytes)
+    body, reading = TableBody(upload.path, limits), pick(ReadOptions, values)
+    with call.while_connected():
         return await services.batches.run(partial(inspect, body, reading, values.get("target")))
 
 
@@ -138,10 +152,10 @@ async def import_model(
     promote: Annotated[bool | None, Query(description="As in training.")] = None,
 ) -> Response:
     """Store an exported model as the next version of a name."""
-    body = await read_body(call, ticket.workspace, _LIGHT_BYTES)
+    body = await read_body(call, _LIGHT_BYTES)
 
     def digest() -> str:
         return _sha256(contents(body) + call.scope["query_string"])
 
-    light = isinstance(body, bytes)
-    return await ticket.train(partial(check_import, body, name, promote), digest, light=light)
+    check = partial(check_import, body, name, promote)
+    return await ticket.train(check, digest, _size_of_json(body))

@@ -21,7 +21,13 @@ P = TypeVar("P")
 R = TypeVar("R")
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-THREADS = min(_CORES or 1, 8)
+# Each thread holds chunks of its own, and a container may see more cores than it has memory for.
+DEFAULT_THREADS = _threads = min(_CORES or 1, 8)
+
+
+def use_threads(count: int) -> None:
+    global _threads
+    _threads = count
 
 
 class Runner(Protocol):
@@ -64,17 +70,17 @@ def _in_order(task: Callable[[P], R], chunks: Sequence[P]) -> Iterator[R]:
     # A short queue bounds memory, and ends soon after an error.
     queue: deque[Future[R]] = deque()
     for chunk in chunks:
-        queue.append(_pool(os.getpid()).submit(quietly, task, chunk))
-        if len(queue) > 2 * THREADS:
+        queue.append(_pool(os.getpid(), _threads).submit(quietly, task, chunk))
+        if len(queue) > 2 * _threads:
             yield queue.popleft().result()
     while queue:
         yield queue.popleft().result()
 
 
 @cache
-def _pool(_process: int) -> ThreadPoolExecutor:
+def _pool(_process: int, threads: int) -> ThreadPoolExecutor:
     """One for each process, since a fork inherits the pool without its threads."""
-    return ThreadPoolExecutor(THREADS, thread_name_prefix="pass")
+    return ThreadPoolExecutor(threads, thread_name_prefix="pass")
 
 
 class _BlasLimit:
@@ -155,5 +161,5 @@ def rows_per_chunk(rows: int, columns: int) -> int:
     )
     if rows <= wanted // 3:
         return max(rows, 1)
-    chunks = THREADS * -(-rows // (wanted * THREADS))
+    chunks = _threads * -(-rows // (wanted * _threads))
     return -(-rows // chunks)

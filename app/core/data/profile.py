@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InvalidInputError, Notice, counted, overflow
 from ..linalg.vectors import product
 from ..options import FitOptions
-from ..text import fold_text
+from ..text import check_lengths, fold_text
 from ..types import Floats, Ints, Mask
 from .blocks import NO_LEVEL, Block, Chunk, Field, Schema
 from .features import OTHER, Feature
@@ -95,6 +95,9 @@ def profile(source: Source, options: FitOptions) -> tuple[Profile, Dataset]:
     if source.in_memory and recodings:
         data = Dataset.of(data.reduce(lambda block: [block]), 1)
     features = tuple(by_name[column.name] for column in schema.fields)
+    for feature in features:
+        check_lengths(feature.name, feature.levels)
+    check_lengths(schema.target, schema.labels or ())
     return Profile(schema, features, target, level_rows, totals.log_weights, _dropped(totals)), data
 
 

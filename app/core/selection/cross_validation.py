@@ -1,6 +1,7 @@
 """One design and one target, fitted to each fold's training rows."""
 
 import operator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -78,7 +79,7 @@ class CrossValidation:
         split, design = self.split, self.design
         linear = np.full((len(split.sample), len(alphas)), np.nan)
         betas = {}
-        for fold, problem in self._fold_problems().items():
+        for fold, problem in self._fold_problems():
             betas[fold] = np.full((design.width, len(alphas)), np.nan)
             with suppress(FitError):  # Its NaNs rule these alphas out.
                 for index, solution in enumerate(solve(problem, alphas)):
@@ -88,21 +89,20 @@ class CrossValidation:
             linear[split.segments[fold]] = design.linear(split.segment_blocks[fold], betas[fold])
         return HeldOut(linear, betas)
 
-    def _fold_problems(self) -> dict[int, Problem]:
+    def _fold_problems(self) -> Iterator[tuple[int, Problem]]:
+        """One at a time, since each holds a Gram matrix and its factors."""
         split, folds, segments = self.split, self.split.folds, self._grams
         if folds is None:
-            return {}
+            return
         if not self._by_fold:
             precise = self.problem.gram.root is not None
             segments = _grams(self.design, folds, precise, self._encode(split.sample))
         options, data = self.options.for_refits(), self._data
-        problems = {}
         for fold, gram in enumerate(folds.training_grams(segments)):
             if gram.rows and segments[fold].rows:
                 if not self.target.family.is_quadratic:
                     data = split.dataset(self._encode(split.training_rows(fold)))
-                problems[fold] = replace(self.problem, data=data, gram=gram, options=options)
-        return problems
+                yield fold, replace(self.problem, data=data, gram=gram, options=options)
 
     def squared_error(self, held_out: HeldOut) -> tuple[Gram, float]:
         """The Gram matrix of every scored row of the table, and their held-out squared error."""

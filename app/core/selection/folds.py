@@ -1,7 +1,7 @@
 """Which rows validate which fit."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
@@ -14,6 +14,12 @@ from ..types import Floats, Ints
 
 _SEED = 20_000_101
 _PERIOD = 2**18
+_MOST_GRAM_CELLS = 50_000_000
+
+
+def most_folds(terms: int) -> int:
+    """The folds' Gram matrices are all in memory at once."""
+    return max(_MOST_GRAM_CELLS // (terms + 1) ** 2, 10)
 
 
 @lru_cache(maxsize=8)
@@ -34,11 +40,11 @@ class ShuffledFolds:
     def training_segments(self, fold: int) -> list[int]:
         return [other for other in range(self.count) if other != fold]
 
-    def training_grams(self, segments: Sequence[Gram]) -> list[Gram]:
+    def training_grams(self, segments: Sequence[Gram]) -> Iterator[Gram]:
         # Add the others: subtracting from the total cancels when one fold holds an outlier.
         before = accumulate(segments[:-1], initial=EMPTY)
         after = list(accumulate(reversed(segments[1:]), initial=EMPTY))
-        return list(map(operator.add, before, reversed(after)))
+        return map(operator.add, before, reversed(after))
 
 
 @dataclass(frozen=True)
@@ -69,8 +75,8 @@ class ForwardFolds:
     def training_segments(self, fold: int) -> list[int]:
         return list(range(fold))
 
-    def training_grams(self, segments: Sequence[Gram]) -> list[Gram]:
-        return list(accumulate(segments[:-1], initial=EMPTY))
+    def training_grams(self, segments: Sequence[Gram]) -> Iterator[Gram]:
+        return accumulate(segments[:-1], initial=EMPTY)
 
 
 Folds = ShuffledFolds | ForwardFolds

@@ -7,10 +7,8 @@ from ..data.profile import Profile
 from ..errors import InvalidInputError, TooHeavyError, bad_option, listing, quote
 from ..options import FitOptions, Limits
 from ..text import fold_text
+from .folds import most_folds
 from .search import HIGHEST_AUTO_DEGREE, count_coefficients
-
-# The folds' Gram matrices are all in memory at once.
-_MOST_GRAM_CELLS = 50_000_000
 
 
 def resolve(options: FitOptions, profile: Profile, rows: int, limits: Limits) -> FitOptions:
@@ -62,7 +60,7 @@ def _check_limits(
         raise TooHeavyError("The fit is too heavy for this process.")
     if (options.max_iterations or 0) > limits.iterations:
         raise bad_option(f"max_iterations may be at most {limits.iterations:,}.")
-    if options.folds > (most := max(_MOST_GRAM_CELLS // (terms + 1) ** 2, 10)):
+    if options.folds > (most := most_folds(terms)):
         raise bad_option(f"With {terms:,} terms, folds may be at most {most:,}.")
     if not options.family.is_smooth and 8 * rows * (terms + 1) > limits.quantile_bytes:
         raise InvalidInputError(

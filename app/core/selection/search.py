@@ -15,7 +15,7 @@ from ..solvers.penalties import alpha_grid
 from ..terms.design import Design
 from ..types import Floats, Ints
 from .cross_validation import CrossValidation, HeldOut
-from .folds import ForwardFolds
+from .folds import ForwardFolds, most_folds
 from .split import Split
 
 HIGHEST_AUTO_DEGREE = 6
@@ -84,8 +84,10 @@ def _shapes(split: Split, options: FitOptions, limits: Limits) -> list[tuple[int
     features = split.profile.features
     degrees = [options.degree] if options.degree != "auto" else [1]
     if options.degree == "auto" and numbers_of(features):
-        higher = range(2, HIGHEST_AUTO_DEGREE + 1)
-        degrees += [d for d in higher if count_coefficients(features, d, options) <= limits.terms]
+        for degree in range(2, HIGHEST_AUTO_DEGREE + 1):
+            terms = count_coefficients(features, degree, options)
+            if terms <= limits.terms and options.folds <= most_folds(terms):
+                degrees.append(degree)
     transforms: list[Transform] = ["none", "log"] if split.profile.target.min > 0 else ["none"]
     if options.target_transform != "auto":
         transforms = [options.target_transform]

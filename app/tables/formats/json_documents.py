@@ -44,6 +44,10 @@ def parse_object(body: bytes) -> dict[str, Any]:
     return document
 
 
+def release_buffers() -> None:
+    _idle.clear()
+
+
 def decode(text: bytes, subject: str) -> Any:
     try:
         return msgspec.json.decode(text)

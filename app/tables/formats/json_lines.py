@@ -69,19 +69,22 @@ def open_json_lines(path: Path, start: int, label: str | None, *, skips: bool) -
     sources = split(ByteRange(path, start, path.stat().st_size, label), quoted=False)
     # A key may first appear on the last line.
     names: dict[str, None] = {}
+    rows = keys = 0
     for source in sources:
         text = source.read()
         records = _records(source, text, skips=skips)
         if len(sources) == len(records) == 1:
             _refuse_whole_table(records[0])
-        if may_repeat_keys(text, sum(map(len, records))):
+        rows, keys = rows + len(records), keys + (own_keys := sum(map(len, records)))
+        if may_repeat_keys(text, own_keys):
             for line, record in enumerate(text.split(b"\n")):
                 refuse_repeated_keys(record, partial(_on_line, source, line))
         names |= dict.fromkeys(record_names(records))
         del records  # Or two chunks of them would be held at once.
     header, spellings = record_header(list(names), label or "The table")
     chunks = [_LinesChunk(source, header, spellings, skips) for source in sources]
-    return Table(header, chunks, path.stat().st_size, is_text=True)
+    size, per_record = path.stat().st_size, keys / max(rows, 1)
+    return Table(header, chunks, size, is_text=True, keys_per_record=per_record)
 
 
 def _refuse_whole_table(record: dict[str, Any]) -> None:

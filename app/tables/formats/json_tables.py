@@ -1,5 +1,6 @@
 """The shapes that `x` takes in JSON, each as a table."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, groupby
@@ -18,7 +19,6 @@ from ..table import Header, Table, Values
 from .json_documents import AS_RECORDS
 
 _LISTS = (list, np.ndarray)
-_MOST_CELLS = 100_000_000
 
 
 @dataclass
@@ -29,6 +29,7 @@ class _Shape:
     path: Callable[[int, str], str]
     lists: dict[str, Any] = field(default_factory=dict)
     """y and the weights, which stand beside x."""
+    keys_per_record: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,8 @@ def _table(shape: _Shape, y: Any, weights: Any, target: str) -> Table:
         shape.header.names[key], shape.lists[key] = name, values
     size = rows_per_chunk(shape.rows, len(shape.header.names))
     slices = [slice(start, start + size) for start in range(0, shape.rows, size)]
-    return Table(shape.header, [_JsonChunk(shape, rows) for rows in slices], is_file=False)
+    chunks = [_JsonChunk(shape, rows) for rows in slices]
+    return Table(shape.header, chunks, is_file=False, keys_per_record=shape.keys_per_record)
 
 
 def _flat(x: Any, name: str) -> _Shape:
@@ -210,8 +212,6 @@ def _records(x: list[Any], *, required: bool, name: str = "x") -> _Shape:
         row = next(row for row, record in enumerate(x) if not isinstance(record, dict))
         raise InvalidInputError(f"x[{row}] is not a record, as x[0] is. Use one shape throughout.")
     header, spellings = record_header(record_names(x), name if name == "x" else "The table")
-    if len(x) * len(spellings) > _MOST_CELLS:
-        raise InvalidInputError("The records of x share too few keys to be a table.")
 
     def path(row: int, key: str) -> str:
         return f"{name}[{row}][{quote(header.names[key])}]"
@@ -222,7 +222,7 @@ def _records(x: list[Any], *, required: bool, name: str = "x") -> _Shape:
 
         return record_column(x[rows], spellings[key], where, required=required)
 
-    return _Shape(header, len(x), column, path)
+    return _Shape(header, len(x), column, path, keys_per_record=sum(map(len, x)) / len(x))
 
 
 def record_names(records: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -253,7 +253,8 @@ def record_column(
         try:
             return list(map(itemgetter(name), records))
         except KeyError:
-            pass
+            if not required:
+                return [record.get(name) for record in records]
     values = []
     for row, record in enumerate(records):
         given = [record[name] for name in spellings if name in record]

@@ -2,7 +2,7 @@
 
 import io
 from codecs import BOM_UTF8
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -24,10 +24,14 @@ _WRITERS = {
     "arrow stream": pl.DataFrame.write_ipc_stream,
 }
 TypedFormat = Literal["parquet", "arrow file", "arrow stream"]
+SizeCheck = Callable[[int], None]
 
 
-def write_csv(table: Table, added: Mapping[str, Any], *, decimal_comma: bool) -> bytes:
+def write_csv(
+    table: Table, added: Mapping[str, Any], check_size: SizeCheck, *, decimal_comma: bool
+) -> bytes:
     columns = [pl.concat(list(map(_as_text, parts))) for parts in _own_columns(table)]
+    check_size(sum(_size(column) + len(column) for column in columns))
     columns += map(_series, added.values())
     names = zip(table.header.names, _own_names(table, added), strict=True)
     own = [None if key in table.header.unnamed else name for key, name in names]
@@ -44,22 +48,33 @@ def write_csv(table: Table, added: Mapping[str, Any], *, decimal_comma: bool) ->
     return output.getvalue()
 
 
-def write_typed(table: Table, added: Mapping[str, Any], form: TypedFormat) -> bytes:
+def write_typed(
+    table: Table, added: Mapping[str, Any], check_size: SizeCheck, form: TypedFormat
+) -> bytes:
     columns: dict[str, pl.Series] = {}
     for name, parts in zip(_own_names(table, added), _own_columns(table), strict=True):
         while name in columns:
             name += "_again"
         columns[name] = _typed(parts, is_text=table.is_text)
+    check_size(sum(map(_size, columns.values())))
     output = io.BytesIO()
     frame = pl.DataFrame(columns | {name: _series(values) for name, values in added.items()})
     _WRITERS[form](frame, output)  # type: ignore[operator]
     return output.getvalue()
 
 
+def _size(column: pl.Series) -> int:
+    """As written out. In memory, a text that many cells share is there only once."""
+    if column.dtype == pl.String:
+        return int(column.str.len_bytes().cast(pl.Int64).sum())
+    return int(column.estimated_size())
+
+
 def _own_columns(table: Table) -> list[tuple[Values, ...]]:
     """Each as its parts, one from each chunk. A column that cannot be read goes back empty."""
     header = table.header
     keys = [key for key in header.names if key not in header.faults]
+    table.check_density(len(keys))
     chunks = [dict(zip(keys, chunk.read(keys), strict=True)) for chunk in table.chunks]
     empty = [pl.repeat(None, len(c[keys[0]]), dtype=pl.String, eager=True) for c in chunks]
     return [
