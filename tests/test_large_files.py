@@ -1,21 +1,22 @@
 """Files in many chunks: from the command line, spilt to disk, and on a Dask cluster."""
 
 import json
-import subprocess
 
 import numpy as np
 import polars as pl
 import pytest
 
 from app.core import InvalidInputError, fit, progress
+from app.core.errors import SlopewiseError
 from app.core.options import Limits
 from app.services.cluster import connect
 from app.services.fitting import Recipe, fit_files
 from app.tables import training_data
 from app.tables.formats import arrow, arrow_streams, text_files
 from app.tables.options import TableLimits
+from tests.support.api import EXAMPLE
 from tests.support.cluster import dask_cluster
-from tests.support.servers import SLOPEWISE, environment
+from tests.support.servers import ROOT, command_line, fails_in_a_line
 
 ROWS = 6_000
 RNG = np.random.default_rng(0)
@@ -118,9 +119,8 @@ def test_progress_rises_steadily(train):
     assert np.diff(seen).max() < 0.1
 
 
-def command_line(*words, **settings):
-    command = [*SLOPEWISE, "train", "--name", "from-cli", "--target", "price", *words]
-    return subprocess.run(command, env=environment(**settings), capture_output=True, text=True)
+def train_command(*words, **settings):
+    return command_line("train", "--name", "from-cli", "--target", "price", *words, **settings)
 
 
 def test_the_command_line_trains_on_several_files_and_a_server_serves_it(
@@ -134,7 +134,7 @@ def test_the_command_line_trains_on_several_files_and_a_server_serves_it(
     files = [tmp_path / "parts", tmp_path / "rest.csv", "--degree", "2", "--interactions"]
     expected = fit(X, Y, degree=2, interactions=True)
     for more in ([], ["--scheduler", cluster[0]]):
-        result = command_line(*files, *more, database=f"sqlite:///{server.folder}/slopewise.db")
+        result = train_command(*files, *more, database=f"sqlite:///{server.folder}/slopewise.db")
         model = json.loads(result.stdout)
         agrees(model, expected)
         assert api.predict(model, X[0].tolist())["predictions"] == pytest.approx(
@@ -147,7 +147,7 @@ def test_partition_folders_are_columns(tmp_path):
     table.write_parquet(tmp_path / "sales", partition_by="city")
     for part in (tmp_path / "sales").rglob("*.parquet"):
         pl.read_parquet(part.read_bytes()).drop("city").write_parquet(part)
-    model = json.loads(command_line(tmp_path / "sales", database="memory").stdout)
+    model = json.loads(train_command(tmp_path / "sales", database="memory").stdout)
     assert model["coefficients"] == {"n": 1, "city=B b": 10}
 
 
@@ -163,7 +163,35 @@ def test_partition_folders_are_columns(tmp_path):
 def test_the_command_line_fails_in_one_line(tmp_path, second, flags, cause):
     (tmp_path / "one.csv").write_text("a,price\n1,2\n2,4\n")
     (tmp_path / "two.csv").write_text(second)
-    result = command_line(tmp_path / "one.csv", tmp_path / "two.csv", *flags, database="memory")
+    result = train_command(tmp_path / "one.csv", tmp_path / "two.csv", *flags, database="memory")
     (line,) = result.stderr.splitlines()
     assert (result.returncode > 0, result.stdout) == (True, "")
     assert cause in line
+
+
+@pytest.mark.parametrize("place", ["scheduler", "worker"])
+@pytest.mark.parametrize(
+    ("version", "said"), [(None, "no Slopewise"), ("0.0.9", "Slopewise 0.0.9")]
+)
+def test_a_cluster_with_the_wrong_package_is_named(tmp_path, place, version, said):
+    if version:
+        (tmp_path / "app.py").write_text(f"__version__ = {version!r}")
+    paths = (tmp_path, ROOT) if place == "scheduler" else (ROOT, tmp_path)
+    with dask_cluster(tmp_path / "dask", workers=1, paths=paths) as (address, _):
+        result = train_command(EXAMPLE, database="memory", scheduler=address)
+    fails_in_a_line(result, f"Dask {place}", f"has {said}")
+
+
+@pytest.mark.parametrize(("lost", "said"), [(0, "no worker"), (1, "stopped answering")])
+def test_a_cluster_that_is_lost_ends_the_training(train, tmp_path, monkeypatch, lost, said):
+    for limit in ("_FIRST_WORKER_SECONDS", "_NEXT_WORKER_SECONDS"):
+        monkeypatch.setattr(f"app.services.cluster.{limit}", 1)
+    with dask_cluster(tmp_path / "dask", workers=1) as (address, processes):
+        with (
+            pytest.raises(SlopewiseError, match=said),
+            connect(address) as runner,
+            progress.watching(lambda done: done > 0.3 and processes[lost].kill()),
+        ):
+            train(TABLE, runner=runner)
+        with pytest.raises(SlopewiseError, match=r"no worker|No Dask scheduler"), connect(address):
+            pass

@@ -58,7 +58,7 @@ class Call:
         if not (piece or self.has_more or self._has_begun) and b"upgrade" in self.headers:
             raise InvalidInputError(
                 "uvicorn drops the body of a request that has an Upgrade header. Have the client "
-                "use HTTP/1.1, or run the server with `slopewise serve`."
+                "use HTTP/1.1, give uvicorn `--http h11`, or run `slopewise serve`."
             )
         self._has_begun = True
         return piece  # type: ignore[no-any-return]

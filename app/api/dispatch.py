@@ -17,6 +17,8 @@ from .call import Call
 
 R = TypeVar("R")
 _TINY_BYTES, _SMALL_BYTES = 16 * 2**10, 4 * 2**20
+# Parsing takes up to twenty times the text, which a packed body gets for almost nothing.
+_SMALL_UNPACKED_BYTES = 2**19
 # Bytes of body times the model's terms: a rough measure of the work, with every option on.
 _ON_THE_LOOP, _ON_A_THREAD = 400_000, 200_000_000
 # What an answer may take before the budget is asked. Only a few are built at once in each place.
@@ -31,7 +33,8 @@ async def answer(
     length, most = int(call.headers.get(b"content-length", 0)), services.settings.max_answer_bytes
     tiny = 0 < length <= _TINY_BYTES and length <= services.settings.max_body_bytes
     body: Body
-    if tiny and not may_stall and b"content-encoding" not in call.headers:
+    is_packed = b"content-encoding" in call.headers
+    if tiny and not (may_stall or is_packed):
         body = await call.receive_body()
         while call.has_more:
             body += await call.receive_body()
@@ -41,7 +44,8 @@ async def answer(
             except NoRoomError:
                 pass
     else:
-        body = await read_body(call, min(_SMALL_BYTES, _ON_A_THREAD // terms))
+        small = _SMALL_UNPACKED_BYTES if is_packed else _SMALL_BYTES
+        body = await read_body(call, min(small, _ON_A_THREAD // terms))
     if isinstance(body, bytes):
         with suppress(NoRoomError):
             room = min(THREAD_ROOM, most)
@@ -69,7 +73,7 @@ async def finding_room(
         except NoRoomError as error:
             if error.size > most:
                 raise error.past(most) from None
-            room = error.size
+            room = error.size + error.size // 16  # Or its warnings could start it a third time.
         call.workspace.hold(services.memory, held + room)
 
 

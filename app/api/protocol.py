@@ -21,14 +21,12 @@ _PROBE_SECONDS = 0.1
 class Connection(HttpToolsProtocol):
     _head_bytes = 0
     _waited = 0.0
-    _last_cycle: object = None
+    _last_seen: object = None
     _is_stopping = _is_half_closed = False
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        self._outlet, self._socket = (
-            Outlet(transport, self.loop),
-            transport.get_extra_info("socket"),
-        )
+        self._outlet = Outlet(transport, self.loop)
+        self._socket = transport.get_extra_info("socket")
         super().connection_made(cast(asyncio.Transport, self._outlet))
         # The kernel would take megabytes, and a slow reader would seem to read nothing for long.
         with suppress(OSError):
@@ -42,7 +40,6 @@ class Connection(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        self._unset_keepalive_if_required()
         before = self.cycle
         while data:
             try:
@@ -96,9 +93,13 @@ class Connection(HttpToolsProtocol):
         self.loop.call_later(_PROBE_SECONDS, self._probe)
 
     def on_response_complete(self) -> None:
-        if self._is_half_closed and not self.pipeline:
+        """Without the timer that uvicorn sets and cancels for each request. `_look` does that."""
+        if self.pipeline:
+            super().on_response_complete()
+        elif self._is_half_closed:
             self.transport.close()
-        super().on_response_complete()
+        elif self.flow.read_paused and not self.transport.is_closing():
+            self.flow.resume_reading()
 
     def resume_writing(self) -> None:
         super().resume_writing()
@@ -106,7 +107,7 @@ class Connection(HttpToolsProtocol):
             self._waited = 0
 
     def shutdown(self) -> None:
-        self._is_stopping = True
+        self._is_stopping, self._waited = True, 0
         super().shutdown()
 
     def _awaits_head(self) -> bool:
@@ -114,18 +115,17 @@ class Connection(HttpToolsProtocol):
 
     def _look(self) -> None:
         """Count the time that the client has kept us waiting. The application times the body."""
-        is_between_requests = self.timeout_keep_alive_task is not None
-        is_waiting = self.transport.get_write_buffer_size() > 0 or (
-            self._awaits_head() and not is_between_requests
-        )
+        is_writing, limit = self.transport.get_write_buffer_size() > 0, self._idle_seconds
+        is_waiting = is_writing or self._awaits_head()
         if self._is_stopping:  # Now progress buys no more time, or a trickle could last for ever.
-            is_receiving = self.cycle is not None and self.cycle.more_body
-            self._waited += self._step * (is_waiting or is_receiving)
-        elif is_waiting and (self.cycle is self._last_cycle):
+            self._waited += self._step * (is_waiting or self.cycle.more_body)
+        elif is_waiting and self._last_seen == (self.cycle, not self._head_bytes):
             self._waited += self._step
+            if self.cycle and not (is_writing or self._head_bytes):
+                limit = self.timeout_keep_alive
         else:
-            self._waited, self._last_cycle = 0, self.cycle
-        if self._waited >= self._idle_seconds:
+            self._waited, self._last_seen = 0, (self.cycle, not self._head_bytes)
+        if self._waited >= limit:
             self.transport.abort()
         else:
             self._watch = self.loop.call_later(self._step, self._look)

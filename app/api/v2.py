@@ -11,7 +11,6 @@ from typing_extensions import TypedDict
 
 from ..core.errors import InvalidInputError, listing, quote
 from ..core.predict.predictor import Prediction
-from ..services.answer_sizes import TEXT_NUMBER
 from ..services.answers import Answer, added_columns, encode
 from ..services.prediction import PLAIN, Asked, Served
 from ..services.requests import PREDICT_JSON
@@ -111,8 +110,7 @@ def infer(served: Served, json_length: bytes, body: Body, room: int) -> Answer:
     content_type = parameters.get("content_type")
     x = tensors.as_x(request.inputs, binary, served, content_type)
     asked = _asked(parameters) if parameters else PLAIN
-    each = served.sizes.of_row(asked.predicting, TEXT_NUMBER)
-    prediction = served.predict_x(x, asked, each, room)
+    prediction = served.predict_x(x, asked, "tensors", room)
 
     outputs, packed = _outputs(request, served, prediction)
     name, version = served.identity

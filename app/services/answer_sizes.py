@@ -1,30 +1,73 @@
 """How large an answer will be, which is known long before it is built."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal
 
-import msgspec
+import numpy as np
 
-from ..core.errors import Notice
+from ..core.data.blocks import Rows
+from ..core.errors import InvalidInputError, Notice, check_room
 from ..core.model import Model
 from ..core.options import PredictOptions
+from ..core.predict.predictor import Prediction
+from .answers import AnswerFormat, encode
 
-TEXT_NUMBER, BINARY_NUMBER = 20, 8
-_ROW_NUMBER = 8
+Layout = AnswerFormat | Literal["tensors"]
+_TEXT = ("json", "csv", "tensors")
+_LONGEST_NUMBER, _BINARY_NUMBER, _ROW_NUMBER = 25, 8, 7
+_SAMPLE_ROWS = 101
 _AROUND_EXPLANATION = len('{"baseline":,"contributions":}')
 
 
 class AnswerSizes:
-    def __init__(self, model: Model) -> None:
-        labels, names = model.target.labels or (), model.design.names
-        self._features = len(names)
-        self._label = max((len(msgspec.json.encode(each)) + 1 for each in labels), default=0)
-        self._keys = len(msgspec.json.encode(names)) + _AROUND_EXPLANATION
+    """Each check raises NoRoomError if the answer needs more than `room` bytes."""
 
-    def of_row(self, options: PredictOptions, number: int, *, repeats_names: bool = False) -> int:
+    def __init__(self, model: Model) -> None:
+        self._model, names = model, model.design.names
+        self._label = max((len(encode(each)) + 1 for each in model.target.labels or ()), default=0)
+        self._features, self._keys = len(names), len(encode(names)) + _AROUND_EXPLANATION
+
+    def check_rows(self, rows: Rows, options: PredictOptions, layout: Layout, room: int) -> None:
+        """Before they are predicted. If it may be close, a few are, to see how long numbers are."""
+        count = len(rows.numbers)
+        if (size := count * self._of_row(options, layout, _LONGEST_NUMBER)) > room:
+            some = _some_of(count)
+            with suppress(InvalidInputError):
+                sample = Rows(rows.numbers[some], rows.codes[some])
+                width = _width(self._model.predictor.predict(sample, options))
+                size = count * self._of_row(options, layout, width)
+            check_room(int(size), room)
+
+    def check(
+        self, prediction: Prediction, options: PredictOptions, layout: Layout, room: int, more: int
+    ) -> None:
+        """With so many `more` bytes, of warnings or of the caller's own cells."""
+        count = len(prediction.values)
+        if more + count * self._of_row(options, layout, _LONGEST_NUMBER) > room:
+            check_room(more + int(count * self._of_row(options, layout, _width(prediction))), room)
+
+    def _of_row(self, options: PredictOptions, layout: Layout, width: float) -> float:
+        number = width if layout in _TEXT else _BINARY_NUMBER
         size = self._label + (number if options.interval is None else 3 * number)
         if options.explain:
-            size += (1 + self._features) * number + repeats_names * self._keys
+            size += (1 + self._features) * number + (self._keys if layout == "json" else 0)
         return size
+
+
+def _some_of(count: int) -> np.ndarray:
+    return np.random.default_rng(0).choice(count, min(count, _SAMPLE_ROWS), replace=False)
+
+
+def _width(prediction: Prediction) -> float:
+    """The bytes of an average number as text, with its comma."""
+    parts = [prediction.values, prediction.lower, prediction.upper, prediction.contributions]
+    some = _some_of(len(prediction.values))
+    numbers = [part[some].ravel() for part in parts if part is not None]
+    if prediction.contributions is not None:
+        numbers.append(np.full(len(some), prediction.baseline))
+    sample = np.concatenate(numbers)
+    return (len(encode(sample)) - 1) / len(sample)
 
 
 def of_listed_rows(notices: Sequence[Notice], options: PredictOptions) -> int:

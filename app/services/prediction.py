@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
@@ -25,10 +25,12 @@ from ..tables.options import ColumnOptions, ReadOptions, TableLimits
 from ..tables.schema.roles import outcome_keys
 from ..tables.table import Table
 from . import answer_sizes, answers, requests
-from .answer_sizes import BINARY_NUMBER, TEXT_NUMBER, AnswerSizes
+from .answer_sizes import AnswerSizes, Layout
 from .answers import Answer, AnswerFormat
 from .requests import OptionSet, pick
 from .scratch import Body, contents
+
+_SHORT_BYTES = 4_096
 
 
 class Asked(NamedTuple):
@@ -45,9 +47,14 @@ class Asked(NamedTuple):
         return Asked(predicting, reading, pick(ColumnOptions, values), not is_special)
 
 
-@lru_cache(maxsize=256)
 def _asked(options: OptionSet, query: bytes, in_body: bytes = b"{}") -> Asked:
-    """Callers repeat their options, so each spelling of them is checked once."""
+    """Callers repeat their options, so each short spelling of them is checked only once."""
+    check = _checked if len(query) + len(in_body) < _SHORT_BYTES else _checked.__wrapped__
+    return check(options, query, in_body)
+
+
+@lru_cache(maxsize=256)
+def _checked(options: OptionSet, query: bytes, in_body: bytes) -> Asked:
     values = options.from_text(parse_qsl(query.decode(errors="replace"))) | options.from_json(
         msgspec.json.decode(in_body)
     )
@@ -79,7 +86,7 @@ class Served:
         self.identity, self.id = identity, str(identity)
         self.document, self.model = document, document.model
         self._reader = NewDataReader(document.model, document.styles)
-        self.sizes = AnswerSizes(document.model)
+        self._sizes = AnswerSizes(document.model)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Served, (self.identity, self.document)
@@ -97,32 +104,29 @@ class Served:
             if values or query:
                 asked = _asked(requests.PREDICT_JSON, query, _OPTIONS_ENCODER.encode(values))
             if form == "json":
-                each = self.sizes.of_row(asked.predicting, TEXT_NUMBER, repeats_names=True)
-                return self._as_json(self.predict_x(x, asked, each, room), asked, each, room)
+                return self._as_json(self.predict_x(x, asked, form, room), asked.predicting, room)
             table = prediction_table(x, self._reader.names)
-        number = TEXT_NUMBER if form in ("json", "csv") else BINARY_NUMBER
-        each = self.sizes.of_row(asked.predicting, number, repeats_names=form == "json")
-        read = self._read(table, asked, each, room)
+        read = self._read(table, asked, form, room)
         prediction = self._predict(read, asked)
         if form == "json":
-            return self._as_json(prediction, asked, each, room)
-        added = len(read.rows) * each + answer_sizes.of_warning_column(prediction.notices)
-        check_room(added, room)
+            return self._as_json(prediction, asked.predicting, room)
+        check = partial(self._sizes.check, prediction, asked.predicting, form, room)
+        check(notes := answer_sizes.of_warning_column(prediction.notices))
         content = answers.as_table(
             table,
             self.model,
             prediction,
             form,
-            lambda own: check_room(added + own, room),
+            lambda own: check(notes + own),
             decimal_comma=read.decimal_comma,
         )
         return Answer(content)
 
-    def _as_json(self, prediction: Prediction, asked: Asked, row_bytes: int, room: int) -> Answer:
+    def _as_json(self, prediction: Prediction, options: PredictOptions, room: int) -> Answer:
         if prediction.notices:
-            listed = answer_sizes.of_listed_rows(prediction.notices, asked.predicting)
-            check_room(len(prediction.values) * row_bytes + listed, room)
-        return Answer(answers.as_json(self.id, self.model, prediction, asked.predicting))
+            listed = answer_sizes.of_listed_rows(prediction.notices, options)
+            self._sizes.check(prediction, options, "json", room, listed)
+        return Answer(answers.as_json(self.id, self.model, prediction, options))
 
     def counts_days(self, feature: Feature) -> bool:
         """Whether a number for it counts days since 1970, as it does unless training had others."""
@@ -130,19 +134,19 @@ class Served:
             feature.type == "date" and not self.document.styles.of(fold_text(feature.name)).digits
         )
 
-    def predict_x(self, x: Any, asked: Asked, row_bytes: int, room: int) -> Prediction:
+    def predict_x(self, x: Any, asked: Asked, layout: Layout, room: int) -> Prediction:
         if asked.allows_shortcut and (rows := self._reader.clean_rows(x)) is not None:
-            check_room(len(rows.numbers) * row_bytes, room)
+            self._sizes.check_rows(rows, asked.predicting, layout, room)
             try:
                 return self.model.predictor.predict(rows, asked.predicting)
             except InvalidInputError:
                 pass  # The long way fails alike, but can say where.
         table = prediction_table(x, self._reader.names)
-        return self._predict(self._read(table, asked, row_bytes, room), asked)
+        return self._predict(self._read(table, asked, layout, room), asked)
 
-    def _read(self, table: Table, asked: Asked, row_bytes: int, room: int) -> NewData:
+    def _read(self, table: Table, asked: Asked, layout: Layout, room: int) -> NewData:
         read = self._reader.read(table, asked.reading, asked.predicting)
-        check_room(len(read.rows) * row_bytes, room)
+        self._sizes.check_rows(read.rows, asked.predicting, layout, room)
         return read
 
     def _predict(self, read: NewData, asked: Asked) -> Prediction:

@@ -11,6 +11,7 @@ from ..core.errors import bad_option, quote
 from ..core.options import FitOptions, PredictOptions, wrong_value
 from ..registry.names import ReleaseOptions
 from ..tables.options import ColumnOptions, ReadOptions
+from ..tables.table import MOST_COLUMNS
 
 G = TypeVar("G")
 
@@ -49,6 +50,9 @@ class OptionSet:
             close = get_close_matches(name[:40], self.fields, 1)
             hint = f"Did you mean {quote(close[0])}?" if close else "Remove it."
             raise bad_option(f"There is no option {quote(name)} here. {hint}")
+        for name in self.lists.intersection(values):
+            if isinstance(values[name], list) and len(values[name]) > MOST_COLUMNS:
+                raise bad_option(f"{name} lists more than a table can have columns. Shorten it.")
         try:
             return self.schema.model_validate(values, strict=strict).model_dump(exclude_unset=True)
         except ValidationError as error:

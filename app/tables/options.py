@@ -7,7 +7,7 @@ from typing import Literal
 
 from ..core.errors import bad_option, quote
 from ..core.options import check_values, option
-from ..core.text import label_text
+from ..core.text import MOST_CHARACTERS, label_text
 
 _MOST_NA_VALUES = 100
 
@@ -38,6 +38,8 @@ class ReadOptions:
         object.__setattr__(self, "na_values", tuple(map(label_text, self.na_values)))
         if len(self.na_values) > _MOST_NA_VALUES:
             raise bad_option(f"na_values may list at most {_MOST_NA_VALUES} values.")
+        if any(len(str(value)) > MOST_CHARACTERS for value in self.na_values):
+            raise bad_option(f"Each of na_values may have at most {MOST_CHARACTERS:,} characters.")
         if self.date_format is not None:
             object.__setattr__(self, "date_format", _checked_pattern(self.date_format))
         mark = self.delimiter

@@ -1,11 +1,10 @@
 """A table in any format: named columns, in chunks that can be read again."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from ..core.errors import InvalidInputError, Notice, listing, quote
 from ..core.text import fold_text
@@ -19,8 +18,15 @@ if TYPE_CHECKING:
 
 Values: TypeAlias = "Floats | Sequence[Any] | pl.Series"
 MOST_COLUMNS = 20_000
-# A column with gaps is two terms, so a sparser table would pass the limit on those anyway.
-_MOST_COLUMNS_PER_KEY = 500
+# A column with gaps is two terms, so records that are sparser have too many of those anyway.
+_CELLS_PER_KEY = 500
+_MOST_SPARSE_CELLS, _CELLS_PER_KEY_IF_HUGE = 100_000_000, 20
+
+
+class RecordCounts(NamedTuple):
+    rows: int
+    keys: int
+    """Of all the records together."""
 
 
 class KnowsStyles(ABC):
@@ -86,7 +92,11 @@ class Header:
         if key not in self.names:
             names = [self.names[each] for each in self.keys]
             close = nearest(name, names)
-            hint = f"Did you mean {quote(close[0])}?" if close else f"It has {listing(names)}."
+            hint = (
+                f"Did you mean {quote(close[0])}?"
+                if close
+                else f"It has {listing(names) or 'none'}."
+            )
             raise InvalidInputError(
                 f"{self.place} has no column {quote(name)}, which is {role}. {hint}",
                 "missing_column",
@@ -125,15 +135,18 @@ class Table:
     """By chunk, rows that only keep the others in their places."""
     last_rows: Sequence[Sequence[str]] = ()
     """Some, as text, where opening the file has read them anyway."""
-    keys_per_record: float = math.inf
-    """On average, in a table of records."""
+    records: RecordCounts | None = None
 
     def check_density(self, columns: int) -> None:
         """Before so many columns are read, which takes a cell for every key that a record lacks."""
-        if columns > _MOST_COLUMNS_PER_KEY * max(self.keys_per_record, 1):
+        if not self.records:
+            return
+        rows, keys = self.records
+        allowed = max(keys, rows) * _CELLS_PER_KEY
+        if rows * columns > max(min(allowed, _MOST_SPARSE_CELLS), keys * _CELLS_PER_KEY_IF_HUGE):
             raise InvalidInputError(
                 f"The records have {columns:,} different keys, but only about "
-                f"{self.keys_per_record:.0f} each, so they are no table. Each key is a column: "
+                f"{keys / rows:.0f} each, so they are no table. Each key is a column: "
                 'give a name as a value, as in {"item": "A17"}.',
                 "too_many_terms",
             )

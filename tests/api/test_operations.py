@@ -15,14 +15,6 @@ from tests.support.servers import Server, eventually
 from tests.tables.test_formats import SAME
 
 
-def busy_worker(server):
-    def find():
-        workers = [p for p in server.family()[1:] if p.nice() > 0]
-        return next((p for p in workers if p.status() == psutil.STATUS_RUNNING), None)
-
-    return eventually(find)
-
-
 def test_a_job_is_followed_and_cancelled_from_another_replica(replicas):
     (here, there), name = replicas, new_name()
     response = here.post_file(EXAMPLE.read_bytes(), ASYNC, name=name)
@@ -46,7 +38,7 @@ def test_a_killed_training_fails_alone(tmp_path):
     with Server(tmp_path) as server, ThreadPoolExecutor(1) as pool:
         api = Api(server)
         model, answer = api.train(**THREE), pool.submit(api.post, **SLOW)
-        busy_worker(server).kill()
+        server.busy_worker().kill()
         refused(answer.result(), "killed", status=503)
         assert api.predict(model, 90)["predictions"] == [135_000]
         assert api.upload(EXAMPLE.read_bytes())["rows"] == 240
@@ -57,7 +49,7 @@ def test_a_crash_fails_its_job_and_leaves_no_file_or_process(tmp_path):
         api = Api(server)
         options = {key: value for key, value in SLOW.items() if key not in "xy"}
         job = ok(api.post_file(EXAMPLE.read_bytes(), ASYNC, **options), 202)
-        worker = busy_worker(server)
+        worker = server.busy_worker()
         server.kill()
         assert server.temporary_files()
         eventually(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
@@ -69,7 +61,7 @@ def test_a_crash_fails_its_job_and_leaves_no_file_or_process(tmp_path):
 def test_sigterm_finishes_the_request_in_hand(tmp_path):
     with Server(tmp_path) as server, ThreadPoolExecutor(1) as pool:
         answer = pool.submit(Api(server).post, **SLOW | {"max_iterations": 8_000})
-        busy_worker(server)
+        server.busy_worker()
         family = server.family()
         for process in family:
             process.terminate()

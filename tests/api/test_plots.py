@@ -3,7 +3,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from tests.support.api import THREE, TWENTY, refused
+from tests.support.api import THREE, TWENTY, Api, refused
+from tests.support.servers import Server
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(900, 2))
@@ -62,3 +63,39 @@ def test_a_name_stays_text(api, name):
         assert name.strip("\a") in words(svg)
         assert svg.find(".//{*}script") is None
     refused(api.http.get(f"/models/{model['id']}/plots/pie.svg"), "'fit'", status=404)
+
+
+@pytest.fixture(scope="module")
+def keyed(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("keyed"), api_key="write", read_key="read") as server:
+        yield Api(server)
+
+
+def with_key(api, key):
+    api.http.headers["Authorization"] = f"Bearer {key}"
+    return api
+
+
+def dots_in(svg):
+    return len(svg.findall(".//{*}g[@id='PathCollection_1']//{*}use"))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_read_key_sees_a_dot_for_ten_rows_at_most(keyed, case):
+    model = with_key(keyed, "write").train(**CASES[case][0])
+    assert dots_in(plot(keyed, model, "residuals")) == (rows := min(model["rows"], 500))
+    with_key(keyed, "read")
+    assert dots_in(plot(keyed, model, "residuals")) == rows // 10
+    assert dots_in(plot(keyed, model, "fit")) == (case != "calibration") * rows // 10
+
+
+@pytest.mark.parametrize("x", [list(range(40)), ["p"] * 20 + ["q"] * 17 + ["r"] * 3])
+def test_the_read_keys_plots_do_not_tell_rows_of_one_group_apart(keyed, x):
+    """The change leaves the fit and each group's average as they were. The full key sees it."""
+    y, pictures = np.arange(40.0) % 7, {"write": set(), "read": set()}
+    for change in ([0, 0, 0, 0], [0.5, -0.5, -0.5, 0.5]):
+        model = with_key(keyed, "write").train(x=x, y=(y + np.pad(change, (1, 35))).tolist())
+        for key, seen in pictures.items():
+            dots = plot(with_key(keyed, key), model, "residuals").findall(".//{*}use")
+            seen.add(tuple(round(float(dot.get("y", 0)), 1) for dot in dots))
+    assert {key: len(seen) for key, seen in pictures.items()} == {"write": 2, "read": 1}

@@ -14,16 +14,13 @@ from tests.support.api import (
     THREE,
     TWENTY,
     codes,
+    line,
     messages,
     new_name,
     ok,
     refused,
 )
 from tests.support.servers import eventually
-
-
-def line(slope):
-    return {"x": [1, 2, 3], "y": [slope, 2 * slope, 3 * slope]}
 
 
 def test_versions_promotion_and_deletion(replicas):

@@ -6,10 +6,8 @@ import json
 import random
 import subprocess
 import sys
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -17,32 +15,9 @@ import numpy as np
 import psutil
 import pytest
 
-from tests.support.api import EXAMPLE, THREE, TWENTY, Api, new_name, ok, refused
-from tests.support.load import hammer, raw_post
-from tests.support.servers import Server, eventually, memory
-
-
-def line(slope):
-    return {"x": [1, 2, 3], "y": [slope, 2 * slope, 3 * slope]}
-
-
-@contextmanager
-def repeating(*tasks):
-    """Run each task over and over on a thread of its own, for as long as the block lasts."""
-    done = threading.Event()
-
-    def repeat(task):
-        while not done.is_set():
-            task()
-
-    with ThreadPoolExecutor(len(tasks)) as pool:
-        futures = [pool.submit(repeat, task) for task in tasks]
-        try:
-            yield
-        finally:
-            done.set()
-        for future in futures:
-            future.result()
+from tests.support.api import EXAMPLE, THREE, TWENTY, Api, line, new_name, ok, refused
+from tests.support.load import hammer, raw_post, repeating
+from tests.support.servers import Server, eventually, memory, peak_memory
 
 
 def test_kills_lose_no_acknowledged_model(tmp_path, database, full):
@@ -116,13 +91,10 @@ def test_postgresql_goes_away_and_comes_back(tmp_path, postgres, full):
         predict()
         with repeating(predict):
             for _ in range(10 if full else 1):
-                postgres.stop()
-                try:
+                with postgres.stopped():
                     refused(api.post(**THREE), "database", status=503)
                     refused(api.http.get("/models"), status=503)
                     eventually(lambda: ok(api.http.get("/health/ready"))["database"] == "away")
-                finally:
-                    postgres.start()
                 eventually(lambda: api.post(**THREE).status_code == 201)
 
 
@@ -173,6 +145,31 @@ def test_each_limit_under_a_memory_cap(tmp_path, full):
         refused(api.post(x=x.tolist(), y=x[:, 0].tolist(), **heavy), code="out_of_memory")
         assert api.predict(name, 90)["predictions"] == [135_000]
         assert api.upload(EXAMPLE.read_bytes())["rows"] == 240
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps another process's memory")
+def test_large_answers_at_once_under_a_memory_cap(tmp_path, full):
+    rows, callers = (2_000_000, 8) if full else (500_000, 4)
+    body = gzip.compress(b'{"explain": true, "interval": 0.9, "x": [%s9]}' % (b"9," * (rows - 1)))
+    with Server(tmp_path, prefix=["prlimit", "--data=1500000000"]) as server:
+        Api(server).train(name="m", **TWENTY)
+        before, started = peak_memory(server.process), time.perf_counter()
+
+        def size(_):
+            sent = {"content": body, "headers": {"Content-Encoding": "gzip"}}
+            with server.http.stream("POST", "/models/m/predict", **sent) as answer:
+                return answer.status_code, sum(map(len, answer.iter_raw()))
+
+        with ThreadPoolExecutor(callers) as pool:
+            ((status, length),) = set(pool.map(size, range(callers)))
+        seconds, peaks = time.perf_counter() - started, list(map(peak_memory, server.family()))
+        assert (status, peaks[0] < before + length) == (200, True)
+        eventually(lambda: memory(server.family()[1:]) < 300e6)
+    print(
+        f"\n{callers} answers of {length / 1e6:.0f} MB to {len(body):,} bytes in {seconds:.1f} s; "
+        f"the server grew by {(peaks[0] - before) / 1e6:.0f} MB, and a worker peaked at "
+        f"{max(peaks[1:]) / 1e6:.0f} MB"
+    )
 
 
 def test_schemathesis_finds_no_fault(tmp_path, full):

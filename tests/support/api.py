@@ -20,6 +20,10 @@ def new_name():
     return f"m{uuid.uuid4().hex[:12]}"
 
 
+def line(slope):
+    return {"x": [1, 2, 3], "y": [slope, 2 * slope, 3 * slope]}
+
+
 def ok(response, status=200):
     assert response.status_code == status, response.text
     return response.json()

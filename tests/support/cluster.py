@@ -4,12 +4,15 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from tests.support.servers import environment, free_port
+from tests.support.servers import ROOT, environment, free_port
 
 
 @contextmanager
-def dask_cluster(folder, python=sys.executable, workers=2):
-    """Yields the scheduler's address, and the workers' processes."""
+def dask_cluster(folder, python=sys.executable, workers=2, paths=(ROOT, ROOT)):
+    """Yields the scheduler's address, and the workers' processes and then its own.
+
+    `paths` is where the scheduler and the workers import from.
+    """
     from distributed import Client
 
     port = free_port()
@@ -22,7 +25,11 @@ def dask_cluster(folder, python=sys.executable, workers=2):
             subprocess.Popen(
                 [python, "-m", "dask", *words, *common],
                 cwd=folder,
-                env=environment() | {"DASK_TEMPORARY_DIRECTORY": str(folder)},
+                env=environment()
+                | {
+                    "DASK_TEMPORARY_DIRECTORY": str(folder),
+                    "PYTHONPATH": str(paths[words is worker]),
+                },
                 stdout=log,
                 stderr=log,
             )
@@ -30,8 +37,9 @@ def dask_cluster(folder, python=sys.executable, workers=2):
         ]
     try:
         with Client(address, timeout=60, set_as_default=False) as client:
-            client.wait_for_workers(workers, timeout=60)
-        yield address, processes[1:]
+            if workers:
+                client.wait_for_workers(workers, timeout=60)
+        yield address, [*processes[1:], processes[0]]
     finally:
         for process in processes:
             process.kill()

@@ -2,8 +2,11 @@
 
 import asyncio
 import re
+import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import cycle
 
 import uvloop
@@ -69,3 +72,22 @@ def hammer(port, requests, *, seconds, most=10**7, connections=16, on_answer=Non
 
     uvloop.run(run())
     return statuses.total() / (time.perf_counter() - started), statuses
+
+
+@contextmanager
+def repeating(*tasks):
+    """Run each task over and over on a thread of its own, for as long as the block lasts."""
+    done = threading.Event()
+
+    def repeat(task):
+        while not done.is_set():
+            task()
+
+    with ThreadPoolExecutor(len(tasks)) as pool:
+        futures = [pool.submit(repeat, task) for task in tasks]
+        try:
+            yield
+        finally:
+            done.set()
+        for future in futures:
+            future.result()

@@ -5,7 +5,10 @@ import shutil
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from tests.support.servers import free_port
 
@@ -16,19 +19,23 @@ def find_binaries():
     return found and Path(found).parent
 
 
+def folder_for_daemon():
+    """A folder, and the user who may write to it. PostgreSQL and pgbouncer refuse to be root."""
+    folder, user = Path(tempfile.mkdtemp()), "nobody" if os.geteuid() == 0 else None
+    if user:
+        shutil.chown(folder, user)
+    return folder, user
+
+
 class Postgres:
     def __init__(self):
-        self._binaries, self.port = find_binaries(), free_port()
-        self._folder = Path(tempfile.mkdtemp())
-        # It refuses to run as root.
-        self._user = "nobody" if os.geteuid() == 0 else None
-        if self._user:
-            shutil.chown(self._folder, self._user)
+        self.binaries, self.port = find_binaries(), free_port()
+        self._folder, self._user = folder_for_daemon()
         self._run("initdb", "--username=test", "--auth=trust", "--encoding=UTF8", "--no-sync")
         self.start()
 
-    def _run(self, program, *arguments):
-        command = [self._binaries / program, "--pgdata", self._folder / "data", *arguments]
+    def _run(self, program, *arguments, data="data"):
+        command = [self.binaries / program, "--pgdata", self._folder / data, *arguments]
         subprocess.run(command, user=self._user, cwd=self._folder, check=True, capture_output=True)
 
     def start(self):
@@ -42,10 +49,54 @@ class Postgres:
         self.stop()
         shutil.rmtree(self._folder)
 
-    def new_database(self):
-        import psycopg
+    @contextmanager
+    def stopped(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
 
+    @contextmanager
+    def frozen(self):
+        """Its connections stay open, and nothing answers on them."""
+        main = psutil.Process(int((self._folder / "data/postmaster.pid").read_text().split()[0]))
+        main.suspend()
+        children = main.children()
+        try:
+            for child in children:
+                child.suspend()
+            yield
+        finally:
+            for process in [*children, main]:
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
+
+    def copy(self):
+        """As a standby has it, which gets nothing that is written from now on."""
+        self._run(
+            "pg_basebackup", *self._as_client(), "--checkpoint=fast", "--no-sync", data="copy"
+        )
+
+    def fail_over(self):
+        with self.stopped():
+            shutil.rmtree(self._folder / "data")
+            (self._folder / "copy").rename(self._folder / "data")
+
+    def _as_client(self):
+        return ["--host=127.0.0.1", f"--port={self.port}", "--username=test"]
+
+    def new_database(self, options=""):
         server, name = f"postgresql://test@127.0.0.1:{self.port}", f"db_{uuid.uuid4().hex}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        execute(f"{server}/postgres", f"CREATE DATABASE {name} {options}")
         return f"{server}/{name}"
+
+
+def execute(url, *statements):
+    """The rows of the last one."""
+    import psycopg
+
+    with psycopg.connect(url, autocommit=True) as connection:
+        for statement in statements:
+            cursor = connection.execute(statement)
+        return cursor.fetchall() if cursor.description else None

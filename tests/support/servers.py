@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -34,6 +34,16 @@ def environment(**settings):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("SLOPEWISE_")}
     own = {f"SLOPEWISE_{name.upper()}": str(value) for name, value in settings.items()}
     return inherited | own | {"PYTHONPATH": str(ROOT)}
+
+
+def command_line(*words, cwd=None, **settings):
+    command, env = [*SLOPEWISE, *map(str, words)], environment(**settings)
+    return subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=120)
+
+
+def fails_in_a_line(result, *words):
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1), result.stderr
+    assert all(word in result.stderr for word in words), result.stderr
 
 
 class Process:
@@ -70,6 +80,21 @@ class Process:
         parent = psutil.Process(self.process.pid)
         return [parent, *parent.children(recursive=True)]
 
+    def connect(self, sent=b""):
+        """A bare connection, for a client that does what no library would."""
+        client = socket.create_connection(("127.0.0.1", self.port), timeout=60)
+        client.sendall(sent)
+        return client
+
+    @contextmanager
+    def asleep(self):
+        process = self.family()[0]
+        process.suspend()
+        try:
+            yield
+        finally:
+            process.resume()
+
     def kill(self):
         self.process.kill()
         self.process.wait()
@@ -86,6 +111,14 @@ class Process:
         self.stop()
 
 
+class Uvicorn(Process):
+    """The application under uvicorn's own command."""
+
+    def __init__(self, folder, *flags, **settings):
+        command = [sys.executable, "-m", "uvicorn", "app.main:app", "--port", "{port}", *flags]
+        super().__init__(command, folder, environment(**settings))
+
+
 class Server(Process):
     """`slopewise serve`, with settings by their lower-case names."""
 
@@ -93,6 +126,16 @@ class Server(Process):
         self.temp = Path(folder) / "temp"
         command = [*prefix, *SLOPEWISE, "serve", "--port", "{port}"]
         super().__init__(command, folder, environment(**{"temp_dir": self.temp, **settings}))
+
+    def busy_worker(self):
+        def find():
+            workers = [p for p in self.family()[1:] if p.nice() > 0]
+            return next((p for p in workers if p.status() == psutil.STATUS_RUNNING), None)
+
+        return eventually(find)
+
+    def health(self):
+        return self.http.get("/health/ready").json()["database"]
 
     def temporary_files(self):
         return [path for path in self.temp.rglob("*") if path.is_file()]
@@ -105,3 +148,18 @@ def memory(processes):
         with suppress(psutil.NoSuchProcess):
             total += process.memory_info().rss
     return total
+
+
+def read_all(client):
+    """What comes until the server closes or resets the connection."""
+    pieces = []
+    with suppress(ConnectionResetError):
+        while piece := client.recv(2**20):
+            pieces.append(piece)
+    return b"".join(pieces)
+
+
+def peak_memory(process):
+    """The most bytes that it has ever had resident, as Linux tells it."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return 1_024 * int(status.partition("VmHWM:")[2].split()[0])

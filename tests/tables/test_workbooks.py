@@ -101,7 +101,7 @@ def test_a_far_cell_costs_nothing(api, place, stated):
     content = as_workbook(lambda _, sheet: sheet.write(place, " "), Sales=[["Sales"], [], *ROWS])
     if not stated:
         content = rewritten(content, lambda xml: re.sub(rb"<dimension [^>]*>", b"", xml))
-    compacted = Package(zipfile.ZipFile(io.BytesIO(content))).sheet("Sales").compacted()
+    compacted = Package(zipfile.ZipFile(io.BytesIO(content)), 2**30).sheet("Sales").compacted()
     assert len(compacted.rows) * len(compacted.columns) == 15 * 3
     assert api.upload(content)["coefficients"] == approx({"size": 100})
     assert look_at(api, content)["header_line"] == 3

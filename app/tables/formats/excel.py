@@ -20,7 +20,6 @@ from python_calamine import (
 from ...core.errors import (
     InvalidInputError,
     Notice,
-    TooLargeError,
     bad_option,
     counted,
     listing,
@@ -72,12 +71,7 @@ def open_workbook(
 ) -> Table:
     try:
         with zipfile.ZipFile(path) as archive, path.open("rb") as file:
-            if sum(entry.file_size for entry in archive.infolist()) > most_bytes:
-                raise TooLargeError(
-                    f"Unpacked, the workbook passes the limit of {most_bytes:,} bytes. "
-                    "Save it as CSV, which may be far larger."
-                )
-            workbook, package = CalamineWorkbook.from_filelike(file), Package(archive)
+            package, workbook = Package(archive, most_bytes), CalamineWorkbook.from_filelike(file)
             names = _candidates(workbook, options.sheet)
             sheet, notices = _choose((Sheet.load(workbook, package, n) for n in names), wanted.keys)
             return _table(sheet, wanted, options, label, workbook.sheet_names, notices)

@@ -18,6 +18,8 @@ from ...core.types import Floats
 AS_RECORDS = 'From pandas, use to_json(orient="records").'
 _BULK_KEYS = {"x", "y", "weights", "inputs", "data"}
 _MOST_KEYS = 4_096
+# simdjson counts no further, and turning a longer array into a list crashes the process.
+_MOST_ITEMS = 2**24 - 1
 _BRACKET, _COLON, _QUOTE = b'[:"'
 # Fresh buffers cost a large parse half as much again, so one parser is kept.
 _idle: deque["_Lifter"] = deque(maxlen=1)
@@ -125,7 +127,9 @@ class _Lifter:
         self._parser, self._brackets, self._body = simdjson.Parser(), 0, b""
 
     def parse(self, body: bytes) -> Any:
-        """None if some array hides another."""
+        """None if some array hides another, or may be too long."""
+        if len(body) > 2 * _MOST_ITEMS and body.count(b",") >= _MOST_ITEMS:
+            return None
         self._brackets, self._body = 0, body
         root = self._parser.parse(body)
         if not isinstance(root, simdjson.Object):

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from ...core.errors import InvalidInputError, TooLargeError
-from ..table import Header, Table, Values, cell_at, unreadable
+from ..table import Header, RecordCounts, Table, Values, cell_at, unreadable
 from .json_documents import AS_RECORDS, decode, may_repeat_keys, refuse_repeated_keys
 from .json_tables import is_by_index, record_column, record_header, record_names, records_table
 from .text_files import ByteRange, split
@@ -83,8 +83,9 @@ def open_json_lines(path: Path, start: int, label: str | None, *, skips: bool) -
         del records  # Or two chunks of them would be held at once.
     header, spellings = record_header(list(names), label or "The table")
     chunks = [_LinesChunk(source, header, spellings, skips) for source in sources]
-    size, per_record = path.stat().st_size, keys / max(rows, 1)
-    return Table(header, chunks, size, is_text=True, keys_per_record=per_record)
+    return Table(
+        header, chunks, path.stat().st_size, is_text=True, records=RecordCounts(rows, keys)
+    )
 
 
 def _refuse_whole_table(record: dict[str, Any]) -> None:

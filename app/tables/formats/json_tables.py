@@ -1,6 +1,5 @@
 """The shapes that `x` takes in JSON, each as a table."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, groupby
@@ -15,7 +14,7 @@ from ...core.data.passes import rows_per_chunk
 from ...core.errors import InvalidInputError, Notice, counted, listing, quote
 from ...core.text import fold_text
 from ..parsing.style import WEIGHTS, Y
-from ..table import Header, Table, Values
+from ..table import Header, RecordCounts, Table, Values
 from .json_documents import AS_RECORDS
 
 _LISTS = (list, np.ndarray)
@@ -29,7 +28,7 @@ class _Shape:
     path: Callable[[int, str], str]
     lists: dict[str, Any] = field(default_factory=dict)
     """y and the weights, which stand beside x."""
-    keys_per_record: float = math.inf
+    records: RecordCounts | None = None
 
 
 @dataclass(frozen=True)
@@ -158,7 +157,7 @@ def _table(shape: _Shape, y: Any, weights: Any, target: str) -> Table:
     size = rows_per_chunk(shape.rows, len(shape.header.names))
     slices = [slice(start, start + size) for start in range(0, shape.rows, size)]
     chunks = [_JsonChunk(shape, rows) for rows in slices]
-    return Table(shape.header, chunks, is_file=False, keys_per_record=shape.keys_per_record)
+    return Table(shape.header, chunks, is_file=False, records=shape.records)
 
 
 def _flat(x: Any, name: str) -> _Shape:
@@ -222,7 +221,7 @@ def _records(x: list[Any], *, required: bool, name: str = "x") -> _Shape:
 
         return record_column(x[rows], spellings[key], where, required=required)
 
-    return _Shape(header, len(x), column, path, keys_per_record=sum(map(len, x)) / len(x))
+    return _Shape(header, len(x), column, path, records=RecordCounts(len(x), sum(map(len, x))))
 
 
 def record_names(records: Sequence[Mapping[str, Any]]) -> list[str]:

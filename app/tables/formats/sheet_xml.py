@@ -23,9 +23,12 @@ _VALUE = re.compile(rb"<%s(?:v|is)>([^<]*)" % _TAG)
 _FAR_COLUMN = re.compile(rb"""r=["']([A-Z]{2,3})\d""")
 _DIMENSION = re.compile(rb"""dimension ref=["'][A-Z]+\d+:([A-Z]{1,3})(\d{1,7})""")
 _MERGE = re.compile(rb"""mergeCell [^>]*?ref=["']([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})""")
+_SHARED_TEXT = re.compile(rb"</%ssi>|<%ssi ?/>" % (_TAG, _TAG))
+_SHARED_CELL = re.compile(rb"""t=["']s["'][^<>]*>\s*<%sv>(\d{1,9})""" % _TAG)
 _ZEROS = re.compile(r'0{3,}|0{3,}(?:\\?[- ]|"-")0+')
 # calamine holds a sheet as one rectangle, from its first cell to its last.
 _HARMLESS_AREA, _MOST_AREA_FOR_A_CELL = 500_000, 10
+_LEAST_CELL_BYTES = 20
 
 
 def _column_number(letters: bytes) -> int:
@@ -39,10 +42,30 @@ def _column_letters(number: int) -> bytes:
 class Package:
     """The parts of an xlsx file."""
 
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self.archive = archive
+    def __init__(self, archive: zipfile.ZipFile, most_bytes: int) -> None:
+        self.archive, self._most_bytes = archive, most_bytes
+        self.check_size(sum(entry.file_size for entry in archive.infolist()))
         self._names = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
         self._book = self._elements("xl/workbook.xml")
+
+    def check_size(self, unpacked_bytes: int) -> None:
+        if unpacked_bytes > self._most_bytes:
+            raise TooLargeError(
+                f"Unpacked, the workbook passes the limit of {self._most_bytes:,} bytes. "
+                "Save it as CSV, which may be far larger."
+            )
+
+    def _check_shared_texts(self, xml: bytes) -> None:
+        """A workbook keeps each text once, but calamine copies it for each cell that has it."""
+        lengths = self._shared_lengths
+        if max(lengths) * len(xml) // _LEAST_CELL_BYTES > self._most_bytes:
+            used = (int(cell[1]) for cell in _SHARED_CELL.finditer(xml))
+            self.check_size(sum(lengths[n] for n in used if n < len(lengths)))
+
+    @cached_property
+    def _shared_lengths(self) -> list[int]:
+        part = self._names.get("xl/sharedstrings.xml")
+        return list(map(len, _SHARED_TEXT.split(self.archive.read(part) if part else b"")))
 
     def _elements(self, name: str) -> ElementTree.Element:
         found = self._names.get(name)
@@ -56,7 +79,8 @@ class Package:
             link = next((v for k, v in sheet.attrib.items() if k.endswith("}id")), None)
             path = posixpath.normpath(posixpath.join("/xl", targets.get(link, ""))).lower()
             if sheet.get("name") == name and (part := self._names.get(path[1:])):
-                return SheetXml(self, part, self.archive.read(part))
+                self._check_shared_texts(xml := self.archive.read(part))
+                return SheetXml(self, part, xml)
         return None
 
     @cached_property
@@ -144,8 +168,7 @@ class SheetXml:
     def compacted(self) -> Compacted | None:
         """None unless a far cell would make the sheet take far more memory than its cells."""
         xml = self.xml
-        # A cell takes at least twenty bytes.
-        most = _HARMLESS_AREA + _MOST_AREA_FOR_A_CELL * len(xml) // 20
+        most = _HARMLESS_AREA + _MOST_AREA_FOR_A_CELL * len(xml) // _LEAST_CELL_BYTES
         places = _PLACE.findall(xml, max(xml.rfind(b"c>") - 2**16, 0))
         height = max((int(row) for _, row in places), default=0)
         if (corner := _DIMENSION.search(xml, 0, 4_096)) and int(corner[2]) >= height:

@@ -18,6 +18,7 @@ from .style import Edition, ParsedCell, Style
 from .units import unit_key
 
 _OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)")
+_LONG_LEVEL_BYTES = 100
 _TICKS_A_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 # A pandas period is a count from 1970 of these, by the first letter of its frequency.
 _PERIODS = {"D": (1, "D"), "M": (1, "M"), "Q": (3, "M"), "Y": (12, "M"), "A": (12, "M")}
@@ -56,6 +57,10 @@ def as_strings(series: pl.Series, edition: Edition = 2) -> pl.Series:
         return series.dt.to_string()
     if kind in (pl.Date, pl.Datetime):
         return _dates_as_strings(series)
+    if kind in (pl.Categorical, pl.Enum) and (series.cat.len_bytes() > _LONG_LEVEL_BYTES).any():
+        # A cast would copy a level's text for each cell. This way they share it.
+        levels = series.unique().drop_nulls()
+        return series.to_physical().replace_strict(levels.to_physical(), levels.cast(pl.String))
     return series if kind == pl.String else series.cast(pl.String)
 
 
