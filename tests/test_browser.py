@@ -174,3 +174,15 @@ def test_swagger_sends_a_list_as_repeated_fields(page, server):
     with page.expect_response("**/models/from-file") as answer:
         block.get_by_role("button", name="Execute").click()
     assert [each["name"] for each in answer.value.json()["features"]] == ["size", "town"]
+
+
+def test_the_newest_of_many_versions_come_first(page, tmp_path):
+    with Server(tmp_path, database="memory") as server:
+        for _ in range(103):
+            Api(server).train(name="m", **THREE, promote=False)
+        page.goto(f"{server.url}/#/models")
+        rows = page.locator("tbody tr")
+        expect(rows).to_have_count(100)
+        expect(rows.first).to_contain_text(re.compile("m:103.*Promote"))
+        press(page, "Show more of the 103")
+        expect(rows.nth(102)).to_contain_text(re.compile("m:1.*live"))

@@ -78,7 +78,7 @@ async def finding_room(
 
 
 async def _in_a_process(call: Call, work: Callable[[int], Answer], body_bytes: int) -> Answer:
-    lane, file = call.services.batches, call.workspace.folder / "answer"
+    lane, file = call.services.lane_for(body_bytes), call.workspace.folder / "answer"
     call.workspace.hold(call.services.memory, body_bytes)
 
     def build(room: int) -> Awaitable[Answer]:

@@ -33,12 +33,18 @@ class Services:
     threads: CapacityLimiter
     """For answers that are built in this process. They share one core, so more would not help."""
     batches: Lane
+    passing_lane: Lane
     scratch: Scratch
     memory: Budget
     disk: Budget
 
     async def served(self, model: ModelId) -> Served:
         return self.catalog.peek(model) or await self.reads.run(self.catalog.load, model)
+
+    def lane_for(self, body_bytes: int) -> Lane:
+        """A small request does not wait behind large ones."""
+        passes = body_bytes <= SMALL_BYTES and self.batches.is_full
+        return self.passing_lane if passes else self.batches
 
 
 @asynccontextmanager
@@ -66,6 +72,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
             writes,
             CapacityLimiter(4),
             Lane("request", 2, settings.max_training_seconds, employer),
+            Lane("request", 1, settings.max_training_seconds, employer),
             scratch,
             Budget(settings.max_held_memory_bytes, "bodies and answers in memory", SMALL_BYTES),
             Budget(settings.max_held_disk_bytes, "bodies and answers on disk", SMALL_BYTES),

@@ -64,7 +64,7 @@ class Trainer:
             if order.size == "small JSON":
                 work = self._lightly(order, _LIGHT_SECONDS)
                 return await to_thread.run_sync(work, limiter=self._light_turns)
-            if order.size == "small file" and not self._lane.turn.available_tokens:
+            if order.size == "small file" and self._lane.is_full:
                 return await self._passing_lane.run(self._lightly(order, _LIGHT_FILE_SECONDS))
         file = order.progress_file if order.origin.job else None
         async with self._lane.turn:

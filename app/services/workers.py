@@ -47,6 +47,10 @@ class Lane:
         self.turn = anyio.CapacityLimiter(processes)
         self._unlimited = anyio.CapacityLimiter(processes)
 
+    @property
+    def is_full(self) -> bool:
+        return not self.turn.available_tokens
+
     async def run(self, work: Callable[[], R]) -> R:
         async with self.turn:
             return await self.run_in_turn(work)

@@ -175,3 +175,18 @@ def test_a_small_upload_passes_a_long_training(api):
     for each in (waiting, job):
         ok(api.http.delete(f"/jobs/{each['id']}"))
     assert states == ["running", "queued"]
+
+
+def test_a_small_table_passes_large_batches(tmp_path):
+    with Server(tmp_path) as server, ExitStack() as stack:
+        Api(server).train(name="m", **THREE)
+        for _ in range(2):
+            stack.enter_context(server.connect(many_rows("m")))
+        workers = eventually(lambda: len(found := server.family()[1:]) == 2 and found, pause=0.005)
+        for worker in workers:
+            worker.suspend()
+            stack.callback(worker.resume)
+        answer = server.http.post(
+            "/models/m/predict", content="x\n90\n", headers={"Content-Type": "text/csv"}, timeout=15
+        )
+        assert ok(answer)["predictions"] == [135_000]

@@ -134,8 +134,9 @@ async def list_columns(call: Incoming, services: Use) -> Columns:
     values = INSPECT_FILE.from_text(upload.fields)
     limits = services.settings.table_limits(services.settings.max_upload_bytes)
     body, reading = TableBody(upload.path, limits), pick(ReadOptions, values)
+    lane = services.lane_for(size_of(upload.path))
     with call.while_connected():
-        return await services.batches.run(partial(inspect, body, reading, values.get("target")))
+        return await lane.run(partial(inspect, body, reading, values.get("target")))
 
 
 @router.post("/models/import", **_ANSWERS, openapi_extra=openapi.json_body({"type": "object"}, {}))
