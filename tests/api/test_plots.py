@@ -99,3 +99,8 @@ def test_the_read_keys_plots_do_not_tell_rows_of_one_group_apart(keyed, x):
             dots = plot(with_key(keyed, key), model, "residuals").findall(".//{*}use")
             seen.add(tuple(round(float(dot.get("y", 0)), 1) for dot in dots))
     assert {key: len(seen) for key, seen in pictures.items()} == {"write": 2, "read": 1}
+
+
+def test_the_read_key_sees_no_average_of_a_rare_level(keyed):
+    model = with_key(keyed, "write").train(x=[*"pqr"] * 9 + ["p"] * 3, y=list(range(30)))
+    assert dots_in(plot(with_key(keyed, "read"), model, "fit")) == 1

@@ -4,7 +4,7 @@ import shutil
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from os import environ
 
 import pytest
@@ -12,6 +12,9 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
+from app.registry.database import Database
+from app.registry.names import ModelId
+from app.registry.repository import Repository
 from tests.support.api import FIXTURES, THREE, Api, line, ok
 from tests.support.postgres import execute, folder_for_daemon
 from tests.support.servers import (
@@ -43,7 +46,7 @@ def pgbouncer(program, postgres):
     (folder / "pgbouncer.ini").write_text(
         f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=test\n"
         f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
-        "auth_type = any\npool_mode = transaction\ndefault_pool_size = 3\n"
+        "auth_type = any\npool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n"
     )
 
     def listens():
@@ -62,7 +65,12 @@ def pgbouncer(program, postgres):
 def test_behind_pgbouncer_in_transaction_mode(tmp_path, postgres, need):
     program = need(shutil.which("pgbouncer", path=f"{environ['PATH']}:/usr/sbin"), "pgbouncer")
     with pgbouncer(program, postgres) as port:
-        works(tmp_path, postgres.new_database().replace(f":{postgres.port}", f":{port}"))
+        url = postgres.new_database().replace(f":{postgres.port}", f":{port}")
+        works(tmp_path, url)
+        # By default, the driver prepares a statement on its fifth run without a rollback.
+        with closing(Database(url)) as database:
+            for _ in range(30):
+                Repository(database).promote(ModelId("m", 1))
 
 
 @pytest.mark.parametrize("level", ["repeatable read", "serializable"])

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+from app.core import fit
 from tests.support.api import FIXTURES, THREE, Api, line, new_name, ok, refused
 from tests.support.load import raw_post
 from tests.support.servers import Server, eventually, memory
@@ -187,3 +188,10 @@ def test_a_worker_gives_back_the_memory_of_many_folds(tmp_path):
     with Server(tmp_path) as server:
         Api(server).train(x=x.tolist(), y=x[:, 0].tolist(), folds=1_000)
         eventually(lambda: memory(server.family()[1:]) < 200e6, seconds=20)
+
+
+def test_a_search_keeps_to_the_degrees_that_its_folds_have_room_for(monkeypatch):
+    monkeypatch.setattr("app.core.selection.folds._MOST_GRAM_CELLS", 20 * 4**2)
+    x = RNG.normal(size=100)
+    tried = fit(x, x**5, degree="auto", folds=20).metrics["candidates"]
+    assert [each["degree"] for each in tried] == [1, 2, 3]

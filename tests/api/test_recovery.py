@@ -1,5 +1,6 @@
 """Failovers, restores, outages and deletions never give a wrong model or lose a job."""
 
+import json
 import re
 import sqlite3
 import subprocess
@@ -11,6 +12,13 @@ from pathlib import Path
 
 import pytest
 
+from app.core.errors import UnavailableError
+from app.core.options import Limits
+from app.registry import ticks
+from app.registry.database import Database
+from app.registry.repository import Origin, Repository
+from app.services.catalog import Catalog
+from app.services.fitting import fit_json
 from tests.support.api import ASYNC, EXAMPLE, SLOW, THREE, Api, line, new_name, ok, refused
 from tests.support.load import repeating
 from tests.support.postgres import Postgres, execute
@@ -79,6 +87,17 @@ def test_a_lost_id_that_is_given_out_again_is_served_as_it_now_is(tmp_path, own_
             with Server(tmp_path / "b", database=url) as other:
                 assert Api(other).train(name="house", **line(7))["id"] == "house:2"
         eventually(lambda: [price(api, "house"), price(api, "house:2")] == [7, 7])
+
+
+def test_a_server_that_has_yet_to_notice_a_failover_skips_what_it_has_seen(own_postgres):
+    draft = fit_json(json.dumps({"name": "house", **THREE}).encode(), Limits())
+    with closing(Database(own_postgres.new_database())) as database:
+        catalog = Catalog(Repository(database), 10**6)
+        catalog.close()  # It no longer polls.
+        own_postgres.copy()
+        assert catalog.add(draft, Origin(0, 0))["version"] == 1
+        own_postgres.fail_over()
+        assert catalog.add(draft, Origin(0, 0))["version"] == 2
 
 
 def documented(kind):
@@ -247,3 +266,15 @@ def test_a_hung_database_holds_up_only_its_own_callers(tmp_path, request, fault)
         eventually(lambda: server.health() == "up")
         assert api.train(name="m", **THREE)["version"] == 2
         assert ok(api.http.get("/models"))["total"] == 1
+
+
+def test_a_frozen_replica_does_not_hold_up_the_others_for_long(tmp_path, postgres):
+    url = postgres.new_database()
+    with (
+        Server(tmp_path, database=url) as server,
+        closing(Database(url)) as frozen,
+        pytest.raises(UnavailableError),
+        frozen.write() as connection,
+    ):
+        ticks.advance(connection)
+        eventually(lambda: Api(server).post(**THREE).status_code == 201, seconds=30)
