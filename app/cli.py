@@ -1,4 +1,4 @@
-"""The command line: `slopewise serve`, `train` and `backup`."""
+"""The command line: `slopewise serve`, `train`, `backup` and `restored`."""
 
 import json
 import os
@@ -17,6 +17,7 @@ from .core import progress
 from .core.errors import SlopewiseError, counted
 from .core.options import choices
 from .logs import log_config
+from .registry import restores
 from .registry.backups import back_up
 from .registry.database import Database
 from .registry.repository import Origin, Repository
@@ -159,6 +160,22 @@ def backup(file: Path, database: str | None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     versions = back_up(_settings(database=database).database, file)
     click.echo(f"Backed up {counted(versions, 'version')} to {file}.")
+
+
+@slopewise.command()
+@_DATABASE
+def restored(database: str | None) -> None:
+    """Skip the version numbers that a restore may have lost.
+
+    Run it after restoring a disk snapshot, or a backup that was made with release 0.1.0. A server
+    notices other restores by itself.
+    """
+    with (
+        closing(Database(_settings(database=database).database)) as opened,
+        opened.write() as write,
+    ):
+        floor = restores.skip_ahead(write)
+    click.echo(f"New versions will be numbered from {floor + 1}.")
 
 
 def _expand(paths: list[Path]) -> list[Path]:

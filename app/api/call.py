@@ -55,7 +55,8 @@ class Call:
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
         self.has_more, piece = message.get("more_body", False), message.get("body", b"")
-        if not (piece or self.has_more or self._has_begun) and b"upgrade" in self.headers:
+        is_empty = not (piece or self.has_more or self._has_begun)
+        if is_empty and b"upgrade" in self.headers and self._announces_body():
             raise InvalidInputError(
                 "uvicorn drops the body of a request that has an Upgrade header. Have the client "
                 "use HTTP/1.1, give uvicorn `--http h11`, or run `slopewise serve`."
@@ -65,10 +66,11 @@ class Call:
 
     @contextmanager
     def while_connected(self) -> Iterator[None]:
-        """Cancels the block if the client leaves. The body must have been read."""
+        """Cancels the block if the client leaves. Any body that is still unread is discarded."""
 
         async def watch() -> None:
-            await self._receive()
+            while (message := await self._receive())["type"] != "http.disconnect":
+                self.has_more = message.get("more_body", False)
             scope.cancel()
 
         with anyio.CancelScope() as scope:
@@ -108,7 +110,8 @@ class Call:
         await self._send({"type": BODY, "body": content})
 
     def _announces_body(self) -> bool:
-        return b"transfer-encoding" in self.headers or b"content-length" in self.headers
+        length = self.headers.get(b"content-length", b"0")
+        return length != b"0" or b"transfer-encoding" in self.headers
 
     async def _discard_body(self) -> None:
         """Closing with some unread would reset the connection, and lose the client its answer."""

@@ -4,6 +4,7 @@ import asyncio
 from typing import Any
 
 _WORTH_JOINING = 16 * 2**10
+_ANSWERS_BEGIN = b"HTTP/1.1 "
 _waiting: list["Outlet"] = []
 
 
@@ -15,21 +16,21 @@ class Outlet:
 
     def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
         self._transport, self._loop, self._held = transport, loop, b""
-        self._is_ahead = False
+        self._sent_ahead = 0
         self.is_closing = transport.is_closing
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._transport, name)
 
-    def begin_answer(self) -> None:
-        """Send the letter that every answer begins with, before the rest of it is known."""
-        if not self._is_ahead:
-            self.write(b"H")
-            self._is_ahead = True
+    def send_ahead(self) -> None:
+        """Send one more of the letters that every answer begins with, before it is known."""
+        sent, self._sent_ahead = self._sent_ahead, 0
+        self.write(letter := _ANSWERS_BEGIN[sent : sent + 1])
+        self._sent_ahead = sent + len(letter)
 
     def write(self, data: bytes) -> None:
-        if self._is_ahead:
-            data, self._is_ahead = data[1:], False
+        if self._sent_ahead:
+            data, self._sent_ahead = data[self._sent_ahead :], 0
         if len(data) > _WORTH_JOINING:
             self.flush()
             self._held = data

@@ -78,19 +78,20 @@ class Connection(HttpToolsProtocol):
             self.transport.close()
         elif not self._is_half_closed:
             self._is_half_closed = True
-            self.loop.call_later(_PROBE_SECONDS, self._probe)
+            self.loop.call_later(_PROBE_SECONDS, self._probe, 1)
         return True
 
-    def _probe(self) -> None:
+    def _probe(self, turn: int) -> None:
         """A client that has left resets the connection when it is sent anything."""
         if self.transport.is_closing():
             return
         if self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
             self.transport.abort()
             return
-        if not (self.pipeline or self.cycle.response_started):
-            self._outlet.begin_answer()
-        self.loop.call_later(_PROBE_SECONDS, self._probe)
+        # There are few letters to send, so the pauses double. A relay passes a reset on only later.
+        if turn.bit_count() == 1 and not (self.pipeline or self.cycle.response_started):
+            self._outlet.send_ahead()
+        self.loop.call_later(_PROBE_SECONDS, self._probe, turn + 1)
 
     def on_response_complete(self) -> None:
         """Without the timer that uvicorn sets and cancels for each request. `_look` does that."""

@@ -152,7 +152,7 @@ def _outputs(
     # `label` comes only by name, so that a plain request has the one output that clients expect.
     columns = added_columns(served.model, prediction, with_labels="label" in asked)
     columns = {_OUTPUT: columns.pop("prediction"), **columns}
-    all_binary = (request.parameters or {}).get("binary_data_output") is True
+    all_binary = (request.parameters or {}).get("binary_data_output") in (True, "true")
     outputs, packed = [], []
     for name in asked or columns:
         if name not in columns:

@@ -5,13 +5,12 @@ import random
 import shutil
 import sqlite3
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from ..core.errors import SlopewiseError
 
 _WAIT_SECONDS = 60
-_SQLITE = b"SQLite format 3\0"
 
 
 def back_up(url: str, file: Path) -> int:
@@ -43,13 +42,18 @@ def _check(source: Path, file: Path) -> None:
         return
     if file.samefile(source):
         raise SlopewiseError(f"{file} is the registry itself. Name another file.")
-    if not (file.is_file() and _SQLITE.startswith(_first_bytes(file))):
+    if not (file.is_file() and (not file.stat().st_size or _is_a_backup(file))):
         raise SlopewiseError(f"{file} exists, and is no earlier backup. Name another file.")
 
 
-def _first_bytes(file: Path) -> bytes:
-    with file.open("rb") as opened:
-        return opened.read(len(_SQLITE))
+def _is_a_backup(file: Path) -> bool:
+    """It has a backup's mark, which no server has yet taken for the registry's home."""
+    address = f"{file.resolve().as_uri()}?mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as found:
+        (mark,) = found.execute("PRAGMA user_version").fetchone()
+        clock = found.execute("SELECT * FROM clock WHERE tick >= 0").fetchone() or ()
+        return bool(mark and clock) and str(mark) not in clock
+    return False
 
 
 def _copy(source: Path, copy: Path) -> int:

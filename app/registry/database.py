@@ -21,12 +21,15 @@ _FAILURES = (
     sa.exc.InternalError,
     sa.exc.TimeoutError,
 )
+_AWAY = "The database is unreachable, locked or full. Try again shortly."
+_UNCONFIRMED = (
+    "The database did not confirm the change, so it may have been made. Check before you try "
+    "again, or repeat a training with its Idempotency-Key."
+)
 
 
-def unavailable() -> UnavailableError:
-    return UnavailableError(
-        "The database is unreachable, locked or full. Try again shortly.", "database_unavailable"
-    )
+def unavailable(detail: str = _AWAY) -> UnavailableError:
+    return UnavailableError(detail, "database_unavailable")
 
 
 class Database:
@@ -52,9 +55,16 @@ class Database:
     def write(self) -> Iterator[sa.Connection]:
         """A transaction, which is on disk once the block ends."""
         # SQLite's own lock is polled, so threads take turns here first.
-        with self._using(alone=self._is_sqlite), self._engine.begin() as connection:
+        with self._using(alone=self._is_sqlite), self._engine.connect() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self._is_sqlite else _BEGIN_POSTGRES)
             yield connection
+            try:
+                connection.commit()
+            except _FAILURES as error:
+                if self._is_sqlite:
+                    raise
+                self.working_since = time.monotonic()
+                raise unavailable(_UNCONFIRMED) from error
 
     def close(self) -> None:
         self._engine.dispose()

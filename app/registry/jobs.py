@@ -112,7 +112,7 @@ def _change(connection: sa.Connection, job: str, **values: Any) -> bool:
 
 def _row(connection: sa.Connection, job: str) -> Any:
     query = sa.select(jobs).where(jobs.c.id == job)
-    if not (job.isalnum() and (row := connection.execute(query).first())):
+    if not (job.isascii() and job.isalnum() and (row := connection.execute(query).first())):
         raise NotFoundError(f"There is no job {quote(job)}. Jobs are kept for a week.")
     return row
 

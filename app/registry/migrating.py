@@ -56,5 +56,5 @@ def _refuse_taken_names(connection: sa.Connection) -> None:
     if taken := sorted(filter(sa.inspect(connection).has_table, metadata.tables)):
         raise SlopewiseError(
             f"Another application has the table names {listing(taken)} in this database. Use "
-            "another, or on PostgreSQL a schema: add ?options=-csearch_path=NAME to the URL."
+            "another database, or create a PostgreSQL schema and make it the user's search_path."
         )

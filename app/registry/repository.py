@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, cast
 import sqlalchemy as sa
 
 from ..core.errors import ConflictError, check_room
-from . import idempotency, jobs, ticks
+from . import idempotency, jobs, restores, ticks
 from .database import Database
 from .description import Description, ModelView, WarningView, describe
 from .document import Document
@@ -43,7 +43,7 @@ class Origin(NamedTuple):
 
     time: float
     tick: int
-    """The registry's latest, as the training began."""
+    """The registry's latest, as the request arrived."""
     repeatable: Repeatable | None = None
     job: str | None = None
 
@@ -187,10 +187,11 @@ class Repository:
                 if version > (state.last_version or 0):
                     _put(connection, name, state, last_version=version, changed_tick=tick)
 
-    def try_writing(self) -> None:
-        """Fails if a write would, and changes nothing."""
+    def keep_watch(self) -> None:
+        """Fails if a write would. After a failover that a server has watched, no start skips."""
         with self._database.write() as connection:
             ticks.wait_for_turn(connection)
+            restores.adopt_home(connection)
 
 
 def _insert(

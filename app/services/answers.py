@@ -129,16 +129,11 @@ def as_table(
     decimal_comma: bool,
 ) -> bytes:
     """`check_size` is given the bytes of the table's own cells, before they are written."""
-    from ..tables.formats.output import write_csv, write_typed
+    from ..tables.formats.output import warning_column, write_csv, write_typed
 
     added = added_columns(model, prediction)
     if prediction.notices:
-        notes: list[str | None] = [None] * len(prediction.values)
-        for notice in prediction.notices:
-            note = notice.code if notice.feature is None else f"{notice.code}: {notice.feature}"
-            for row in () if notice.rows is None else notice.rows.tolist():
-                notes[row] = f"{notes[row]}; {note}" if notes[row] else note
-        added["warnings"] = notes
+        added["warnings"] = warning_column(prediction.notices, len(prediction.values))
     if form == "csv":
         return write_csv(table, added, check_size, decimal_comma=decimal_comma)
     return write_typed(table, added, check_size, form)

@@ -159,5 +159,5 @@ class Catalog:
                 self._refresh()
                 self._writable_at = time.monotonic()  # Somebody has just written.
         if self._has_failed or time.monotonic() > self._writable_at + _TRY_WRITING_SECONDS:
-            self.repository.try_writing()
+            self.repository.keep_watch()
             self._writable_at = time.monotonic()

@@ -86,7 +86,9 @@ def _fit(
     folder: Path | None = None,
     remote: Remote | None = None,
 ) -> Draft:
-    prepared = prepare(table, recipe.columns, recipe.reading, recipe.fitting, folder, remote)
+    prepared = prepare(
+        table, recipe.columns, recipe.reading, recipe.fitting, limits, folder, remote
+    )
     model = train(prepared.source, recipe.fitting, limits)
     given = vars(recipe.columns) | vars(recipe.reading)
     document = Document(

@@ -90,13 +90,14 @@ class Jobs:
         told_at = time.monotonic()
         while True:
             await anyio.sleep(_WATCH_SECONDS)
-            now = ("running" if order.started else "queued", max(order.progress(), told[1]))
+            state: State = "running" if order.started else "queued"
+            now = (state, max(order.progress(), told[1]))
             patience = 1 if order.started else SILENCE_SECONDS / 4
             if now != told or time.monotonic() > told_at + patience:
                 with suppress(UnavailableError):
-                    if not await self._reports.run(self.store.report, job, *told):
+                    if not await self._reports.run(self.store.report, job, *now):
                         scope.cancel()
-                    told, told_at = now, time.monotonic()  # type: ignore[assignment]
+                    told, told_at = now, time.monotonic()
 
 
 async def _despite_outage(write: Callable[[], Awaitable[object]]) -> None:

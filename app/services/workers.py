@@ -1,5 +1,6 @@
 """Runs heavy work in other processes, where it cannot stall predictions or take the server down."""
 
+import asyncio
 import errno
 import os
 import signal
@@ -7,8 +8,8 @@ import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -56,9 +57,9 @@ class Lane:
             return await self.run_in_turn(work)
 
     async def run_in_turn(self, work: Callable[[], R]) -> R:
-        """Cancelling kills the process."""
+        """Cancelling kills the process, unless the work ends within its first second."""
         try:
-            with anyio.fail_after(self._seconds):
+            with _uncancelled_at_first(), anyio.fail_after(self._seconds):
                 return await to_process.run_sync(
                     _in_worker, work, self._employer, cancellable=True, limiter=self._unlimited
                 )
@@ -74,6 +75,17 @@ class Lane:
                 "memory. Nothing was stored. Try again, or with less data.",
                 "worker_died",
             ) from None
+
+
+@contextmanager
+def _uncancelled_at_first() -> Iterator[None]:
+    """anyio loses track of a process that is cancelled as it starts. And starting one is slow."""
+    with anyio.CancelScope(shield=True) as scope:
+        timer = asyncio.get_running_loop().call_later(1, setattr, scope, "shield", False)
+        try:
+            yield
+        finally:
+            timer.cancel()
 
 
 def as_our_error(error: BaseException) -> SlopewiseError | None:

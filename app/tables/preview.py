@@ -10,6 +10,7 @@ from ..core.data.blocks import FeatureType
 from ..core.data.dates import iso_date
 from ..core.data.passes import Threads
 from ..core.errors import InvalidInputError, Notice
+from ..core.options import Limits
 from .options import ReadOptions
 from .parsing.cells import Cells
 from .parsing.conversion import to_numbers
@@ -48,7 +49,7 @@ class Column:
 def preview(table: Table, options: ReadOptions) -> tuple[list[Column], list[Notice]]:
     header, start = table.header, with_options(fresh_style(), options)
     columns = {key: Column(header.names[key]) for key in header.keys if key not in header.unnamed}
-    table.check_density(len(columns))
+    table.check_density(len(columns), Limits())
     scanner = Scanner(table, Threads(), None)
     styles = {key: start.as_category() if is_postcode(key) else start for key in columns}
     for key, error in scanner.scan_what_can_be(styles).items():

@@ -1,12 +1,14 @@
 """A table in any format: named columns, in chunks that can be read again."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
-from ..core.errors import InvalidInputError, Notice, listing, quote
+from ..core.errors import InvalidInputError, Notice, TooHeavyError, listing, quote
+from ..core.options import Limits
 from ..core.text import fold_text
 from ..core.types import EPSILON, Floats, Ints
 from .parsing.cells import Cells
@@ -18,9 +20,7 @@ if TYPE_CHECKING:
 
 Values: TypeAlias = "Floats | Sequence[Any] | pl.Series"
 MOST_COLUMNS = 20_000
-# A column with gaps is two terms, so records that are sparser have too many of those anyway.
-_CELLS_PER_KEY = 500
-_MOST_SPARSE_CELLS, _CELLS_PER_KEY_IF_HUGE = 100_000_000, 20
+_SPARSE_CELLS_PER_KEY, _FEW_CELLS, _MOST_SPARSE_CELLS = 20, 1_000_000, 100_000_000
 
 
 class RecordCounts(NamedTuple):
@@ -137,19 +137,22 @@ class Table:
     """Some, as text, where opening the file has read them anyway."""
     records: RecordCounts | None = None
 
-    def check_density(self, columns: int) -> None:
+    def check_density(self, columns: int, limits: Limits) -> None:
         """Before so many columns are read, which takes a cell for every key that a record lacks."""
-        if not self.records:
+        rows, keys = self.records or (0, 0)
+        if (cells := rows * columns) <= _FEW_CELLS:
             return
-        rows, keys = self.records
-        allowed = max(keys, rows) * _CELLS_PER_KEY
-        if rows * columns > max(min(allowed, _MOST_SPARSE_CELLS), keys * _CELLS_PER_KEY_IF_HUGE):
+        # A number with gaps is two terms.
+        is_too_large = 2 * columns > limits.terms or cells > _MOST_SPARSE_CELLS
+        if is_too_large and cells > _SPARSE_CELLS_PER_KEY * keys:
             raise InvalidInputError(
-                f"The records have {columns:,} different keys, but only about "
-                f"{keys / rows:.0f} each, so they are no table. Each key is a column: "
-                'give a name as a value, as in {"item": "A17"}.',
+                f"The records' different keys make {columns:,} columns, but each has only about "
+                f"{keys / rows:.0f}. Name those to use in features, or give a name "
+                'as a value, as in {"item": "A17"}.',
                 "too_many_terms",
             )
+        if math.isfinite(limits.effort):
+            raise TooHeavyError("The table is too large for this process.")
 
     def notices_about(self, keys: Collection[str]) -> list[Notice]:
         return [n for n in self.notices if n.feature is None or fold_text(n.feature) in keys]

@@ -13,7 +13,7 @@ from ..core import progress
 from ..core.data.blocks import Block, Chunk, Field, Schema
 from ..core.data.passes import Runner, Source, Threads
 from ..core.errors import InvalidInputError, Notice
-from ..core.options import FitOptions
+from ..core.options import FitOptions, Limits
 from ..core.text import label_key
 from .cache import Cache, DiskCache, MemoryCache, Part
 from .options import ColumnOptions, ReadOptions
@@ -50,12 +50,13 @@ def prepare(
     columns: ColumnOptions,
     reading: ReadOptions,
     fitting: FitOptions,
+    limits: Limits,
     folder: Path | None = None,
     remote: Remote | None = None,
 ) -> Prepared:
     """Unless they are remote the passes run here, and a large text file is parsed into `folder`."""
     roles, has_labels = assign_roles(table.header, columns), fitting.family.has_labels
-    table.check_density(len(roles.keys))
+    table.check_density(len(roles.keys), limits)
     in_memory = remote is None and table.size <= IN_MEMORY_BYTES
     cache: Cache | None = remote.cache if remote else MemoryCache() if in_memory else None
     if cache is None and table.is_text and folder:

@@ -37,6 +37,7 @@ def works(folder, url):
         for n, model in enumerate(models):
             assert api.predict(model, dict.fromkeys(x, "Łódź"))["predictions"] == pytest.approx([n])
         assert server.health() == "up"
+        assert server.http.get("/jobs/町").status_code == 404
     assert '"warning"' not in server.log.read_text()
 
 
@@ -102,7 +103,9 @@ def test_a_taken_table_name_has_a_remedy_for_a_user_with_few_rights(tmp_path, po
     execute(url, "CREATE TABLE jobs (title text)")
     fails_in_a_line(command_line("serve", "--database", url), "'jobs'", "search_path")
     execute(url, "CREATE ROLE modest LOGIN", "CREATE SCHEMA own AUTHORIZATION modest")
-    works(tmp_path, url.replace("test@", "modest@") + "?options=-csearch_path=own")
+    execute(url, "ALTER ROLE modest SET search_path = own")
+    execute(url, "REVOKE ALL ON FUNCTION pg_control_system FROM PUBLIC")
+    works(tmp_path, url.replace("test@", "modest@"))
 
 
 def test_a_registry_of_the_first_release_is_migrated(tmp_path, postgres):

@@ -161,10 +161,29 @@ def test_records_with_keys_of_their_own_are_refused_unread(api):
     ):
         refused(answer, "different keys", code="too_many_terms")
     many = [{f"k{n % 900}": 1, "price": n} for n in range(150_000)]
-    refused(api.post(x=many, target="price"), "901 different keys")
+    refused(api.post(x=many, target="price"), "901 columns")
+    spread = [{f"k{(10 * n + k) % 4_900}": n for k in range(10)} for n in range(5_000)]
+    refused(api.post(x=spread, y=[1] * 5_000), "different keys")
     model = api.train(x=records, target="price", features=["size"])
     assert api.predict(model, records)["predictions"][-1] == pytest.approx(17_998)
     refused(api.ask_table(model, lines, "application/x-ndjson", "text/csv"), "different keys")
+
+
+def test_sparse_records_that_can_be_trained_on_are(tmp_path):
+    records = [{f"k{n % 200}": "yes", "price": n % 200} for n in range(6_000)]
+    with Server(tmp_path) as server:
+        model = Api(server).train(x=records, target="price", folds=0)
+        row = {f"k{n}": "yes" if n == 7 else None for n in range(200)}
+        assert Api(server).predict(model, row)["predictions"] == pytest.approx([7])
+
+
+def test_records_may_differ_in_keys_that_the_model_does_not_use(api):
+    path, body = (
+        f"/models/{api.train(**THREE)['id']}/predict",
+        {"x": [{"x": 80, "n": "a"}, {"x": 90}]},
+    )
+    answer = api.http.post(path, json=body, headers={"Accept": "text/csv"})
+    assert answer.text == "x,n,prediction\n80,a,120000.0\n90,,135000.0\n"
 
 
 def test_versions_come_in_pages(tmp_path):

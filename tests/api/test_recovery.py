@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -19,8 +20,19 @@ from app.registry.database import Database
 from app.registry.repository import Origin, Repository
 from app.services.catalog import Catalog
 from app.services.fitting import fit_json
-from tests.support.api import ASYNC, EXAMPLE, SLOW, THREE, Api, line, new_name, ok, refused
-from tests.support.load import repeating
+from tests.support.api import (
+    ASYNC,
+    EXAMPLE,
+    FIXTURES,
+    SLOW,
+    THREE,
+    Api,
+    line,
+    new_name,
+    ok,
+    refused,
+)
+from tests.support.load import raw_post, repeating
 from tests.support.postgres import Postgres, execute
 from tests.support.servers import (
     ROOT,
@@ -100,6 +112,45 @@ def test_a_server_that_has_yet_to_notice_a_failover_skips_what_it_has_seen(own_p
         assert catalog.add(draft, Origin(0, 0))["version"] == 2
 
 
+@pytest.mark.parametrize("is_watched", [False, True])
+def test_a_start_after_a_promotion_skips_unless_a_server_saw_it(tmp_path, own_postgres, is_watched):
+    url = own_postgres.new_database()
+    with Server(tmp_path, database=url) as server:
+        Api(server).train(name="house", **line(1))
+        own_postgres.copy()
+        Api(server).train(name="house", **line(2))
+        if is_watched:
+            home = execute(url, "SELECT home FROM clock")
+            own_postgres.fail_over(promotes=True)
+            eventually(lambda: execute(url, "SELECT home FROM clock") != home)
+    if not is_watched:
+        own_postgres.fail_over(promotes=True)
+    with Server(tmp_path, database=url) as server:
+        version = Api(server).train(name="house", **line(3))["version"]
+    assert version == 3 if is_watched else version > 1_000
+
+
+def test_a_commit_that_is_not_confirmed_says_so(tmp_path, own_postgres):
+    url = own_postgres.new_database()
+    with Server(tmp_path, database=url) as server:
+        execute(
+            url, "ALTER SYSTEM SET synchronous_standby_names = 'gone'", "SELECT pg_reload_conf()"
+        )
+        answer = eventually(lambda: (each := Api(server).post(**THREE)).is_error and [each])[0]
+        refused(answer, "may have been made", status=503)
+
+
+def test_a_deletion_during_an_upload_holds(server, api):
+    name = api.train(**THREE)["name"]
+    request = raw_post("/models", json.dumps({"name": name, **THREE}).encode())
+    head, blank, body = request.partition(b"\r\n\r\n")
+    with server.connect(head + b"\r\nExpect: 100-continue" + blank) as client:
+        assert client.recv(99).startswith(b"HTTP/1.1 100")
+        api.http.delete(f"/models/{name}")
+        client.sendall(body)
+        assert client.recv(999).startswith(b"HTTP/1.1 409")
+
+
 def documented(kind):
     """The commands that back it up and restore it."""
     text = (ROOT / "docs/operations.md").read_text()
@@ -161,16 +212,16 @@ def test_a_backup_that_fails_leaves_the_last_one(tmp_path):
     fails_in_a_line(back_up("backup.db", database="postgresql://localhost/db"), "pg_dump")
     fails_in_a_line(back_up("slopewise.db"), "the registry itself")
     fails_in_a_line(back_up("notes.txt"), "no earlier backup")
+    fails_in_a_line(back_up("slopewise.db", database="sqlite:///backup.db"), "no earlier backup")
     fails_in_a_line(back_up("absent/backup.db"), "no folder")
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_a_snapshot_can_be_marked_as_restored(tmp_path):
-    train = ("train", EXAMPLE, "--name", "m", "--target", "price")
-    command_line(*train, cwd=tmp_path)
-    with closing(sqlite3.connect(tmp_path / "slopewise.db")) as connection, connection:
-        connection.execute("UPDATE clock SET home = 'restored'")
-    assert re.search(r'"id": "m:10\d\d"', command_line(*train, cwd=tmp_path).stdout)
+def test_a_backup_of_the_first_release_can_be_marked_as_restored(tmp_path):
+    shutil.copy(FIXTURES / "format-1/registry.sqlite", tmp_path / "slopewise.db")
+    first = int(re.search(r"from (\d+)", command_line("restored", cwd=tmp_path).stdout)[1])
+    trained = command_line("train", EXAMPLE, "--name", "m", "--target", "price", cwd=tmp_path)
+    assert json.loads(trained.stdout)["version"] == first > 1_000
 
 
 @pytest.mark.parametrize("trained_again", [False, True])

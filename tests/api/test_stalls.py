@@ -156,11 +156,15 @@ def test_no_client_keeps_sigterm_waiting(tmp_path):
     assert not list(server.temp.iterdir())
 
 
-def test_a_training_ends_when_its_client_leaves(server, api):
+@pytest.mark.parametrize("half_closes", [False, True])
+def test_a_training_ends_when_its_client_leaves(server, api, half_closes):
     name = new_name()
-    with server.connect(raw_post("/models", json.dumps({"name": name, **SLOW}).encode())):
+    with server.connect(raw_post("/models", json.dumps({"name": name, **SLOW}).encode())) as client:
+        if half_closes:
+            client.shutdown(socket.SHUT_WR)
         eventually(lambda: server.busy_worker().cpu_times().user > 1)
         worker = server.busy_worker()
+        assert not half_closes or b"HTTP/1.1 ".startswith(client.recv(99))
     assert not psutil.wait_procs([worker], 20)[1]
     assert api.train(name=name, **THREE)["version"] == 1
 
@@ -190,3 +194,16 @@ def test_a_small_table_passes_large_batches(tmp_path):
             "/models/m/predict", content="x\n90\n", headers={"Content-Type": "text/csv"}, timeout=15
         )
         assert ok(answer)["predictions"] == [135_000]
+
+
+def test_plots_are_not_drawn_for_clients_that_have_left(tmp_path):
+    with Server(tmp_path) as server:
+        Api(server).train(name="m", **THREE)
+        for _ in range(200):
+            server.connect(
+                b"GET /models/m/plots/fit.svg HTTP/1.1\r\nHost: localhost\r\n\r\n"
+            ).close()
+        eventually(lambda: server.log.read_text().count("fit.svg") == 200)
+        assert server.log.read_text().count('"status": 499') > 150
+        assert server.http.get("/models/m/plots/fit.svg").status_code == 200
+        eventually(lambda: len(server.family()) <= 3)

@@ -78,10 +78,15 @@ class Postgres:
             "pg_basebackup", *self._as_client(), "--checkpoint=fast", "--no-sync", data="copy"
         )
 
-    def fail_over(self):
+    def fail_over(self, promotes=False):
+        """Unless it `promotes` the copy, nothing but its contents tells it from the original."""
         with self.stopped():
             shutil.rmtree(self._folder / "data")
             (self._folder / "copy").rename(self._folder / "data")
+            if promotes:
+                (self._folder / "data/standby.signal").touch()
+        if promotes:
+            self._run("pg_ctl", "promote", "--wait")
 
     def _as_client(self):
         return ["--host=127.0.0.1", f"--port={self.port}", "--username=test"]

@@ -124,5 +124,7 @@ async def plot(
     if kind not in get_args(PlotKind):
         raise NotFoundError(f"There is no plot {quote(kind)}. Use {listing(get_args(PlotKind))}.")
     served = await services.served(parse_id(id))
-    image = await services.batches.run(partial(draw, kind, served.model, shows_rows=call.may_write))
+    work = partial(draw, kind, served.model, shows_rows=call.may_write)
+    with call.while_connected():
+        image = await services.batches.run(work)
     return Response(image, media_type="image/svg+xml", headers=_IMAGE_HEADERS)

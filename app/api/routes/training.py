@@ -41,9 +41,9 @@ _ANSWERS: dict[str, Any] = {
 class Ticket:
     """A request for a training. It has no place in the queue until its body has arrived."""
 
-    def __init__(self, call: Call, prefer: str, key: str | None) -> None:
-        self._call, self._key = call, key
-        self._requested_at, self._later = time.time(), "respond-async" in prefer.lower()
+    def __init__(self, call: Call, origin: Origin, prefer: str, key: str | None) -> None:
+        self._call, self._origin, self._key = call, origin, key
+        self._later = "respond-async" in prefer.lower()
 
     async def train(
         self, fit: Callable[..., Any], digest: Callable[[], str], size: Size
@@ -51,10 +51,9 @@ class Ticket:
         call, services, repeatable = self._call, self._call.services, None
         repository, trainer = services.catalog.repository, services.trainer
         call.workspace.hold(trainer.places, 1)
-        tick = await services.reads.run(repository.latest_tick)
         if self._key:
             repeatable = Repeatable(_sha256(self._key.encode()), await to_thread.run_sync(digest))
-        order = Order(fit, call.workspace, Origin(self._requested_at, tick, repeatable), size)
+        order = Order(fit, call.workspace, self._origin._replace(repeatable=repeatable), size)
         if self._later:
             job = await services.jobs.start(order)
             headers = call.location(f"/jobs/{job.id}") | {"Preference-Applied": "respond-async"}
@@ -76,8 +75,10 @@ async def _ticket(
         str | None, Header(description="Sent again with the same key, it gets its first answer.")
     ] = None,
 ) -> Ticket:
-    call.services.trainer.places.check(1)  # Refuse now, and not after a long upload.
-    return Ticket(call, prefer, idempotency_key)
+    services = call.services
+    services.trainer.places.check(1)  # Refuse now, and not after a long upload.
+    origin = Origin(time.time(), await services.reads.run(services.catalog.repository.latest_tick))
+    return Ticket(call, origin, prefer, idempotency_key)
 
 
 Place = Annotated[Ticket, Depends(_ticket)]

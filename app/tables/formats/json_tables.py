@@ -66,7 +66,7 @@ def training_table(
     elif not isinstance(x, _LISTS) or not len(x):
         raise InvalidInputError("x must be a list with at least one row, or an object of columns.")
     elif not is_positional(x):
-        shape = _records(list(x), required=False)
+        shape = _records(list(x))
     elif isinstance(x[0], _LISTS):
         width = len(x[0])
         if skips and isinstance(x, list):
@@ -104,9 +104,9 @@ def prediction_table(x: Any, names: Sequence[str], y: Any = None, weights: Any =
     if isinstance(x, dict):
         first = next((v for k, v in x.items() if fold_text(k) == fold_text(names[0])), None)
         is_record = not isinstance(first, _LISTS)
-        shape = _records([x], required=True) if is_record else _columns(x, first)
+        shape = _records([x], required=names) if is_record else _columns(x, first)
     elif not is_positional(x):
-        shape = _records(x, required=True)
+        shape = _records(x, required=names)
     else:
         x = x if isinstance(x, _LISTS) else [x]
         if isinstance(x[0], _LISTS):
@@ -120,9 +120,7 @@ def prediction_table(x: Any, names: Sequence[str], y: Any = None, weights: Any =
 
 def records_table(records: list[Any]) -> Table:
     """Of a file, whose records need not all have every key."""
-    return replace(
-        _table(_records(records, required=False, name="record"), None, None, "y"), is_file=True
-    )
+    return replace(_table(_records(records, name="record"), None, None, "y"), is_file=True)
 
 
 def is_by_index(x: Any) -> bool:
@@ -206,11 +204,13 @@ def _columns(x: dict[str, Any], first: Any) -> _Shape:
     return _Shape(header, len(first), column, lambda r, k: f"x[{quote(header.names[k])}][{r}]")
 
 
-def _records(x: list[Any], *, required: bool, name: str = "x") -> _Shape:
+def _records(x: list[Any], *, required: Sequence[str] = (), name: str = "x") -> _Shape:
+    """Every record must have the `required` names."""
     if set(map(type, x)) != {dict}:
         row = next(row for row, record in enumerate(x) if not isinstance(record, dict))
         raise InvalidInputError(f"x[{row}] is not a record, as x[0] is. Use one shape throughout.")
     header, spellings = record_header(record_names(x), name if name == "x" else "The table")
+    needed = set(map(fold_text, required))
 
     def path(row: int, key: str) -> str:
         return f"{name}[{row}][{quote(header.names[key])}]"
@@ -219,7 +219,7 @@ def _records(x: list[Any], *, required: bool, name: str = "x") -> _Shape:
         def where(row: int) -> str:
             return path(rows.start + row, key)
 
-        return record_column(x[rows], spellings[key], where, required=required)
+        return record_column(x[rows], spellings[key], where, required=key in needed)
 
     return _Shape(header, len(x), column, path, records=RecordCounts(len(x), sum(map(len, x))))
 

@@ -2,13 +2,15 @@
 
 import io
 from codecs import BOM_UTF8
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
+from ...core.errors import Notice
+from ...core.options import Limits
 from ...core.text import fold_text
 from ..parsing.cells import cell_text
 from ..parsing.scalar import parse_cell
@@ -63,6 +65,18 @@ def write_typed(
     return output.getvalue()
 
 
+def warning_column(notices: Sequence[Notice], rows: int) -> pl.Series:
+    """Each row's warnings. Rows that have the same ones share their text."""
+    texts, codes = [""], np.zeros(rows, np.uint32)
+    for notice in notices:
+        if notice.rows is not None:
+            note = notice.code if notice.feature is None else f"{notice.code}: {notice.feature}"
+            earlier, inverse = np.unique(codes[notice.rows], return_inverse=True)
+            codes[notice.rows] = len(texts) + inverse
+            texts += [f"{texts[code]}; {note}" if code else note for code in earlier.tolist()]
+    return pl.Series([None, *texts[1:]], dtype=pl.String).gather(codes)
+
+
 def _size(column: pl.Series) -> int:
     """As written out. In memory, a text that many cells share is there only once."""
     if column.dtype == pl.String:
@@ -74,7 +88,7 @@ def _own_columns(table: Table) -> list[tuple[Values, ...]]:
     """Each as its parts, one from each chunk. A column that cannot be read goes back empty."""
     header = table.header
     keys = [key for key in header.names if key not in header.faults]
-    table.check_density(len(keys))
+    table.check_density(len(keys), Limits())
     chunks = [dict(zip(keys, chunk.read(keys), strict=True)) for chunk in table.chunks]
     empty = [pl.repeat(None, len(c[keys[0]]), dtype=pl.String, eager=True) for c in chunks]
     return [
@@ -90,7 +104,7 @@ def _own_names(table: Table, added: Mapping[str, Any]) -> list[str]:
 def _series(values: Any) -> pl.Series:
     if isinstance(values, np.ndarray):
         return pl.Series(values, nan_to_null=True)
-    return pl.Series(values, dtype=pl.String)
+    return values if isinstance(values, pl.Series) else pl.Series(values, dtype=pl.String)
 
 
 def _typed(parts: tuple[Values, ...], *, is_text: bool) -> pl.Series:
