@@ -27,7 +27,7 @@ def run(folder):
             call(service, training("m", 1_000))()
         with peer("constant_service", folder) as constant:
             *found, ceiling = rates((ours, singles), (theirs, singles), (constant, singles))
-        report("One row of 10, 16 connections", *found, 5, "/s")
+        report("One row of 10, 16 connections", *found, 4.5, "/s")
         row("The same, uvicorn answering a constant", "", amount(ceiling, "/s"), "", "")
         report("Memory after that", *(memory(s.family()) / 1e6 for s in both), 1.5, "MB")
         for rows in (20, 10_000, 100_000):

@@ -147,8 +147,8 @@ class Table:
         if is_too_large and cells > _SPARSE_CELLS_PER_KEY * keys:
             raise InvalidInputError(
                 f"The records' different keys make {columns:,} columns, but each has only about "
-                f"{keys / rows:.0f}. Name those to use in features, or give a name "
-                'as a value, as in {"item": "A17"}.',
+                f"{keys / rows:.0f}. Name those to use in features, or give a name as a value, "
+                'as in {"item": "A17"}.',
                 "too_many_terms",
             )
         if math.isfinite(limits.effort):
