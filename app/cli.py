@@ -15,7 +15,7 @@ import click
 from . import __version__
 from .core import progress
 from .core.errors import SlopewiseError, counted
-from .core.options import choices
+from .core.options import Unset, choices
 from .logs import log_config
 from .registry import restores
 from .registry.backups import back_up
@@ -105,9 +105,9 @@ def _training_flags(command: Callable[..., None]) -> Callable[..., None]:
         elif str not in kinds:
             number = ["N"] * (int in kinds or float in kinds)
             settings["metavar"] = "|".join(number + words) or (
-                "VALUE" if name == "na_values" else "COLUMN"
+                {"na_values": "VALUE", "terms": "auto|TERM"}.get(name, "COLUMN")
             )
-        if field.default not in (None, (), ""):
+        if field.default not in (None, (), "") and not isinstance(field.default, Unset):
             text += f"  [default: {str(field.default).lower()}]"
         command = click.option(flag, name, help=text, **settings)(command)
     return command
@@ -125,7 +125,7 @@ def train(files: list[Path], database: str | None, scheduler: str | None, **flag
 
     \b
     Example:
-      slopewise train examples/houses.csv --name houses --target price --degree auto
+      slopewise train examples/houses.csv --name houses --target price --terms auto
     """
     settings, requested_at = _settings(database=database), time.time()
     listed = {name: value if isinstance(value, tuple) else [value] for name, value in flags.items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from .data.passes import Source, Threads, rows_per_chunk
 from .errors import InvalidInputError, bad_option, listing
 from .model import Model
 from .options import FitOptions, Limits
-from .text import order_labels
+from .text import fold_text, order_labels
 from .training import train
 from .types import EPSILON, Label
 
@@ -54,6 +55,13 @@ def fit(
         raise bad_option(f"features must give {len(names)} different names.")
     matrix = matrix.reshape(len(matrix), -1) if matrix.ndim == 1 else matrix
 
+    names = names if features is None else list(features)
+    if formula := settings.formula:
+        formula.check_names(names)
+        if not formula.auto:
+            used = np.isin([fold_text(n) for n in names], [fold_text(n) for n in formula.names])
+            names, matrix = list(compress(names, used)), matrix if used.all() else matrix[:, used]
+
     labels = None
     if settings.family.has_labels:
         labels, y = _as_outcomes(np.asarray(y), settings.positive_label)
@@ -67,8 +75,7 @@ def fit(
         for s in slices
     ]
     precision = float(np.finfo(matrix.dtype).eps) if matrix.dtype.kind == "f" else EPSILON
-    columns = tuple(map(Field, names if features is None else features))
-    schema = Schema(columns, labels=labels, precision=max(precision, EPSILON))
+    schema = Schema(tuple(map(Field, names)), labels=labels, precision=max(precision, EPSILON))
     return train(Source(schema, chunks, Threads()), settings, Limits())
 
 

@@ -6,18 +6,25 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from .data.blocks import Block
 from .data.features import Feature
+from .data.sampling import choose_rows
+from .equation import write_equation
 from .errors import Notice
 from .families.target import Target
 from .frozen import freeze, read_only, thaw
 from .inference.metrics import Metrics
+from .inference.summary import Effect, Importance, TermSummary
 from .options import FitOptions, PredictOptions
 from .predict.parameters import Parameters
 from .predict.predictor import Predictor
 from .terms.design import Design
 from .types import Floats
+
+_MOST_POINTS = 500
 
 
 @dataclass(frozen=True)
@@ -29,14 +36,13 @@ class Points:
     y: Floats
     fitted: Floats
 
-
-@dataclass(frozen=True)
-class Effect:
-    """What one standard deviation of a column adds, on the scale of the fit."""
-
-    column: str
-    size: float
-    margin: float | None
+    @staticmethod
+    def of(design: Design, sample: Block, fitted: Floats) -> "Points":
+        rows, x = choose_rows(len(sample), _MOST_POINTS), None
+        if len(design.features) == 1:
+            x = (sample.codes if design.categories else sample.numbers)[rows, 0].astype(float)
+            rows, x = rows[~np.isnan(x)], x[~np.isnan(x)]
+        return Points(x, sample.y[rows], fitted[rows])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +53,9 @@ class Model:
     """Read-only throughout. `metrics` gives a copy in plain dicts and lists."""
     warnings: tuple[Notice, ...]
     effects: tuple[Effect, ...]
+    terms: tuple[TermSummary, ...]
+    importances: tuple[Importance, ...]
+    """Empty in a model of format 1."""
     points: Points | None
 
     def __post_init__(self) -> None:
@@ -66,6 +75,8 @@ class Model:
             self.metrics,
             self.warnings,
             self.effects,
+            self.terms,
+            self.importances,
             self.points,
         )
 
@@ -104,12 +115,7 @@ class Model:
         return self.format_equation(10 if self.design.highest_power == 1 else 15)
 
     def format_equation(self, digits: int) -> str:
-        expressions = {column.name: column.expression for column in self.design.columns}
-        parts = [(self.intercept, "")]
-        parts += [(value, f"*{expressions[name]}") for name, value in self.coefficients.items()]
-        signed = [f"{'-' if v < 0 else '+'} {abs(v):.{digits}g}{term}" for v, term in parts if v]
-        right = " ".join(signed) or "+ 0"
-        return f"{self.target.expression} = {'-' * right.startswith('-')}{right[2:]}"
+        return write_equation(self.parameters, self.intercept, self.coefficients, digits)
 
     @cached_property
     def predictor(self) -> Predictor:

@@ -4,11 +4,13 @@ import math
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, cast, get_args, get_origin
 
 from .errors import InvalidInputError, bad_option, listing, quote
 from .families import FAMILIES, family_of
 from .families.family import Family
+from .formula import MAX_DEGREE, Formula
+from .text import fold_text
 from .types import Label
 
 T = TypeVar("T")
@@ -26,15 +28,23 @@ IntervalMethod: TypeAlias = Literal["conformal", "prediction", "confidence"]
 Range: TypeAlias = tuple[float, float, str]
 """The least, the most, and the same in words."""
 
-MAX_DEGREE = 20
 _ABOVE_ZERO, _BELOW_ONE = math.ulp(0.0), 1 - math.ulp(0.5)
 _FRACTION = (_ABOVE_ZERO, _BELOW_ONE, "between 0 and 1, such as 0.9")
 _NOT_NEGATIVE = (0, 1e100, "a number, 0 or more")
+_ONLY_FOR_PLAIN_TERMS = (
+    "fit_intercept penalty std_errors learning_rate max_iterations tolerance standardize".split()
+)
 _LOSSES_WITH_ERRORS = " or ".join(n for n, kind in FAMILIES.items() if kind.has_standard_errors)
 
 
-def option(default: T, description: str, within: Range | None = None) -> T:
-    return field(default=default, metadata={"description": description, "within": within})
+class Unset(str):
+    """A default that `terms: auto` may overrule, as it may not the same word from the caller."""
+
+
+def option(default: T, description: str, within: Range | None = None, *, or_one: bool = False) -> T:
+    """`or_one` is for a list that may also be given as its only item."""
+    metadata = {"description": description, "within": within, "or_one": or_one}
+    return field(default=default, metadata=metadata)
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,17 @@ class Limits:
 class FitOptions:
     """How to fit. None leaves the choice to Slopewise."""
 
+    terms: tuple[str, ...] = option(
+        (),
+        "auto for the best prediction; or terms such as log(price)*brand and smooth(size).",
+        or_one=True,
+    )
+    increasing: tuple[str, ...] = option(
+        (), "Features with which the prediction may only rise.", or_one=True
+    )
+    decreasing: tuple[str, ...] = option(
+        (), "Features with which the prediction may only fall.", or_one=True
+    )
     solver: Auto | SolverName = option("auto", "How the loss is minimised.")
     degree: int | Auto = option(
         1,
@@ -61,7 +82,9 @@ class FitOptions:
     )
     interactions: bool = option(False, "Also products of numbers, up to that total degree.")
     fit_intercept: bool = option(True, "Fit a constant term.")
-    loss: LossName = option("squared", "huber resists outliers; logistic answers yes or no.")
+    loss: LossName = option(
+        Unset("squared"), "squared by default; huber resists outliers; logistic answers yes or no."
+    )
     quantile: float | None = option(None, "For the quantile loss; 0.5 by default.", _FRACTION)
     positive_label: Label | None = option(
         None, "For the logistic loss: the outcome whose probability is predicted."
@@ -74,7 +97,8 @@ class FitOptions:
         None, "The lasso's share of an elastic net; 0.5 by default.", (0, 1, "from 0 to 1")
     )
     target_transform: Transform | Auto = option(
-        "none", "log fits ln y; predictions come back in y's units."
+        cast(Transform, Unset("none")),
+        "none by default; log fits ln y, and predictions come back in y's units.",
     )
     folds: int = option(5, "Cross-validation folds; 0 for none.", (0, 1000, "0, or 2 to 1,000"))
     order_by: str | None = option(
@@ -105,7 +129,9 @@ class FitOptions:
 
     def __post_init__(self) -> None:
         check_values(self)
+        self._settle_unset()
         self._check_family_options()
+        self._check_terms()
         for broken, detail in self._conflicts():
             if broken:
                 raise bad_option(detail)
@@ -124,6 +150,39 @@ class FitOptions:
                 "Leave them out, or use the solver gradient_descent."
             )
 
+    def _settle_unset(self) -> None:
+        if isinstance(self.loss, Unset):
+            object.__setattr__(self, "loss", Unset("huber") if self.is_automatic else "squared")
+        if isinstance(self.target_transform, Unset):
+            chooses = self.is_automatic and self.family.is_additive
+            object.__setattr__(self, "target_transform", "auto" if chooses else "none")
+
+    def _check_terms(self) -> None:
+        if self.formula and (
+            self.degree != 1 or self.interactions or self.extrapolate == "tangent"
+        ):
+            raise bad_option(
+                "terms takes the place of degree, interactions and extrapolate. Leave those out, "
+                "and name terms such as size^2, size*rooms or smooth(size)."
+            )
+        if not self.has_smoothing:
+            return
+        if both := [name for name in self.increasing if self.directions[fold_text(name)] < 0]:
+            raise bad_option(f"{quote(both[0])} is in both increasing and decreasing. Choose one.")
+        if self.degree != 1:
+            raise bad_option(
+                "A polynomial cannot be held to one direction. Leave out degree, and use "
+                "terms: auto, or a term such as smooth(size)."
+            )
+        for name, default, *_ in _declarations(FitOptions):
+            if name in _ONLY_FOR_PLAIN_TERMS and getattr(self, name) != default:
+                raise bad_option(
+                    f"{name} cannot apply with increasing, decreasing, or the terms auto, smooth, "
+                    "shrink and trend, which have their own way of fitting. Leave it out."
+                )
+        if self.solver not in ("auto", self._allowed_solvers()[0]):
+            raise bad_option(f"The solver {self.solver} fits only plain terms. Leave it out.")
+
     def _check_family_options(self) -> None:
         for name in (name for kind in FAMILIES.values() for name in kind.option_names()):
             if getattr(self, name) is not None and name not in self.family.option_names():
@@ -135,7 +194,8 @@ class FitOptions:
         return [
             (self.folds == 1, "folds must be 0 for no validation, or 2 or more."),
             (
-                self.folds == 0 and (self.chooses_shape or self.chooses_alpha),
+                not (self.folds or self.has_smoothing)
+                and (self.chooses_shape or self.chooses_alpha),
                 "An automatic degree, alpha or target_transform needs validation. "
                 "Set folds to 2 or more, or give each a value.",
             ),
@@ -176,6 +236,36 @@ class FitOptions:
     @cached_property
     def family(self) -> Family:
         return family_of(self.loss, vars(self))
+
+    @cached_property
+    def formula(self) -> Formula | None:
+        return Formula.parse(self.terms) if self.terms else None
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether `terms` is just `auto`, which also settles the loss and the transform."""
+        return self.formula is not None and not self.formula.terms
+
+    @cached_property
+    def has_smoothing(self) -> bool:
+        """Whether it takes the fit in `core/additive`, as monotone features do too."""
+        return bool(
+            self.directions or (self.formula and (self.formula.auto or self.formula.smooth))
+        )
+
+    @cached_property
+    def directions(self) -> dict[str, int]:
+        """By folded name: 1 for an increasing feature, and -1 for a decreasing one."""
+        rising, falling = map(fold_text, self.increasing), map(fold_text, self.decreasing)
+        return dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)
+
+    def is_plain(self, name: str) -> bool:
+        """Whether this feature is in any term that has coefficients."""
+        return not self.formula or fold_text(name) in self.formula.plain_keys
+
+    def is_bare(self, name: str) -> bool:
+        """Whether this feature is a term just as it is."""
+        return not self.formula or fold_text(name) in self.formula.bare_keys
 
     def _allowed_solvers(self, *, lasso: bool = False) -> list[SolverName]:
         """The fastest comes first."""
@@ -236,6 +326,9 @@ class FitOptions:
             return self
         return replace(self, degree=degree, interactions=self.interactions and degree > 1)
 
+    def untransformed(self) -> "FitOptions":
+        return replace(self, target_transform="none")
+
     def for_refits(self) -> "FitOptions":
         """Solvers that run to convergence agree, so folds are fitted by the fastest."""
         if self._needs_descent or self._tunes_iterations or self.solver == "auto":
@@ -266,10 +359,12 @@ class PredictOptions:
 
 def check_values(options: Any) -> None:
     """Hold each option to its declared type and range."""
-    for name, default, kind, within in _declarations(options.__class__):
+    for name, default, kind, within, or_one in _declarations(options.__class__):
         value = getattr(options, name)
         if value is default:
             continue
+        if or_one and isinstance(value, str):
+            value = [value]
         if isinstance(value, list):
             object.__setattr__(options, name, value := tuple(value))
         number = isinstance(value, Real)
@@ -283,8 +378,11 @@ def wrong_value(name: str, kind: Any, within: Range | None, value: object) -> In
 
 
 @cache
-def _declarations(options: Any) -> list[tuple[str, object, Any, Any]]:
-    return [(f.name, f.default, f.type, f.metadata["within"]) for f in fields(options)]
+def _declarations(options: Any) -> list[tuple[str, object, Any, Any, bool]]:
+    return [
+        (f.name, f.default, f.type, f.metadata["within"], f.metadata["or_one"])
+        for f in fields(options)
+    ]
 
 
 def _is_a(value: object, kind: Any) -> bool:

@@ -5,21 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from . import progress
+from .additive.training import train_additive
 from .data.passes import Dataset, Source, one_blas_thread
 from .data.profile import profile
-from .data.sampling import choose_rows
-from .data.wild_values import wild_values
 from .errors import InvalidInputError, overflow, quote
-from .families.scores import finite
-from .inference.covariance import Covariance, covariance_of
-from .inference.diagnostics import find_relations, training_notices
-from .inference.evaluation import Evaluation, calibrate, evaluate
+from .inference.covariance import covariance_of
+from .inference.diagnostics import find_relations, plain_notices, solver_notices, table_notices
+from .inference.evaluation import calibrate, evaluate
 from .inference.metrics import Metrics, coefficient_table, solver_report, summary_statistics
+from .inference.summary import column_effects, plain_importances, plain_terms
 from .linalg.double_double import DoubleDouble
-from .model import Effect, Model, Points
+from .model import Model, Points
 from .options import FitOptions, Limits
 from .predict.parameters import Parameters
-from .selection.cross_validation import CrossValidation
 from .selection.resolution import resolve
 from .selection.search import Choice, choose
 from .selection.split import Split
@@ -30,15 +28,16 @@ from .terms.design import Design
 from .terms.unscaling import Unscaling
 from .types import Floats
 
-_MOST_POINTS = 500
-
 
 def train(source: Source, options: FitOptions, limits: Limits) -> Model:
     with one_blas_thread(), np.errstate(all="ignore"):
         progress.expect(options.expected_passes)
         described, data = profile(source, options)
         options = resolve(options, described, data.rows, limits)
-        return _finish(choose(Split.of(described, data, options), options, limits))
+        split = Split.of(described, data, options)
+        if options.has_smoothing:
+            return train_additive(split, options, limits)
+        return _finish(choose(split, options, limits))
 
 
 def _finish(choice: Choice) -> Model:
@@ -54,7 +53,7 @@ def _finish(choice: Choice) -> Model:
 
     evaluation = evaluate(choice, beta)
     sums = evaluation.sums
-    covariance = covariance_of(problem, solution, sums.deviance)
+    covariance = covariance_of(problem, solution, sums.deviance, winner.split.typical_weight)
     relations = find_relations(problem)
     parameters = Parameters(
         design=design.straight_beyond(design.bounds)
@@ -72,20 +71,24 @@ def _finish(choice: Choice) -> Model:
         train=evaluation.train,
         validation=evaluation.validation,
         statistics=summary_statistics(problem, covariance, sums.deviance, described.log_weights),
-        coefficients=coefficient_table(problem, estimates, covariance, unscaling),
+        coefficients=coefficient_table(design, problem.listed, estimates, covariance, unscaling),
         solver=solver_report(problem.solver, solution),
         candidates=choice.candidates,
     )
+    notices = plain_notices(problem, described, relations) + solver_notices(solution)
     return Model(
         options=replace(options, solver=problem.solver),
         parameters=parameters,
         report=report,
-        warnings=(
-            *wild_values(described, winner.split.sample, winner.split.data, options.family),
-            *training_notices(problem, described, solution, relations, poor=evaluation.poor),
+        warnings=table_notices(winner.split, options, notices, poor=evaluation.poor),
+        effects=column_effects(problem, beta, covariance),
+        terms=plain_terms(
+            design, (covariance.freedom * (beta != 0 if options.l1_share else 1)).tolist()
         ),
-        effects=_effects(problem, beta, covariance),
-        points=_points(winner, evaluation),
+        importances=plain_importances(problem, beta),
+        points=Points.of(
+            design, winner.split.sample, problem.target.predictions(evaluation.fitted)
+        ),
     )
 
 
@@ -107,23 +110,3 @@ def _beta_and_estimates(
     if not np.isfinite(beta.high).all():
         raise overflow("A coefficient")
     return problem.with_averages(beta.high), unscaling.exactly(beta)
-
-
-def _effects(problem: Problem, beta: Floats, covariance: Covariance) -> tuple[Effect, ...]:
-    deviations = np.sqrt(problem.gram.variances[:-1])
-    sizes = (beta * deviations).tolist()
-    margins = (covariance.reach * covariance.errors() * deviations).tolist()
-    return tuple(
-        Effect(problem.design.columns[column].name, sizes[column], finite(margins[column]))
-        for column in problem.listed.tolist()
-        if column
-    )
-
-
-def _points(winner: CrossValidation, evaluation: Evaluation) -> Points:
-    sample, design = winner.split.sample, winner.design
-    rows, x = choose_rows(len(sample), _MOST_POINTS), None
-    if len(design.features) == 1:
-        x = (sample.codes if design.categories else sample.numbers)[rows, 0].astype(float)
-        rows, x = rows[~np.isnan(x)], x[~np.isnan(x)]
-    return Points(x, sample.y[rows], winner.target.predictions(evaluation.fitted[rows]))

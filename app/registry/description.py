@@ -12,6 +12,7 @@ from ..core.errors import Notice
 from ..core.families.scores import Scores
 from ..core.frozen import thaw
 from ..core.model import Model
+from ..core.options import FitOptions
 from ..core.text import fold_text
 from ..core.types import Label
 from ..tables.parsing.style import Style
@@ -37,6 +38,12 @@ class FeatureView(TypedDict):
     has_gaps: NotRequired[bool]
 
 
+class TermView(TypedDict):
+    term: str
+    features: list[str]
+    degrees_of_freedom: float
+
+
 class Description(TypedDict):
     rows: int
     target: str
@@ -47,6 +54,8 @@ class Description(TypedDict):
     options: dict[str, Any]
     intercept: float
     coefficients: dict[str, float]
+    terms: NotRequired[list[TermView]]
+    """Absent from a version that release 0.1.0 stored."""
     equation: str
     example: dict[str, float | str | None]
     """A typical row, ready to send as `x`."""
@@ -70,17 +79,21 @@ class ModelView(Identity, Description):
 
 def describe(document: Document) -> Description:
     model, styles = document.model, document.styles
-    options = {name: value for name, value in asdict(model.options).items() if value is not None}
-    options["seasonality"] = list(model.options.seasonality)
     description = Description(
         rows=model.report["train"]["rows"],
         target=model.target.name,
         features=[
             _feature(feature, styles.of(fold_text(feature.name))) for feature in model.features
         ],
-        options=options | document.table_options,
+        options=_options(model.options) | document.table_options,
         intercept=model.intercept,
         coefficients=dict(model.coefficients),
+        terms=[
+            TermView(
+                term=t.term, features=list(t.features), degrees_of_freedom=t.degrees_of_freedom
+            )
+            for t in model.terms
+        ],
         equation=model.equation,
         example=_example(model),
         validation=thaw(model.report["validation"]),
@@ -93,6 +106,15 @@ def describe(document: Document) -> Description:
     if spelling := _spelling(document):
         description["spelling"] = spelling
     return description
+
+
+def _options(options: FitOptions) -> dict[str, Any]:
+    shown = {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in asdict(options).items()
+        if value not in (None, ()) or name == "seasonality"
+    }
+    return shown | {"terms": "auto"} if options.is_automatic else shown
 
 
 def _spelling(document: Document) -> dict[str, str]:

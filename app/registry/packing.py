@@ -7,18 +7,21 @@ from typing import Any, get_args
 import msgspec
 import numpy as np
 
-from ..core.data.features import Feature
+from ..core.data.features import Dimension, Feature
 from ..core.errors import InvalidInputError, Notice
 from ..core.families.links import TRANSFORMS
 from ..core.families.target import Target
 from ..core.inference.diagnostics import Relation
 from ..core.inference.intervals import Conformal, Uncertainty
 from ..core.inference.metrics import Metrics
-from ..core.model import Effect, Model, Points
+from ..core.inference.summary import Effect, Importance, TermSummary, plain_terms
+from ..core.model import Model, Points
 from ..core.options import FitOptions
 from ..core.predict.parameters import Parameters
 from ..core.terms import TERMS
+from ..core.terms.axes import Axis
 from ..core.terms.design import Design
+from ..core.terms.smooth import Smooth, Smoothing
 from ..core.terms.term import Penalty, Term
 from .formats import encoding
 from .formats import format_2 as stored
@@ -45,12 +48,15 @@ def pack(model: Model, name: str, table: stored.Table) -> stored.Document:
         features=[_pack(_STORED_FEATURES[each.type], each) for each in model.features],
         intercept=parameters.beta.item(0),
         terms=[_pack_term(term, span, parameters) for term, span in model.design.spans],
+        smoothing=_pack_smoothing(parameters.smoothing),
         uncertainty=_pack(stored.Uncertainty, parameters.uncertainty),
         conformal=_pack(stored.Conformal, parameters.conformal),
         relations=[_pack(stored.Relation, each) for each in parameters.relations],
         metrics=dict(model.metrics),
         warnings=[_pack(stored.Notice, each) for each in model.warnings],
         effects=[_pack(stored.Effect, each) for each in model.effects],
+        summary=[_pack(stored.TermSummary, each) for each in model.terms],
+        importances=[_pack(stored.Importance, each) for each in model.importances],
         points=_pack(stored.Points, model.points),
     )
 
@@ -73,13 +79,21 @@ def unpack(document: stored.Document) -> Model:
         uncertainty=_unpack(Uncertainty, document.uncertainty),
         conformal=_unpack(Conformal, document.conformal),
         relations=tuple(_unpack(Relation, each) for each in document.relations),
+        smoothing=_unpack_smoothing(document.smoothing, by_name),
     )
+    # Format 1 has no summary, and there each column with a coefficient counts as one.
+    summary = tuple(_unpack(TermSummary, each) for each in document.summary)
     return Model(
         options=options,
         parameters=parameters,
         report=report,
         warnings=tuple(_unpack(Notice, each) for each in document.warnings),
         effects=tuple(_unpack(Effect, each) for each in document.effects),
+        terms=summary or plain_terms(parameters.design, (1.0 * (parameters.beta != 0)).tolist()),
+        importances=tuple(
+            Importance(tuple(map(Dimension._make, each.dimensions)), each.size)
+            for each in document.importances
+        ),
         points=_unpack(Points, document.points),
     )
 
@@ -124,6 +138,29 @@ def _unpack_term(part: stored.Term, features: Mapping[str, Feature]) -> Term:
     if not part.beta.shape == part.means.shape == (term.width,):
         raise encoding.not_a_model("a term's beta or means do not match its features")
     return term
+
+
+def _pack_smoothing(smoothing: Smoothing | None) -> Any:
+    if smoothing is None:
+        return None
+    places = {axis: place for place, axis in enumerate(smoothing.axes)}
+    return _pack(
+        stored.Smoothing,
+        smoothing,
+        axes=[_pack(stored.Axis, axis, feature=axis.feature.name) for axis in places],
+        terms=[_pack(stored.Smooth, t, axes=[places[a] for a in t.axes]) for t in smoothing.terms],
+    )
+
+
+def _unpack_smoothing(part: stored.Smoothing | None, features: Mapping[str, Feature]) -> Any:
+    if part is None:
+        return None
+    try:
+        axes = [_unpack(Axis, each, feature=features[each.feature]) for each in part.axes]
+        terms = [_unpack(Smooth, t, axes=tuple(axes[a] for a in t.axes)) for t in part.terms]
+    except LookupError:
+        raise encoding.not_a_model("a smooth term names what the model lacks") from None
+    return _unpack(Smoothing, part, "axes", terms=tuple(terms))
 
 
 def _unpack_features(parts: Sequence[stored.Feature]) -> tuple[Feature, ...]:

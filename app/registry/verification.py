@@ -10,6 +10,8 @@ from ..core.data.features import Feature
 from ..core.errors import InvalidInputError, quote
 from ..core.model import Model
 from ..core.options import Limits
+from ..core.terms.axes import Axis
+from ..core.terms.smooth import Smooth
 from ..core.terms.unscaling import Unscaling
 from ..core.text import check_lengths, fold_text
 from ..tables.options import ReadOptions
@@ -66,6 +68,16 @@ def _checks(model: Model) -> Iterator[tuple[str, bool]]:
     yield "features", all(map(_is_sound, model.features))
     yield "options", not (options.chooses_shape or options.chooses_alpha)
     yield "terms", design.agrees_with(options) and design.repeated_name is None
+    yield "terms", bool(design.terms or parameters.smooth_terms)
+    yield "terms", (parameters.smoothing is not None) == options.has_smoothing
+    if smoothing := parameters.smoothing:
+        yield "smooth terms", all(map(_is_sound_axis, smoothing.axes))
+        yield "smooth terms", all(map(_is_sound_table, smoothing.terms))
+        sides = [len(term.axes) for term in smoothing.terms]
+        yield "smooth terms", sides == sorted(sides)
+    known = {*design.by_dimensions, *(frozenset(t.dimensions) for t in parameters.smooth_terms)}
+    listed = (each.dimensions for each in model.importances)
+    yield "importances", all(each in known or frozenset(each) in known for each in listed)
     yield "target", (target.labels is not None) == target.family.has_labels
     yield "target", target.min <= target.max
     yield "target", target.ceiling is None or not target.transform.is_identity
@@ -99,10 +111,38 @@ def _is_sound(feature: Feature) -> bool:
     return low <= feature.min <= feature.mean <= feature.max < high
 
 
+def _is_sound_axis(axis: Axis) -> bool:
+    feature, knots, shares = axis.feature, axis.knots, axis.shares
+    return (
+        knots.ndim == 1
+        and (not axis.season or feature.type == "date")
+        and (len(knots) > 0) == (feature.type != "category" and not axis.season)
+        and shares.shape == (Axis.count_places(feature, axis.season, knots),)
+        and bool((np.diff(knots) > 0).all() and (shares >= 0).all())
+        and abs(shares.sum() - 1) < 1e-6
+    )
+
+
+def _is_sound_table(term: Smooth) -> bool:
+    shape, axis = tuple(axis.size for axis in term.axes), term.axes[0]
+    if term.values.shape != shape or not np.abs(term.values).max() < _LARGEST:
+        return False
+    if len(shape) > 1:
+        return len(shape) == 2 and term.variances is None and term.drift is None
+    runs_ahead = len(axis.knots) > 0 and axis.knots[-1] > axis.feature.max
+    return (
+        term.variances is not None
+        and term.variances.shape == shape
+        and bool((term.variances >= 0).all())
+        and (len(axis.knots) > 0 or not any(term.slopes))
+        and (term.drift is None or (runs_ahead and term.drift.shape == axis.knots.shape))
+    )
+
+
 def _coefficients_agree(model: Model) -> bool:
     """What the model shows must be what it predicts with."""
     design, table = model.design, model.report["coefficients"]
-    if len(table) <= model.options.fit_intercept:
+    if len(table) < model.options.fit_intercept + bool(design.terms):
         return False
     unscaling, beta = Unscaling(design), model.parameters.beta
     shown = {"": model.intercept, **model.coefficients}

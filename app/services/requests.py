@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from ..core.errors import bad_option, quote
-from ..core.options import FitOptions, PredictOptions, wrong_value
+from ..core.options import FitOptions, PredictOptions, Unset, wrong_value
 from ..registry.names import ReleaseOptions
 from ..tables.options import ColumnOptions, ReadOptions
 from ..tables.table import MOST_COLUMNS
@@ -19,7 +19,9 @@ G = TypeVar("G")
 class OptionSet:
     """The options that one kind of request takes."""
 
-    def __init__(self, title: str, *groups: Any, without: Iterable[str] = ()) -> None:
+    def __init__(
+        self, title: str, *groups: Any, without: Iterable[str] = (), is_json: bool = False
+    ) -> None:
         self.fields = {
             f.name: f for group in groups for f in fields(group) if f.name not in without
         }
@@ -28,6 +30,10 @@ class OptionSet:
         for name, field in self.fields.items():
             kind = list[get_args(field.type)[0]] if name in self.lists else field.type  # type: ignore[misc]
             default = ... if name == "name" else [] if name in self.lists else field.default
+            if field.metadata["or_one"] and is_json:
+                kind |= str
+            if isinstance(default, Unset):  # A form that is filled in with it would overrule auto.
+                default = None
             definitions[name] = (kind, Field(default, description=field.metadata["description"]))
         config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
         self.schema: type[BaseModel] = create_model(title, __config__=config, **definitions)
@@ -74,7 +80,7 @@ _CHOOSING = ("features", "exclude", "categorical")
 _ANSWERING = ("interval", "interval_method", "explain")
 
 TRAIN_FILE = OptionSet("TrainFileOptions", *_TRAINING)
-TRAIN_JSON = OptionSet("TrainOptions", *_TRAINING, without=_FILES_ONLY)
+TRAIN_JSON = OptionSet("TrainOptions", *_TRAINING, without=_FILES_ONLY, is_json=True)
 PREDICT_FILE = OptionSet("PredictFileOptions", PredictOptions, ReadOptions)
 PREDICT_JSON = OptionSet("PredictOptions", PredictOptions, ReadOptions, without=_FILES_ONLY)
 _SCORING = (ColumnOptions, PredictOptions, ReadOptions)

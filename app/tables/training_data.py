@@ -55,7 +55,8 @@ def prepare(
     remote: Remote | None = None,
 ) -> Prepared:
     """Unless they are remote the passes run here, and a large text file is parsed into `folder`."""
-    roles, has_labels = assign_roles(table.header, columns), fitting.family.has_labels
+    roles = assign_roles(table.header, columns, fitting.formula)
+    has_labels = fitting.family.has_labels
     table.check_density(len(roles.keys), limits)
     in_memory = remote is None and table.size <= IN_MEMORY_BYTES
     cache: Cache | None = remote.cache if remote else MemoryCache() if in_memory else None

@@ -1,17 +1,23 @@
 """The web page's files, and the plots."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+from ..core.effects import Effects
+from ..core.errors import bad_option
 from ..core.model import Model
 from .dots import dots_of
 
 STATIC = Path(__file__).with_name("static")
-PlotKind = Literal["fit", "residuals", "loss", "coefficients"]
+PlotKind = Literal["fit", "residuals", "loss", "coefficients", "importance", "effect"]
 
 
-def draw(kind: str, model: Model, *, shows_rows: bool) -> bytes:
+def draw(kind: str, model: Model, features: Sequence[str], *, shows_rows: bool) -> bytes:
     """matplotlib is loaded only by the process that draws."""
     from .plots import render
 
-    return render(kind, model, dots_of(model, shows_rows=shows_rows))
+    if features and kind != "effect":
+        raise bad_option("feature applies only to effect.svg. Leave it out.")
+    dimensions = Effects(model).named(features) if kind == "effect" else []
+    return render(kind, model, dimensions, dots_of(model, shows_rows=shows_rows))

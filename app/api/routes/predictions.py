@@ -4,12 +4,13 @@ import re
 from functools import lru_cache, partial
 from typing import Annotated, get_args
 
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Path, Query, Response
 
 from ...core.errors import NotFoundError, listing, quote
 from ...registry.names import parse_id
 from ...services import requests
 from ...services.answers import AnswerFormat
+from ...services.effects import EffectList, effects_as_json
 from ...web import PlotKind, draw
 from .. import examples, openapi
 from ..context import Id, Incoming, Use
@@ -103,6 +104,14 @@ async def score(id: Id, call: Incoming) -> Reply:
     return Reply(call, (await answer(call, served, work)).content)
 
 
+@router.get("/models/{id}/effects", response_model=EffectList)
+async def get_effects(id: Id, call: Incoming, services: Use) -> Response:
+    """What each feature and pair adds to a prediction, the most important first."""
+    served = await services.served(parse_id(id))
+    with call.while_connected():
+        return Reply(call, await services.batches.run(partial(effects_as_json, served)))
+
+
 @router.get(
     "/models/{id}/plots/{kind}.svg",
     response_class=Response,
@@ -119,12 +128,15 @@ async def plot(
     ],
     call: Incoming,
     services: Use,
+    feature: Annotated[
+        list[str] | None, Query(description="For effect: a feature, or two for a map.")
+    ] = None,
 ) -> Response:
-    """A plot of the fit, its residuals, its loss or its coefficients."""
+    """A plot of the fit, its residuals, loss or coefficients, or of the features' effects."""
     if kind not in get_args(PlotKind):
         raise NotFoundError(f"There is no plot {quote(kind)}. Use {listing(get_args(PlotKind))}.")
     served = await services.served(parse_id(id))
-    work = partial(draw, kind, served.model, shows_rows=call.may_write)
+    work = partial(draw, kind, served.model, feature or [], shows_rows=call.may_write)
     with call.while_connected():
         image = await services.batches.run(work)
     return Response(image, media_type="image/svg+xml", headers=_IMAGE_HEADERS)

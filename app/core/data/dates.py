@@ -1,6 +1,12 @@
 """A date is a number of days since 1970-01-01."""
 
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import numpy as np
+
+from ..types import Floats, Ints
 
 EPOCH = datetime(1970, 1, 1)
 FIRST_DAY, LAST_DAY = (datetime.min - EPOCH).days, (datetime.max - EPOCH).days
@@ -9,6 +15,36 @@ WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
 MONTHS = (
     "January February March April May June July August September October November December"
 ).split()
+
+
+class Cycle(NamedTuple):
+    """A kind of season."""
+
+    names: Sequence[str]
+    code_of: Callable[[Floats], Ints]
+    days: float
+    examples: Floats
+    """A date in each."""
+
+
+def _hour(days: Floats) -> Ints:
+    return (days % 1 * 24 + 1e-6).astype(np.intp) % 24  # A whole hour may be rounded down.
+
+
+def _weekday(days: Floats) -> Ints:
+    return (np.floor(days).astype(np.intp) + 3) % 7  # 1970-01-01 was a Thursday.
+
+
+def _month(days: Floats) -> Ints:
+    whole_days = np.floor(days).astype(np.intp).astype("datetime64[D]")
+    return whole_days.astype("datetime64[M]").astype(np.intp) % 12
+
+
+SEASONS = {
+    "hour": Cycle([f"{hour:02}:00" for hour in range(24)], _hour, 1, np.arange(24) / 24),
+    "weekday": Cycle(WEEKDAYS, _weekday, 7, np.arange(4.0, 11)),
+    "month": Cycle(MONTHS, _month, 365.25, np.arange(15.0, 365, 30)),
+}
 
 
 def iso_date(days: float) -> str:

@@ -1,11 +1,12 @@
 """What a model remembers of its features."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from ..text import fold_text
 from ..types import Floats
 from .blocks import FeatureType
 from .dates import iso_date
@@ -29,9 +30,37 @@ class Feature:
     """A gap's code comes after the last level's."""
     pooled: bool = False
     """Whether the last level is a pool, which stands for every level not listed."""
+    shares: tuple[float, ...] = field(default=(), compare=False)
+    """Of the rows, for each code. Known only in training: a term that needs them keeps them."""
+
+    @property
+    def code_count(self) -> int:
+        return len(self.levels) + self.has_gaps if self.type == "category" else 0
+
+    @property
+    def level_names(self) -> list[str]:
+        """The coefficients' keys, for each code."""
+        names = [f"{self.name}={level}" for level in self.levels]
+        return names + [f"{self.name}:missing"] * self.has_gaps
 
     def show(self, value: float) -> str:
         return iso_date(value) if self.type == "date" else f"{value:.10g}"
+
+
+class Dimension(NamedTuple):
+    """What an effect varies with: a feature, or a date's season."""
+
+    feature: str
+    season: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.feature}:{self.season}" if self.season else self.feature
+
+
+def by_key(features: Iterable[Feature]) -> dict[str, Feature]:
+    """By folded name, which is how options name them."""
+    return {fold_text(feature.name): feature for feature in features}
 
 
 def numbers_of(features: Iterable[Feature]) -> tuple[Feature, ...]:

@@ -25,6 +25,7 @@ class Profile:
     target: Feature
     level_rows: dict[str, Ints]
     """For each category, the rows that have each of its codes."""
+    mean_weight: float
     log_weights: float
     notices: tuple[Notice, ...]
 
@@ -98,7 +99,8 @@ def profile(source: Source, options: FitOptions) -> tuple[Profile, Dataset]:
     for feature in features:
         check_lengths(feature.name, feature.levels)
     check_lengths(schema.target, schema.labels or ())
-    return Profile(schema, features, target, level_rows, totals.log_weights, _dropped(totals)), data
+    weights = totals.weight / rows, totals.log_weights
+    return Profile(schema, features, target, level_rows, *weights, _dropped(totals)), data
 
 
 def _unusable(block: Block, options: FitOptions) -> tuple[Mask, Mask, Mask]:
@@ -208,6 +210,10 @@ def _check(
     if options.target_transform == "log" and totals.low[-1] <= 0:
         complaint = "is not above 0, so it has no logarithm. Use target_transform: none."
         refuse(block.y <= 0, schema.target, complaint)
+    for index in np.flatnonzero(totals.low[:-1] <= 0) if options.formula else ():
+        if options.formula and fold_text(name := names[index]) in options.formula.logged_keys:
+            complaint = "is not above 0, so it has no logarithm. Correct it, or use smooth for log."
+            refuse(block.numbers[:, index] <= 0, name, complaint)
     if options.missing == "error":
         complaint = "is missing. Fill it in, or set missing to impute or drop."
         for name, values in zip(names, block.numbers.T, strict=True):
@@ -244,7 +250,13 @@ def _describe_category(
     recoding[kept] = np.arange(len(kept))
     recoding[NO_LEVEL] = len(levels)
     has_gaps = bool(counts[NO_LEVEL])
-    return Feature(column.name, "category", slot, has_gaps, levels=levels, pooled=pooled), recoding
+    shares = tuple(
+        (np.bincount(recoding, counts) / counts.sum()).tolist()[: len(levels) + has_gaps]
+    )
+    feature = Feature(
+        column.name, "category", slot, has_gaps, levels=levels, pooled=pooled, shares=shares
+    )
+    return feature, recoding
 
 
 def _pool_name(levels: Sequence[str]) -> str:

@@ -3,18 +3,23 @@
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..types import Floats, Ints
 from .blocks import Block
 from .passes import Dataset
 
 
-def scatter(positions: Ints) -> Floats:
-    """A number from 0 to 1 for each position, which looks random (SplitMix64's mixing)."""
-    mixed = (positions.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+def mix(values: NDArray[np.integer]) -> NDArray[np.uint64]:
+    """64 bits for each value, which look random (SplitMix64's mixing)."""
+    mixed = (values.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.asarray((mixed >> np.uint64(11)) / 2.0**53)
+    return np.asarray((mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB))
+
+
+def scatter(positions: Ints) -> Floats:
+    """A number from 0 to 1 for each position."""
+    return np.asarray((mix(positions) >> np.uint64(11)) / 2.0**53)
 
 
 def choose_rows(rows: int, size: int) -> Ints:

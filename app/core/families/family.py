@@ -54,6 +54,11 @@ class Family(ABC):
     def curvature(self, y: Floats, linear: Floats) -> Floats:
         """The second derivative of each row's loss."""
 
+    def working(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
+        """A weight and a target for each row, such that least squares steps toward the best fit."""
+        weights = np.maximum(self.curvature(y, linear), 1e-6)
+        return weights, linear - self.loss_and_slope(y, linear)[1] / weights
+
     def start(self, mean: float) -> float:
         """The intercept that solvers start from, given the target's mean."""
         return self.link.apply(np.array(mean)).item()

@@ -17,7 +17,7 @@ class Gaussian(LocationFamily):
         return error * error / 2, error
 
     def curvature(self, y: Floats, linear: Floats) -> Floats:
-        return np.ones(len(y))
+        return np.ones(linear.shape)
 
     def is_poor(self, scores: Scores, held_out: Fitted) -> bool:
         return (scores["r2"] or 0) < 0

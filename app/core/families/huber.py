@@ -26,6 +26,9 @@ class Huber(LocationFamily):
         share = _K * self.scale / np.abs(linear - y)
         return np.where(share < 1, 0.05 * share, 1.0)
 
+    def working(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
+        return _K * self.scale / np.maximum(np.abs(linear - y), _K * self.scale), y
+
     def is_poor(self, scores: Scores, held_out: Fitted) -> bool:
         y, _, weights = held_out
         deviations = np.abs(y - np.average(y, weights=weights))

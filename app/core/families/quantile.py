@@ -28,6 +28,11 @@ class Quantile(LocationFamily):
     def curvature(self, y: Floats, linear: Floats) -> Floats:
         return np.zeros(len(y))
 
+    def working(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
+        """Within `scale` of its corner, the loss is rounded off to a parabola."""
+        sides = 2 * np.abs(self.loss_and_slope(y, linear)[1])
+        return sides * self.scale / np.maximum(np.abs(linear - y), self.scale), y
+
     def validation_errors(self, y: Floats, linear: Floats, predictions: Floats) -> Floats:
         return self._pinball(y - predictions)
 

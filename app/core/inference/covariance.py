@@ -28,6 +28,8 @@ class Covariance:
     uncertainty: Uncertainty
     edf: float
     """Effective degrees of freedom: one for each column, and less for a penalised one."""
+    freedom: Floats
+    """The same for each column."""
     reported: Mask
     """The columns that have a standard error."""
     deviations: Floats | None = None
@@ -51,27 +53,31 @@ class Covariance:
         return critical_value(_COVERAGE, self.uncertainty.degrees)
 
 
-def covariance_of(problem: Problem, solution: Solution, deviance: float) -> Covariance:
+def covariance_of(
+    problem: Problem, solution: Solution, deviance: float, weight: float
+) -> Covariance:
     """It is dispersion · (X'WX + S)⁻¹, for the rows' curvatures W and the ridge penalties S.
 
     For the free terms, that is the covariance of a mixed model in which the penalised terms are
-    random effects.
+    random effects. Leverages are for a row of this `weight`, since new rows come with none.
     """
     family, gram = problem.family, problem.gram
     has_errors = family.has_standard_errors and problem.decomposition is not None
     weighted = gram
     if has_errors and not family.is_quadratic:
         weighted = curvature_gram(problem, family, solution.beta)
+    freedom = np.zeros(problem.design.width)
+    edf: float = len(problem.active)
     if problem.design.is_penalised:
-        root, edf = _penalised_root(problem, weighted, exact=has_errors)
+        root, freedom[problem.active] = _penalised_root(problem, weighted, exact=has_errors)
+        edf = float(freedom.sum())
     else:
-        root, edf = _plain_root(problem, weighted), len(problem.active)
+        root, freedom[problem.active] = _plain_root(problem, weighted), 1
     reported = root.any(axis=1) & ~problem.design.penalised
 
-    # Leverages are for a row of the mean weight, since new rows come with none.
-    root_weight, degrees = math.sqrt(gram.weight / gram.rows), gram.rows - edf
+    root_weight, degrees = math.sqrt(weight), gram.rows - edf
     if not (has_errors and solution.converged and degrees >= 1):
-        return Covariance(Uncertainty(root * root_weight), edf, reported)
+        return Covariance(Uncertainty(root * root_weight), edf, freedom, reported)
     if family.dispersion is None:
         sigma = math.sqrt(deviance / degrees)
         uncertainty = Uncertainty(root * root_weight, sigma / root_weight, degrees)
@@ -79,10 +85,10 @@ def covariance_of(problem: Problem, solution: Solution, deviance: float) -> Cova
         sigma = math.sqrt(family.dispersion)
         uncertainty = Uncertainty(root, sigma)
     if problem.options.std_errors == "classical":
-        return Covariance(uncertainty, edf, reported, sigma * root)
+        return Covariance(uncertainty, edf, freedom, reported, sigma * root)
     meat, alone = problem.data.reduce(partial(_hc3, problem.design, family, solution.beta, root))
     deviations, undetermined = root @ _square_root(meat), uncertainty.root @ _square_root(alone)
-    return Covariance(uncertainty, edf, reported, deviations, undetermined)
+    return Covariance(uncertainty, edf, freedom, reported, deviations, undetermined)
 
 
 def _plain_root(problem: Problem, weighted: Gram) -> Floats:
@@ -94,8 +100,8 @@ def _plain_root(problem: Problem, weighted: Gram) -> Floats:
     return decomposition.root(problem.design.width)
 
 
-def _penalised_root(problem: Problem, weighted: Gram, *, exact: bool) -> tuple[Floats, float]:
-    """A root of (X'WX + S)⁻¹, and the effective degrees of freedom."""
+def _penalised_root(problem: Problem, weighted: Gram, *, exact: bool) -> tuple[Floats, Floats]:
+    """A root of (X'WX + S)⁻¹, and each fitted column's effective degrees of freedom."""
     coordinates, gram, penalty = problem.coordinates, problem.gram, problem.penalties.at(0)
     curvature, ridge = coordinates.curvature, penalty.l2
     if weighted is not gram:
@@ -104,8 +110,8 @@ def _penalised_root(problem: Problem, weighted: Gram, *, exact: bool) -> tuple[F
         # The lasso adds no curvature. One row's worth keeps the leverage of any new row finite.
         ridge = np.maximum(ridge, problem.design.penalised[problem.active] / gram.rows)
     inverse = invert_upper(steady_cholesky(curvature, ridge))
-    edf = len(ridge) - float(ridge @ np.vecdot(inverse, inverse))
-    return coordinates.to_beta @ inverse / math.sqrt(gram.weight), edf
+    freedom = 1 - ridge * np.vecdot(inverse, inverse)
+    return coordinates.to_beta @ inverse / math.sqrt(gram.weight), freedom
 
 
 def _hc3(design: Design, family: Family, beta: Floats, root: Floats, block: Block) -> Floats:

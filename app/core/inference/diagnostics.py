@@ -5,8 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..data.copies import copies_notice
 from ..data.profile import Profile
+from ..data.wild_values import wild_values
 from ..errors import Notice, counted, listing, quote
+from ..options import FitOptions
+from ..selection.split import Split
 from ..solvers.problem import Problem, Solution
 from ..terms.design import Design
 from ..types import Floats
@@ -40,29 +44,37 @@ def find_relations(problem: Problem) -> tuple[Relation, ...]:
     return tuple(relations)
 
 
-def training_notices(
-    problem: Problem,
-    profile: Profile,
-    solution: Solution,
-    relations: Sequence[Relation],
-    *,
-    poor: bool,
+def table_notices(
+    split: Split, options: FitOptions, of_fit: Sequence[Notice], *, poor: bool
 ) -> tuple[Notice, ...]:
-    notices = [*profile.notices, *_dropped_columns(problem, relations)]
-    notices += _rare_levels(problem.design, profile)
-    if not solution.converged:
-        message = (
-            f"The solver stopped after {counted(solution.iterations, 'iteration')}, short of the "
-            "best fit. Raise max_iterations, or leave it out."
-        )
-        notices.append(Notice("not_converged", message))
+    """All of a training's warnings, among which are those of its fit."""
+    profile, sample = split.profile, split.sample
+    notices = [*wild_values(profile, sample, split.data, options.family), *profile.notices]
+    if split.copies:
+        notices.append(copies_notice(split.copies, len(sample), is_sampled=split.is_sampled))
+    notices += of_fit
     if poor:
+        advice = "" if options.formula else "a lower degree, penalty: ridge, or "
         message = (
-            "This model predicts held-out rows worse than their mean does. Try a lower degree, "
-            "penalty: ridge, or more telling features."
+            "This model predicts held-out rows worse than their mean does. "
+            f"Try {advice}more telling features."
         )
         notices.append(Notice("poor_fit", message))
     return tuple(notices)
+
+
+def plain_notices(
+    problem: Problem, profile: Profile, relations: Sequence[Relation]
+) -> list[Notice]:
+    return _dropped_columns(problem, relations) + _rare_levels(problem.design, profile)
+
+
+def solver_notices(solution: Solution) -> list[Notice]:
+    message = (
+        f"The solver stopped after {counted(solution.iterations, 'iteration')}, short of the "
+        "best fit. Raise max_iterations, or leave it out."
+    )
+    return [] if solution.converged else [Notice("not_converged", message)]
 
 
 def _dropped_columns(problem: Problem, relations: Sequence[Relation]) -> list[Notice]:

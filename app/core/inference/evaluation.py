@@ -42,10 +42,12 @@ def evaluate(choice: Choice, beta: Floats) -> Evaluation:
     rows = _validated_rows(choice)
     if choice.held_out is None or not len(rows):
         return Evaluation(sums, sample.linear, train, None, rows, poor=False)
-    weights = None if sample.weights is None else sample.weights[rows]
+    weights = None if split.even_weights is None else split.even_weights[rows]
     held_out = Fitted(sample.y[rows], choice.held_out.linear[rows], weights)
     validation = target.score(held_out)
-    if split.is_sampled and grams_validate(choice.options) and (train["r2"] or 1) < 1 - 1e-7:
+    as_summed = not split.has_dominant_rows and (split.scored is None or split.scored.all())
+    has_grams = split.is_sampled and as_summed and grams_validate(choice.options)
+    if has_grams and (train["r2"] or 1) < 1 - 1e-7:
         in_sample = target.score(held_out._replace(linear=sample.linear[rows]))
         validation = _on_every_row(choice, validation, train, in_sample)
     validation["folds"] = sum(bool(np.isfinite(b[0])) for b in choice.held_out.betas.values())
@@ -65,6 +67,8 @@ def _validated_rows(choice: Choice) -> Ints:
         return nothing
     predictions = choice.winner.target.predictions(choice.held_out.linear)
     rows = np.flatnonzero(np.abs(predictions) < 1e150)
+    if split.scored is not None and split.scored[rows].any():
+        return rows[split.scored[rows]]
     complete = isinstance(split.folds, ForwardFolds) or len(rows) == len(split.sample)
     return rows if complete else nothing
 

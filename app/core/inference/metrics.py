@@ -6,8 +6,9 @@ from typing_extensions import TypedDict
 from ..families.scores import FitFacts, Scores, Statistics
 from ..selection.search import Candidate
 from ..solvers.problem import Problem, Solution
+from ..terms.design import Design
 from ..terms.unscaling import Unscaling
-from ..types import Floats
+from ..types import Floats, Ints
 from .covariance import Covariance
 from .distributions import two_sided_p
 
@@ -42,7 +43,7 @@ class Metrics(TypedDict):
 
 
 def coefficient_table(
-    problem: Problem, estimates: Floats, covariance: Covariance, unscaling: Unscaling
+    design: Design, listed: Ints, estimates: Floats, covariance: Covariance, unscaling: Unscaling
 ) -> list[Coefficient]:
     errors = covariance.errors(unscaling)
     statistics = estimates / errors
@@ -52,7 +53,7 @@ def coefficient_table(
     cells = np.where(np.isfinite(table), table, None).tolist()  # type: ignore[call-overload]
     return [
         Coefficient(
-            term=problem.design.columns[column].name,
+            term=design.columns[column].name,
             estimate=float(estimates[column]),
             std_error=error,
             statistic=statistic,
@@ -60,7 +61,7 @@ def coefficient_table(
             lower=lower,
             upper=upper,
         )
-        for column in problem.listed.tolist()
+        for column in listed.tolist()
         for error, statistic, p_value, lower, upper in [cells[column]]
     ]
 

@@ -48,14 +48,23 @@ def interval_bounds(
     leverage: Floats,
     method: IntervalMethod,
     coverage: float,
+    drift: Floats | None,
 ) -> tuple[Floats, Floats]:
-    """On the scale of the fit."""
-    if method == "conformal" and parameters.conformal:
-        return parameters.conformal.bounds(linear, leverage, coverage)
+    """On the scale of the fit. `drift` is the variance that each row gains by being a forecast."""
     uncertainty = parameters.uncertainty
-    reach = critical_value(coverage, uncertainty.degrees) * (uncertainty.sigma or 0)
-    margin = reach * np.sqrt(leverage + (method == "prediction"))
-    return linear - margin, linear + margin
+    if method == "conformal" and parameters.conformal:
+        lower, upper = parameters.conformal.bounds(linear, leverage, coverage)
+    else:
+        reach = critical_value(coverage, uncertainty.degrees) * (uncertainty.sigma or 0)
+        margin = reach * np.sqrt(leverage + (method == "prediction"))
+        lower, upper = linear - margin, linear + margin
+    if drift is not None:
+        more = critical_value(coverage, uncertainty.degrees) * np.sqrt(drift)
+        lower, upper = (
+            linear - np.hypot(linear - lower, more),
+            linear + np.hypot(upper - linear, more),
+        )
+    return parameters.limited(lower), parameters.limited(upper)
 
 
 def _no_interval(detail: str) -> InvalidInputError:

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..families.target import Target
 from ..inference.diagnostics import Relation
 from ..inference.intervals import Conformal, Uncertainty
 from ..terms.design import Design
+from ..terms.smooth import Smooth, Smoothing
 from ..types import Floats
 
 
@@ -22,15 +25,33 @@ class Parameters:
     uncertainty: Uncertainty
     conformal: Conformal | None
     relations: tuple[Relation, ...]
+    smoothing: Smoothing | None = None
+
+    @property
+    def smooth_terms(self) -> tuple[Smooth, ...]:
+        return self.smoothing.terms if self.smoothing else ()
+
+    def limited(self, linear: Floats) -> Floats:
+        """The same array, unless the model has a floor or a cap."""
+        if self.smoothing is None or self.smoothing.limits == (None, None):
+            return linear
+        floor, cap = self.smoothing.limits
+        linear = linear if floor is None else np.maximum(linear, floor)
+        return linear if cap is None else np.minimum(linear, cap)
 
     @property
     def arrays(self) -> list[Floats]:
         calibration = vars(self.conformal).values() if self.conformal else ()
         combinations = (relation.combination for relation in self.relations)
-        return [self.beta, self.means, self.uncertainty.root, *calibration, *combinations]
+        tables = self.smoothing.arrays if self.smoothing else ()
+        return [self.beta, self.means, self.uncertainty.root, *calibration, *combinations, *tables]
 
     @property
     def typical_levels(self) -> dict[str, str | None]:
         """The commonest level of each category, with None for a gap."""
         found = (term.typical_levels(self.means[span]) for term, span in self.design.spans)
-        return {name: level for levels in found for name, level in levels.items()}
+        typical = {name: level for levels in found for name, level in levels.items()}
+        for axis in self.smoothing.axes if self.smoothing else ():
+            if axis.feature.type == "category":
+                typical[axis.feature.name] = (*axis.feature.levels, None)[axis.shares.argmax()]
+        return typical

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..data.blocks import Locate, Rows, as_numbers, place_in_arrays
 from ..errors import FitError, InvalidInputError, Notice, bad_option, counted, overflow
 from ..options import IntervalMethod, PredictOptions
+from ..terms.lookup import Lookup, in_order
 from ..terms.matrix import LinearMap
 from ..types import Floats, Ints, Mask
 from .intervals import interval_bounds, interval_method
@@ -26,6 +27,7 @@ class _Measures:
     leverage: Floats | None
     contributions: Floats | None
     broken: Mask | None
+    drift: Floats | None = None
 
 
 @dataclass(slots=True)
@@ -60,6 +62,9 @@ class Predictor:
         self._batch_rows = design.batch_rows(with_indicators=True)
         self._linear = self._map(parameters.beta)
         self._baseline = float(parameters.means @ parameters.beta)
+        self._lookup = Lookup(parameters.smooth_terms) if parameters.smooth_terms else None
+        if self._lookup:
+            self._batch_rows = min(self._batch_rows, self._lookup.batch_rows)
 
     def _map(self, coefficients: Floats) -> LinearMap:
         return LinearMap(coefficients, self._parameters.means, self._design.groups)
@@ -82,6 +87,15 @@ class Predictor:
                 shares[index, place[name]] = beta[index] / len(column.features)
         shares[0] = -self._parameters.means @ shares
         return self._map(shares)
+
+    @cached_property
+    def _smooth_shares(self) -> Floats:
+        """Smooth terms by features."""
+        place = {name: index for index, name in enumerate(self._design.names)}
+        shares = np.zeros((len(self._parameters.smooth_terms), len(place)))
+        for row, term in zip(shares, self._parameters.smooth_terms, strict=True):
+            row[[place[name] for name in term.features]] = 1 / len(term.features)
+        return shares
 
     def rows_of(self, x: ArrayLike) -> Rows:
         numbers, count = as_numbers(x, "x").astype(float, copy=False), len(self._design.features)
@@ -141,7 +155,7 @@ class Predictor:
         notices: list[Notice],
     ) -> Prediction:
         target, warnings, measures = self._target, self._warnings, self._measure(rows, options)
-        linear = measures.linear
+        linear = self._parameters.limited(measures.linear)
         smearing = self._parameters.smearing if options.estimate == "mean" else 1.0
         values = target.predictions(linear)
         prediction = Prediction(values if smearing == 1 else values * smearing, linear, notices)
@@ -158,7 +172,12 @@ class Predictor:
             notices += warnings.inconsistent(measures.broken)
         if method and options.interval and measures.leverage is not None:
             lower, upper = interval_bounds(
-                self._parameters, linear, measures.leverage, method, options.interval
+                self._parameters,
+                linear,
+                measures.leverage,
+                method,
+                options.interval,
+                measures.drift,
             )
             prediction.lower, prediction.upper = (
                 target.predictions(lower),
@@ -167,11 +186,11 @@ class Predictor:
             prediction.interval_method = method
             _range(prediction.upper - prediction.lower)
         if (contributions := measures.contributions) is not None:
-            if target.ceiling is not None:  # Where the prediction is bent, shrink them alike.
-                bent = linear > max(target.ceiling, self._baseline)
-                shrink = (target.damp(linear[bent]) - self._baseline) / (
-                    linear[bent] - self._baseline
-                )
+            # Where the prediction is held back, they all shrink alike.
+            if (held := target.damp(linear)) is not measures.linear:
+                sums = measures.linear - self._baseline
+                bent = np.flatnonzero((held != measures.linear) & (sums != 0))
+                shrink = (held[bent] - self._baseline) / sums[bent]
                 contributions[bent] *= shrink[:, None]
             prediction.baseline = self._baseline + math.log(smearing)
             prediction.contributions = contributions
@@ -194,7 +213,19 @@ class Predictor:
             measures.contributions = self._contributions(matrix)
         if self._parameters.relations:
             measures.broken = np.abs(self._relations(matrix)) > 1e-4
+        if self._lookup:
+            self._add_smooth_terms(self._lookup, rows, measures)
         return measures
+
+    def _add_smooth_terms(self, lookup: Lookup, rows: Rows, measures: _Measures) -> None:
+        spots = lookup.locate(rows)
+        values = lookup.values(rows, spots)
+        measures.linear += in_order(values)
+        if measures.leverage is not None and self._parameters.smoothing:
+            measures.leverage += self._parameters.smoothing.leverage_rate * lookup.variance(spots)
+            measures.drift = lookup.drift(rows)
+        if measures.contributions is not None:
+            measures.contributions += values.T @ self._smooth_shares
 
 
 def _range(values: Floats) -> tuple[float, float]:

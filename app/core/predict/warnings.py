@@ -9,6 +9,7 @@ from ..types import Floats, Ints, Mask
 from .parameters import Parameters
 
 MISSING = ("is missing, which it never was in training", "Give a value")
+_NO_LOGARITHM = "is not above 0, and the model takes its logarithm"
 
 
 class Warnings:
@@ -40,6 +41,10 @@ class Warnings:
                     notices.append(unknown(options, locate, name, gaps, MISSING))
                     numbers = numbers.copy() if numbers is rows.numbers else numbers
                     numbers[gaps, index] = feature.mean
+            if feature in self._design.logged and (wrong := odd[numbers[odd, index] <= 0]).size:
+                raise InvalidInputError(
+                    f"{locate(wrong[0], name)} {_NO_LOGARITHM}. Correct it, or set unknown to skip."
+                )
             if odd.size:
                 message = (
                     f"{quote(name)} is outside its training range, {feature.show(feature.min)} to "
@@ -52,7 +57,7 @@ class Warnings:
     def unpriceable(
         self, rows: Rows, options: PredictOptions, locate: Locate
     ) -> tuple[Mask, list[Notice]]:
-        """The rows with an unseen level, an infinity, or a gap where training had none."""
+        """The rows with an unseen level or gap, an infinity, or a value that has no logarithm."""
         skipped = (rows.codes == NO_LEVEL).any(axis=1) | np.isinf(rows.numbers).any(axis=1)
         gaps, notices = np.isnan(rows.numbers), []
         for index in np.flatnonzero(gaps.any(axis=0)).tolist():
@@ -60,6 +65,10 @@ class Warnings:
                 skipped |= gaps[:, index]
                 odd = np.flatnonzero(gaps[:, index])
                 notices.append(unknown(options, locate, feature.name, odd, MISSING))
+        for feature in (each for each in self._design.numbers if each in self._design.logged):
+            if (odd := np.flatnonzero(rows.numbers[:, feature.slot] <= 0)).size:
+                skipped[odd] = True
+                notices.append(unknown(options, locate, feature.name, odd, (_NO_LOGARITHM, "")))
         return skipped, notices
 
     def implausible(self, predictions: Floats) -> list[Notice]:
@@ -77,7 +86,7 @@ class Warnings:
         message = (
             f"The prediction is far above any {quote(self._target.name)} in training in "
             f"{counted(rows.size, 'row')}, so its growth was held back. To follow the equation "
-            "however far, train with extrapolate: polynomial."
+            "however far, train with named terms, or with extrapolate: polynomial."
         )
         return [Notice("extrapolation", message, None, rows)] if rows.size else []
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..data.features import Feature, numbers_of
+from ..data.features import Feature, by_key, numbers_of
 from ..data.profile import Profile
 from ..errors import InvalidInputError, TooHeavyError, bad_option, listing, quote
 from ..options import FitOptions, Limits
@@ -10,10 +10,13 @@ from ..text import fold_text
 from .folds import most_folds
 from .search import HIGHEST_AUTO_DEGREE, count_coefficients
 
+_MOST_FOLDS_OF_SMOOTHING = 20
+
 
 def resolve(options: FitOptions, profile: Profile, rows: int, limits: Limits) -> FitOptions:
     features = profile.features
     _check_applies(options, features)
+    _check_terms(options, features)
     _check_limits(options, features, rows, limits)
     own, labels = options.family.options, profile.schema.labels
     if labels:
@@ -47,6 +50,31 @@ def _check_applies(options: FitOptions, features: tuple[Feature, ...]) -> None:
         raise bad_option("seasonality needs a date feature, and there is none. Leave it out.")
 
 
+def _check_terms(options: FitOptions, features: tuple[Feature, ...]) -> None:
+    if not (options.formula or options.directions):
+        return
+    named = by_key(features)
+    for term in options.formula.terms if options.formula else ():
+        for factor in term.factors:
+            feature = named[factor.key]
+            wanted = {"shrink": ["category"], "trend": ["date", "number"]}.get(term.kind)
+            if not factor.is_bare:
+                wanted = ["number"] if factor.log else ["number", "date"]
+            if wanted and feature.type not in wanted:
+                raise bad_option(
+                    f"The term {quote(term.text)} needs a {' or '.join(wanted)}, and "
+                    f"{quote(feature.name)} is a {feature.type}. Use it as it is, or in smooth."
+                )
+    numbers = by_key(numbers_of(features))
+    for name in (*options.increasing, *options.decreasing):
+        if fold_text(name) not in numbers:
+            choices = listing([feature.name for feature in numbers.values()]) or "none"
+            raise bad_option(
+                f"increasing and decreasing take features that are numbers or dates, and "
+                f"{quote(name)} is not one. This model has {choices}."
+            )
+
+
 def _check_limits(
     options: FitOptions, features: tuple[Feature, ...], rows: int, limits: Limits
 ) -> None:
@@ -56,13 +84,18 @@ def _check_limits(
     most_terms = terms
     if options.degree == "auto":
         most_terms = min(count_coefficients(features, HIGHEST_AUTO_DEGREE, options), limits.terms)
+    if options.has_smoothing:
+        most_terms = max(most_terms, 100 * len(features))
     if (rows + most_terms * (options.folds + 1)) * most_terms**2 > limits.effort:
         raise TooHeavyError("The fit is too heavy for this process.")
     if (options.max_iterations or 0) > limits.iterations:
         raise bad_option(f"max_iterations may be at most {limits.iterations:,}.")
+    if options.has_smoothing and options.folds > _MOST_FOLDS_OF_SMOOTHING:
+        raise bad_option(f"With smooth terms, folds may be at most {_MOST_FOLDS_OF_SMOOTHING}.")
     if options.folds > (most := most_folds(terms)):
         raise bad_option(f"With {terms:,} terms, folds may be at most {most:,}.")
-    if not options.family.is_smooth and 8 * rows * (terms + 1) > limits.quantile_bytes:
+    in_memory = not (options.family.is_smooth or options.has_smoothing)
+    if in_memory and 8 * rows * (terms + 1) > limits.quantile_bytes:
         raise InvalidInputError(
             f"A {options.loss} fit holds its terms in memory, and {rows:,} rows of {terms:,} pass "
             f"the limit of {limits.quantile_bytes:,} bytes. Use fewer rows, or loss: huber.",

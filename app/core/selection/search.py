@@ -19,6 +19,7 @@ from .folds import ForwardFolds, most_folds
 from .split import Split
 
 HIGHEST_AUTO_DEGREE = 6
+_SPAN_ERRORS = 3
 
 
 class Candidate(TypedDict):
@@ -124,6 +125,11 @@ def _try_shapes(split: Split, options: FitOptions, limits: Limits, judge: "_Judg
 def _simplest_good(trials: list[_Trial], judge: "_Judge") -> _Trial:
     """The first that the best does not beat by more than a standard error of their difference."""
     best = min(trials, key=lambda trial: trial.score)
+    # A polynomial that turns more than once forecasts wildly, so it needs far more proof.
+    if tame := [trial for trial in trials if trial.best["degree"] <= 2]:
+        rival = min(tame, key=lambda trial: trial.score)
+        if rival.score <= best.score + judge.margin_over_time(rival.errors - best.errors):
+            best = rival
     good = [t for t in trials if t.score <= best.score + judge.margin(t.errors - best.errors)]
     lowest = [trial for trial in good if trial.best["degree"] == good[0].best["degree"]]
     return min(lowest, key=lambda trial: trial.score)
@@ -135,8 +141,13 @@ class _Judge:
     def __init__(self, split: Split, options: FitOptions) -> None:
         self._split = split
         self._rows: Ints | slice = slice(None)  # A slice, so that no predictions are copied.
+        self._spans: Ints | None = None
         if isinstance(split.folds, ForwardFolds):
-            self._rows = _rows_with_enough_before(split, options)
+            rows = _rows_with_enough_before(split, options)
+            if split.scored is not None and split.scored[rows].sum() > 1:
+                rows = rows[split.scored[rows]]
+            self._rows = rows
+            self._spans = split.folds.spans(split.sample)[rows]
         # Between shapes, squares would let one or two odd rows decide.
         self._squares = options.family.is_quadratic and not options.chooses_shape
 
@@ -172,14 +183,25 @@ class _Judge:
         return np.square(errors, out=errors) if self._squares else errors
 
     def _shares(self) -> Floats:
-        sample = self._split.sample
-        weights = (np.ones(len(sample)) if sample.weights is None else sample.weights)[self._rows]
+        weights = self._split.even_weights
+        weights = (np.ones(len(self._split.sample)) if weights is None else weights)[self._rows]
         return np.asarray(weights / weights.sum())
 
     def margin(self, differences: Floats) -> float:
-        shares, target = self._shares(), self._split.profile.target
-        error = np.linalg.norm(shares * (differences - shares @ differences))
+        target = self._split.profile.target
+        error = np.linalg.norm(self._deviations(differences))
         return float(error + 1e-10 * (target.max - target.min))
+
+    def margin_over_time(self, differences: Floats) -> float:
+        """A curve that meets a span of time by luck does so in all its rows, so they are as one."""
+        if self._spans is None:
+            return 0.0
+        by_span = np.bincount(self._spans, self._deviations(differences))
+        return _SPAN_ERRORS * float(np.linalg.norm(by_span))
+
+    def _deviations(self, differences: Floats) -> Floats:
+        shares = self._shares()
+        return np.asarray(shares * (differences - shares @ differences))
 
 
 def _rows_with_enough_before(split: Split, options: FitOptions) -> Ints:

@@ -6,15 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from ..data.blocks import Block
+from ..data.copies import by_content, count_copies
 from ..data.features import Bounds, bounds_of, numbers_of
 from ..data.passes import Dataset, rows_per_chunk
 from ..data.profile import Profile
 from ..data.sampling import draw_sample
 from ..options import FitOptions
-from ..types import Floats, Ints
+from ..types import Floats, Ints, Mask
 from .folds import Folds, ForwardFolds, ShuffledFolds
 
-SAMPLE_ROWS = 50_000
+SAMPLE_ROWS, _ROWS_FOR_SMOOTHING = 50_000, 32_768
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Split:
     sample: Block
     """Every row, or past SAMPLE_ROWS a fixed choice of them."""
     folds: Folds | None
+    copies: int
+    """How many rows of the sample repeat another, if that is not by chance."""
 
     @staticmethod
     def of(profile: Profile, data: Dataset, options: FitOptions) -> "Split":
@@ -31,18 +34,60 @@ class Split:
         chooses = options.chooses_shape or options.chooses_alpha
         if data.rows > size and not chooses and (not options.folds or grams_validate(options)):
             size = 20_000 if options.family.has_labels else 5_000  # The AUC is from the sample.
-        sample = draw_sample(data, size)
+        sample = draw_sample(data, _ROWS_FOR_SMOOTHING if options.has_smoothing else size)
+        if copies := count_copies(sample):
+            sample, data = by_content(sample), data.map(by_content)
         folds: Folds | None = None
         if options.folds and options.order_by not in (None, "none"):
             time = next(f for f in profile.features if f.name == options.order_by)
-            folds = ForwardFolds.over(sample, time.slot, options.folds)
+            seasons = options.seasonality if time.type == "date" else ()
+            folds = ForwardFolds.over(sample, time.slot, options.folds, seasons)
         elif options.folds:
             folds = ShuffledFolds(min(options.folds, data.rows))
-        return Split(profile, data, sample, folds)
+        return Split(profile, data, sample, folds, copies)
 
     @property
     def is_sampled(self) -> bool:
         return len(self.sample) < self.data.rows
+
+    @cached_property
+    def _weight_cap(self) -> float | None:
+        """If a few rows have much of the weight, what theirs counts as in measuring errors."""
+        if (weights := self.sample.weights) is None:
+            return None
+        usual = float(np.quantile(weights, 0.9, method="lower"))
+        is_uneven = np.minimum(weights, 10 * usual).mean() < 2 / 3 * self.profile.mean_weight
+        return 2 * usual if is_uneven else None
+
+    @property
+    def has_dominant_rows(self) -> bool:
+        return self._weight_cap is not None
+
+    def evened(self, weights: Floats | None) -> Floats | None:
+        if weights is None or self._weight_cap is None:
+            return weights
+        return np.minimum(weights, self._weight_cap)
+
+    @cached_property
+    def even_weights(self) -> Floats | None:
+        """The sample's."""
+        return self.evened(self.sample.weights)
+
+    @property
+    def typical_weight(self) -> float:
+        """A new row comes with no weight, and is taken to have this."""
+        weights = self.even_weights if self.has_dominant_rows else None
+        return self.profile.mean_weight if weights is None else float(weights.mean())
+
+    @cached_property
+    def scored(self) -> Mask | None:
+        """Of the sample's rows, those that validation may score. None for all."""
+        if isinstance(self.folds, ForwardFolds) and self.folds.debuts:
+            return self.folds.scored(self.sample)
+        return None
+
+    def without_folds(self) -> "Split":
+        return replace(self, folds=None)
 
     def on_sample(self) -> "Split":
         return replace(self, data=self.dataset(self.sample))

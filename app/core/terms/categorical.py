@@ -15,19 +15,19 @@ class Categorical(LevelTerm):
 
     @classmethod
     def learn(cls, features: Sequence[Feature], options: FitOptions) -> Sequence[Self]:
-        return [cls((f,), Penalty.of(options)) for f in features if f.type == "category"]
+        categories = (f for f in features if f.type == "category" and options.is_bare(f.name))
+        return [cls((feature,), Penalty.of(options)) for feature in categories]
 
     def agrees_with(self, options: FitOptions) -> bool:
         return [feature.type for feature in self.features] == ["category"]
 
     @property
     def width(self) -> int:
-        return len(self.features[0].levels) + self.features[0].has_gaps
+        return self.features[0].code_count
 
     def columns(self) -> Sequence[Column]:
         (feature,) = self.features
-        suffixes = [f"={level}" for level in feature.levels] + [":missing"] * feature.has_gaps
-        return [Column.indicator(feature.name + suffix, feature) for suffix in suffixes]
+        return [Column.indicator(name, feature, feature.name) for name in feature.level_names]
 
     def codes(self, rows: Rows) -> Ints:
         return rows.codes[:, self.features[0].slot]

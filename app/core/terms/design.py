@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.blocks import Block, Rows
-from ..data.features import Bounds, Feature, bounds_of, numbers_of
+from ..data.features import Bounds, Dimension, Feature, bounds_of, numbers_of
 from ..frozen import read_only
 from ..linalg.double_double import DoubleDouble
 from ..linalg.gram import Gram
@@ -106,21 +106,41 @@ class Design:
     @property
     def repeated_name(self) -> str | None:
         """A name that two columns share, as the square of `a` and a feature `a^2` would."""
-        name, count = Counter(column.name for column in self.columns[1:]).most_common(1)[0]
-        return name if count > 1 else None
+        counts = Counter(column.name for column in self.columns[1:])
+        return next((name for name, count in counts.items() if count > 1), None)
 
     @cached_property
     def order(self) -> Ints:
         """The columns as people read them: by feature with ascending powers, products last."""
-        place = {name: index for index, name in enumerate(self.names)}
+        place = self._places
         keys = [
             place[c.features[0]] if len(c.features) == 1 else len(place) for c in self.columns[1:]
         ]
         return read_only(np.argsort([-1, *keys], kind="stable"))
 
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}
+
+    def in_order(self, dimensions: Iterable[Dimension]) -> tuple[Dimension, ...]:
+        return tuple(sorted(dimensions, key=lambda d: (self._places[d.feature], d.season or "")))
+
+    @cached_property
+    def by_dimensions(self) -> dict[tuple[Dimension, ...], list[int]]:
+        """The columns of each feature, season and product of features."""
+        groups: dict[tuple[Dimension, ...], list[int]] = {}
+        for index, column in enumerate(self.columns[1:], 1):
+            key = tuple([Dimension(name, column.season) for name in column.features])
+            groups.setdefault(key if len(key) == 1 else self.in_order(key), []).append(index)
+        return groups
+
     @property
     def highest_power(self) -> int:
-        return max(term.highest_power for term in self.terms)
+        return max((term.highest_power for term in self.terms), default=1)
+
+    @cached_property
+    def logged(self) -> frozenset[Feature]:
+        return frozenset(feature for term in self.terms for feature in term.logged)
 
     @cached_property
     def is_penalised(self) -> bool:

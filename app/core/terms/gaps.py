@@ -18,7 +18,7 @@ class Gaps(DenseTerm):
 
     @classmethod
     def learn(cls, features: Sequence[Feature], options: FitOptions) -> Sequence[Self]:
-        flagged = tuple(feature for feature in numbers_of(features) if feature.has_gaps)
+        flagged = tuple(f for f in numbers_of(features) if f.has_gaps and options.is_plain(f.name))
         return [cls(flagged, Penalty.of(options))] if flagged else []
 
     def columns(self) -> Sequence[Column]:

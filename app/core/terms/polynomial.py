@@ -50,7 +50,7 @@ class Polynomial(DenseTerm):
 
     @classmethod
     def learn(cls, features: Sequence[Feature], options: FitOptions) -> Sequence[Self]:
-        if not (numbers := numbers_of(features)):
+        if not (numbers := tuple(f for f in numbers_of(features) if options.is_bare(f.name))):
             return []
         degree, scaling = int(options.degree), _scaling(numbers, options)
         return [cls(numbers, Penalty.of(options), degree, options.interactions, *scaling)]
@@ -72,6 +72,14 @@ class Polynomial(DenseTerm):
     @property
     def highest_power(self) -> int:
         return self.degree
+
+    @property
+    def proviso(self) -> str | None:
+        if self.tangent_beyond is None or self.degree == 1:
+            return None
+        ranges = [f"{f.show(f.min)} <= {f.name} <= {f.show(f.max)}" for f in self.features]
+        within = " and ".join(ranges) if len(ranges) <= 3 else "numbers in their training ranges"
+        return f"for {within}, and along its tangent beyond"
 
     def columns(self) -> Sequence[Column]:
         columns = []

@@ -23,11 +23,14 @@ class Column(NamedTuple):
     expression: str
     """What the coefficient multiplies, as the equation writes it."""
     features: tuple[str, ...]
+    among: str | None = None
+    """The name of the term, if the column is one of several in it, as a level is."""
+    season: str | None = None
 
     @staticmethod
-    def indicator(name: str, feature: Feature) -> "Column":
+    def indicator(name: str, feature: Feature, among: str | None = None) -> "Column":
         """Brackets are 1 where what they hold is true, and 0 elsewhere."""
-        return Column(name, f"[{name}]", (feature.name,))
+        return Column(name, f"[{name}]", (feature.name,), among)
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,16 @@ class Term(ABC):
     def highest_power(self) -> int:
         """High powers nearly cancel each other, so their coefficients are shown to more digits."""
         return 1
+
+    @property
+    def logged(self) -> Sequence[Feature]:
+        """The features that must be above zero."""
+        return ()
+
+    @property
+    def proviso(self) -> str | None:
+        """Where its part of the equation stops applying, if it does."""
+        return None
 
     def agrees_with(self, options: FitOptions) -> bool:
         """Whether a training with these options could have made it, which imports must show."""

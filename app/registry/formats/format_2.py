@@ -68,6 +68,15 @@ class Polynomial(AnyTerm, kw_only=True, tag="polynomial"):
     tangent_beyond: tuple[tuple[float, float], ...] | None
 
 
+class Product(AnyTerm, kw_only=True, tag="product"):
+    """Of powers of numbers or of their logarithms, and of each level but a category's first."""
+
+    logs: tuple[bool, ...]
+    powers: tuple[int, ...]
+    shares: tuple[tuple[float, ...], ...]
+    """For each category, of the rows at each level."""
+
+
 class Gaps(AnyTerm, kw_only=True, tag="gaps"):
     """A column for each feature, which is 1 where that is missing."""
 
@@ -82,7 +91,40 @@ class Seasonal(AnyTerm, kw_only=True, tag="seasonal"):
     season: Literal["weekday", "month"]
 
 
-Term: TypeAlias = Polynomial | Gaps | Categorical | Seasonal
+Term: TypeAlias = Polynomial | Product | Gaps | Categorical | Seasonal
+
+
+class Axis(_Part, kw_only=True):
+    """Its places are its knots, levels or seasons, and then one for a gap if there were any."""
+
+    feature: str
+    season: Literal["hour", "weekday", "month"] | None
+    knots: Array
+    shares: Array
+    """Of the training rows, at each place. An unseen level is that mixture."""
+
+
+class Smooth(_Part, kw_only=True):
+    """A value for each place of one axis, or for each pair of places of two."""
+
+    kind: Literal["smooth", "shrink", "trend"]
+    axes: Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(min_length=1)]
+    """By their order in the list of them."""
+    values: Array
+    degrees_of_freedom: float
+    variances: Array | None
+    slopes: tuple[float, float]
+    """Below a curve's first knot, and above its last."""
+    drift: Array | None
+    """At each knot of a trend, the standard deviation that a forecast gains."""
+
+
+class Smoothing(_Part, kw_only=True):
+    axes: list[Axis]
+    terms: list[Smooth]
+    limits: tuple[float | None, float | None]
+    """The least and the greatest prediction, on the scale of the fit."""
+    leverage_rate: Annotated[float, msgspec.Meta(ge=0)]
 
 
 class Target(_Part, kw_only=True):
@@ -126,6 +168,18 @@ class Effect(_Part, kw_only=True):
     column: str
     size: float
     margin: float | None
+
+
+class TermSummary(_Part, kw_only=True):
+    term: str
+    features: tuple[str, ...]
+    degrees_of_freedom: float
+
+
+class Importance(_Part, kw_only=True):
+    dimensions: tuple[tuple[str, str | None], ...]
+    """Each is a feature, with one of its seasons or none."""
+    size: Annotated[float, msgspec.Meta(ge=0)]
 
 
 class Points(_Part, kw_only=True):
@@ -185,6 +239,9 @@ class Options(_Part, kw_only=True):
     standardize: bool
     max_levels: int
     missing: str
+    terms: tuple[str, ...] = ()
+    increasing: tuple[str, ...] = ()
+    decreasing: tuple[str, ...] = ()
 
 
 class Document(_Part, kw_only=True):
@@ -196,7 +253,8 @@ class Document(_Part, kw_only=True):
     target: Target
     features: list[Feature]
     intercept: float
-    terms: Annotated[list[Term], msgspec.Meta(min_length=1)]
+    terms: list[Term]
+    smoothing: Smoothing | None = None
     uncertainty: Uncertainty
     conformal: Conformal | None
     relations: list[Relation]
@@ -204,4 +262,6 @@ class Document(_Part, kw_only=True):
     """As the API gives them, under keys that its contract fixes."""
     warnings: list[Notice]
     effects: list[Effect]
+    summary: list[TermSummary] = []
+    importances: list[Importance] = []
     points: Points | None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ...core.errors import bad_option, quote
+from ...core.formula import Formula
 from ...core.text import fold_text
 from ..options import ColumnOptions
 from ..parsing.style import WEIGHTS, Y
@@ -35,7 +36,7 @@ def outcome_keys(header: Header, target: str | None, weights: str | None) -> tup
     return target, WEIGHTS if WEIGHTS in header.names else weights
 
 
-def assign_roles(header: Header, options: ColumnOptions) -> Roles:
+def assign_roles(header: Header, options: ColumnOptions, formula: Formula | None) -> Roles:
     target, weights = outcome_keys(header, options.target, options.weights)
     given = [header.find(name, "named in features") for name in options.features]
     categorical = {header.find(name, "named in categorical") for name in options.categorical}
@@ -46,7 +47,10 @@ def assign_roles(header: Header, options: ColumnOptions) -> Roles:
     outcome = {target, fold_text(options.target or "")}
     others = [key for key in header.keys if key not in (*outcome, weights)]
     features = [key for key in given or others if key not in excluded]
+    in_terms = {header.find(name, "named in terms") for name in formula.names} if formula else set()
     for broken, detail in (
+        (outcome & in_terms, "is the target, so it cannot be in terms"),
+        (in_terms.difference(features), "is in terms, but is not a feature"),
         (outcome.intersection(given), "is the target, so it cannot be in features"),
         (excluded.intersection([*given, target]), "is in exclude, but is also to be used"),
         (categorical.difference(features), "is in categorical, but is not a feature"),
@@ -54,7 +58,13 @@ def assign_roles(header: Header, options: ColumnOptions) -> Roles:
     ):
         if broken:
             raise bad_option(f"{quote(header.names[min(broken)])} {detail}. Remove it there.")
+    if formula:
+        features = [key for key in features if formula.auto or key in in_terms]
+        categorical |= {term.keys[0] for term in formula.smooth if term.kind == "shrink"}
+        categorical &= set(features)
     for key in features:
         header.check_usable(key)
     postcodes = set(filter(is_postcode, features))
-    return Roles(target, weights, features, {*given, *categorical}, categorical | postcodes)
+    return Roles(
+        target, weights, features, {*given, *categorical, *in_terms}, categorical | postcodes
+    )

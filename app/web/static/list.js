@@ -38,7 +38,7 @@ export function versions(name, afterPromotion) {
       ["Version", "State", "Held-out error", "R²", "Rows", "Features", "Degree", "Penalty", "Warnings", "Trained"],
       all.toReversed().map((each) => [
         modelLink(each.id), state(each), heldOutError(each.validation), number(each.validation?.r2, 3),
-        number(each.rows), each.features.length, each.options.degree, each.options.penalty, each.warnings.length,
+        number(each.rows), each.features.length, each.options.terms ? "" : each.options.degree, each.options.penalty, each.warnings.length,
         new Date(each.created_at).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" }),
       ])), all.length < total ? h("button", { onclick: more }, `Show more of the ${total}`) : []];
   });

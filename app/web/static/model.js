@@ -6,6 +6,8 @@ import { predictCard, scoreCard } from "./predict.js";
 const PLOTS = {
   fit: "The fit, against the training rows",
   residuals: "The errors on the training rows",
+  importance: "The features, by how much each moves the prediction",
+  effect: "The effect of the most important feature",
   coefficients: "The effect of each term, on one scale",
   loss: "The loss, by iteration or by candidate",
 };
@@ -13,8 +15,9 @@ const PLOTS = {
 export async function modelPage(id, reload) {
   const model = await api.json(`models/${encodeURIComponent(id)}`);
   const metrics = await api.json(`models/${model.id}/metrics`);
-  const { degree, penalty, solver, target_transform: transform } = model.options;
-  const recipe = [`degree ${degree}`, transform === "log" && "log target", penalty !== "none" && penalty, solver];
+  const { terms, degree, penalty, solver, target_transform: transform } = model.options;
+  const recipe = [terms === "auto" ? "automatic terms" : terms ? "named terms" : `degree ${degree}`, transform === "log" && "log target", penalty !== "none" && penalty, solver];
+  const plots = Object.entries(PLOTS).filter(([kind]) => kind !== "coefficients" || metrics.coefficients.length > 1);
   return [
     h("h1", {}, model.id, " ", model.live ? liveBadge() : h("span", { class: "badge off" }, "not live")),
     h("p", { class: "lead" }, `Predicts ${model.target}${model.target_unit && model.target_unit !== "%" ? ` in ${model.target_unit}` : ""} · `, recipe.filter(Boolean).join(", ").replaceAll("_", " ")),
@@ -22,7 +25,7 @@ export async function modelPage(id, reload) {
     warnings(model.warnings),
     predictCard(model),
     card("Equation", h("pre", { class: "equation", tabindex: 0 }, model.equation)),
-    card("Plots", h("div", { class: "plots" }, Object.entries(PLOTS).map(([kind, text]) => plot(model, kind, text)))),
+    card("Plots", h("div", { class: "plots" }, plots.map(([kind, text]) => plot(model, kind, text)))),
     card("Coefficients", coefficients(metrics.coefficients)),
     scoreCard(model),
     card("Versions", versions(model.name, reload), exportButton(model)),

@@ -1,0 +1,1 @@
+"""The fit of smooth terms and monotone features, and the search behind `terms: auto`."""

@@ -1,0 +1,96 @@
+"""From the formula and the features to the components that a fit starts with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ..data.blocks import Block
+from ..data.features import Feature, by_key
+from ..formula import SmoothKind
+from ..options import FitOptions
+from ..terms.axes import Axis
+from ..text import fold_text
+from .bases import (
+    NO_KNOTS,
+    Basis,
+    choose_knots,
+    curve_bases,
+    distinct_values,
+    level_basis,
+    make_axis,
+)
+from .components import Component
+from .trends import season_bases, seasons_of, time_axis, trend_bases
+
+_FIRST_VARIANCES = {"rough": 0.05, "gap": 0.05, "whole line": 0.01}
+_USUAL_FIRST_VARIANCE = 0.3
+
+
+@dataclass
+class Plan:
+    kinds: dict[Axis, SmoothKind] = field(default_factory=dict)
+    """Each axis, with the kind of its own term."""
+    bases: dict[Axis, dict[str, Basis]] = field(default_factory=dict)
+    named: set[Axis] = field(default_factory=set)
+    """Those that the caller asked for."""
+    pairs: list[tuple[Axis, Axis]] = field(default_factory=list)
+    """Likewise."""
+    directions: dict[Axis, int] = field(default_factory=dict)
+
+    @staticmethod
+    def of(sample: Block, features: Sequence[Feature], options: FitOptions) -> "Plan":
+        plan, formula = Plan(), options.formula
+        if formula is None:
+            return plan
+        named = {key for term in formula.smooth for key in term.keys}
+        trends = {term.keys[0] for term in formula.smooth if term.kind == "trend"}
+        left_open = by_key(f for f in features if formula.auto and not options.is_plain(f.name))
+        dates = [key for key, feature in left_open.items() if feature.type == "date"]
+        timing = dates if len(dates) == 1 else [fold_text(options.order_by or "")]
+        trends |= (left_open.keys() & timing) - named
+        axes = {}
+        for key, feature in by_key(features).items():
+            if key in named or key in left_open:
+                seasons = seasons_of(sample, feature) if feature.type == "date" else []
+                axis = axes[key] = plan._add(sample, feature, key in trends, seasons)
+                if key in options.directions:
+                    plan.directions[axis] = options.directions[key]
+                elif key in left_open:
+                    plan._add_seasons(sample, feature, seasons, options)
+        plan.named = {axes[key] for key in named}
+        pairs = {frozenset(term.keys): term.keys for term in formula.smooth if len(term.keys) == 2}
+        plan.pairs = [(axes[first], axes[second]) for first, second in pairs.values()]
+        return plan
+
+    def _add(self, sample: Block, feature: Feature, is_trend: bool, seasons: list[str]) -> Axis:
+        if feature.type == "category":
+            axis = make_axis(sample, feature, NO_KNOTS)
+            self.kinds[axis], self.bases[axis] = "shrink", {"levels": level_basis(axis)}
+        elif is_trend and feature.min < feature.max:
+            axis = time_axis(sample, feature)
+            self.kinds[axis], self.bases[axis] = "trend", trend_bases(axis, seasons)
+        else:
+            axis = make_axis(sample, feature, choose_knots(*distinct_values(sample, feature)))
+            self.kinds[axis], self.bases[axis] = "smooth", curve_bases(axis)
+        return axis
+
+    def _add_seasons(
+        self, sample: Block, feature: Feature, seasons: list[str], options: FitOptions
+    ) -> None:
+        for season in (each for each in seasons if each not in options.seasonality):
+            axis = make_axis(sample, feature, NO_KNOTS, season)
+            self.kinds[axis], self.bases[axis] = "shrink", season_bases(axis)
+
+    def components(self) -> list[Component]:
+        """The more features there are, the less each is expected to explain."""
+        share = min(1, 10 / max(len(self.kinds), 1))
+        return [
+            Component(
+                kind,
+                (basis,),
+                share * _FIRST_VARIANCES.get(kind, _USUAL_FIRST_VARIANCE),
+                is_whole=axis in self.named or axis in self.directions,
+            )
+            for axis, bases in self.bases.items()
+            for kind, basis in bases.items()
+            if len(basis.variances)
+        ]

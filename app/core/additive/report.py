@@ -1,0 +1,172 @@
+"""Measures an additive fit, calibrates its intervals, and makes the model of it."""
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..data.blocks import Block
+from ..data.features import Dimension
+from ..data.sampling import choose_rows
+from ..families.scores import ErrorSums, FitFacts, Fitted, Scores, Statistics
+from ..families.target import Target
+from ..inference.covariance import Covariance
+from ..inference.diagnostics import plain_notices, table_notices
+from ..inference.evaluation import FEWEST_VALIDATED_ROWS
+from ..inference.intervals import CALIBRATION_ROWS, Conformal
+from ..inference.metrics import Metrics, SolverReport, coefficient_table
+from ..inference.summary import Importance, TermSummary, column_effects, plain_terms
+from ..model import Model, Points
+from ..options import FitOptions
+from ..predict.parameters import Parameters
+from ..selection.folds import ForwardFolds
+from ..selection.search import Candidate
+from ..selection.split import Split
+from ..terms.lookup import Lookup
+from ..terms.unscaling import Unscaling
+from ..types import Floats
+from .fit import Fit
+from .plain import Plain
+from .validation import Refits
+
+_ROWS_FOR_IMPORTANCE = 8_000
+
+
+class Report:
+    def __init__(self, split: Split, plain: Plain, fit: Fit, refits: Refits) -> None:
+        self._split, self._plain, self._fit, self._refits = split, plain, fit, refits
+        self._block = replace(fit.sample.block, weights=split.evened(fit.sample.block.weights))
+
+    def model(
+        self,
+        options: FitOptions,
+        parameters: Parameters,
+        covariance: Covariance,
+        candidates: list[Candidate],
+    ) -> Model:
+        split, fit, problem, target = self._split, self._fit, self._plain.problem, parameters.target
+        block, design, beta = fit.sample.block, parameters.design, parameters.beta
+        lookup = Lookup(parameters.smooth_terms)
+        fitted = Fitted(block.y, _linear(parameters, lookup, block), block.weights)
+        if split.is_sampled:
+            sums = split.data.reduce(partial(_sums, parameters, lookup))
+        else:
+            sums = target.error_sums(fitted, target.mean)
+        if not target.transform.is_identity:
+            parameters = replace(parameters, smearing=sums.ratio / sums.weight)
+        validation, poor = self._validation(target) if options.folds else (None, False)
+        unscaling, listed = Unscaling(design), problem.listed if problem else np.zeros(1, np.intp)
+        report = Metrics(
+            train=target.family.scores(sums, fitted),
+            validation=validation,
+            statistics=self._statistics(target, sums, covariance),
+            coefficients=coefficient_table(
+                design, listed, unscaling.apply(beta), covariance, unscaling
+            ),
+            solver=SolverReport(
+                name=options.solver,
+                iterations=len(fit.losses),
+                converged=True,
+                loss_history=[loss * fit.response.unit for loss in fit.losses],
+                loss_iterations=list(range(1, len(fit.losses) + 1)),
+            ),
+            candidates=candidates,
+        )
+        notices = plain_notices(problem, split.profile, parameters.relations) if problem else []
+        smooth = (
+            TermSummary(term.name, term.features, round(term.degrees_of_freedom, 3))
+            for term in parameters.smooth_terms
+        )
+        return Model(
+            options=options,
+            parameters=self._with_intervals(parameters, lookup),
+            report=report,
+            warnings=table_notices(split, options, notices, poor=poor),
+            effects=column_effects(problem, beta, covariance) if problem else (),
+            terms=(*plain_terms(design, covariance.freedom.tolist()), *smooth),
+            importances=self._importances(parameters, lookup),
+            points=Points.of(design, block, target.predictions(fitted.linear)),
+        )
+
+    def _validation(self, target: Target) -> tuple[Scores | None, bool]:
+        """The scores on held-out rows, and whether a constant would do better there."""
+        block, refits, folds = self._block, self._refits, self._split.folds
+        columns = refits.shuffled
+        if isinstance(folds, ForwardFolds):
+            columns = refits.forward * folds.scored(block)
+        rows = np.flatnonzero(columns)
+        if len(block) < FEWEST_VALIDATED_ROWS or not len(rows):
+            return None, False
+        linear = self._fit.response.restored(refits.held_out(columns))[rows]
+        held_out = Fitted(
+            block.y[rows], linear, None if block.weights is None else block.weights[rows]
+        )
+        scores = target.score(held_out)
+        scores["folds"] = len(np.unique(columns[rows]))
+        return scores, target.family.is_poor(scores, held_out)
+
+    def _statistics(self, target: Target, sums: ErrorSums, covariance: Covariance) -> Statistics:
+        split, block = self._split, self._fit.sample.block
+        y = target.transform.apply(block.y)
+        mean = float(np.average(y, weights=block.weights))
+        facts = FitFacts(
+            rows=sums.rows,
+            weight=sums.weight,
+            log_weights=split.profile.log_weights,
+            mean=target.mean if target.labels else mean,
+            null_squared_error=np.average((y - mean) ** 2, weights=block.weights) * sums.weight,
+            has_intercept=True,
+            edf=covariance.edf,
+            deviance=sums.deviance,
+            is_likelihood=covariance.deviations is not None,
+        )
+        statistics = target.family.statistics(facts)
+        statistics["df_residual"] = sums.rows - covariance.edf
+        return statistics
+
+    def _with_intervals(self, parameters: Parameters, lookup: Lookup) -> Parameters:
+        """The curves' variances ignore how they offset each other, so their mean is set aright."""
+        fit, rows = self._fit, choose_rows(len(self._block), CALIBRATION_ROWS)
+        block, weights = self._block.take(rows), fit.fitted_weights[rows]
+        whitened = parameters.design.matrix(block).times(parameters.uncertainty.root)
+        variances = lookup.variance(lookup.locate(block))
+        wanted = fit.posterior.freedom[fit.posterior.plain :].sum() / self._split.data.rows
+        rate = float(wanted / max(np.mean(weights * variances), 1e-300)) if variances.any() else 0.0
+        assert parameters.smoothing is not None
+        parameters = replace(
+            parameters, smoothing=replace(parameters.smoothing, leverage_rate=rate)
+        )
+        if not fit.response.family.is_additive or len(self._block) < FEWEST_VALIDATED_ROWS:
+            return parameters
+        leverage = np.vecdot(whitened, whitened) + rate * variances
+        linear = fit.response.restored(self._refits.held_out(self._refits.shuffled))[rows]
+        errors = parameters.target.transform.apply(block.y) - linear
+        conformal = Conformal.calibrate(linear, errors, leverage / (1 + leverage))
+        return replace(parameters, conformal=conformal)
+
+    def _importances(self, parameters: Parameters, lookup: Lookup) -> tuple[Importance, ...]:
+        block = self._block.take(choose_rows(len(self._block), _ROWS_FOR_IMPORTANCE))
+        design, matrix = parameters.design, parameters.design.matrix(block).toarray()
+        parts: dict[tuple[Dimension, ...], Floats] = defaultdict(lambda: np.zeros(len(block)))
+        for dimensions, columns in design.by_dimensions.items():
+            parts[dimensions] += matrix[:, columns] @ parameters.beta[columns]
+        values = lookup.values(block, lookup.locate(block))
+        for term, added in zip(parameters.smooth_terms, values, strict=True):
+            parts[design.in_order(term.dimensions)] += added
+        shares = None if block.weights is None else block.weights / block.weights.max()
+        return tuple(
+            Importance(key, float(np.sqrt(np.cov(part, aweights=shares, bias=True))))
+            for key, part in parts.items()
+        )
+
+
+def _linear(parameters: Parameters, lookup: Lookup, block: Block) -> Floats:
+    return parameters.limited(
+        parameters.design.linear(block, parameters.beta) + lookup.total(block)
+    )
+
+
+def _sums(parameters: Parameters, lookup: Lookup, block: Block) -> ErrorSums:
+    rows = Fitted(block.y, _linear(parameters, lookup, block), block.weights)
+    return parameters.target.error_sums(rows, parameters.target.mean)

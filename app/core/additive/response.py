@@ -1,0 +1,86 @@
+"""The target as the additive fit sees it: any loss, as least squares with weights."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..data.blocks import Block
+from ..families.family import Family
+from ..families.links import Link
+from ..linalg.vectors import weighted_quantile
+from ..solvers.scale_search import robust_scale
+from ..types import Floats
+
+_PILE_SHARE, _PILE_ROWS = 0.01, 8
+
+
+@dataclass(frozen=True)
+class Response:
+    """The fit is to (transform(y) - centre) / unit, so that its sums keep their digits."""
+
+    family: Family
+    transform: Link
+    centre: float = 0.0
+    unit: float = 1.0
+    floor: float = -math.inf
+    cap: float = math.inf
+    weight_unit: float = 1.0
+    leniency: float = 1.0
+    """How many times further out than usual a row must lie to be held back."""
+
+    @staticmethod
+    def of(sample: Block, family: Family, transform: Link, typical_weight: float) -> "Response":
+        if not family.is_additive:
+            return Response(family, transform)
+        y = transform.apply(sample.y)
+        centre = weighted_quantile(y, sample.weights, 0.5)
+        unit = float(np.abs(y - centre).mean()) or 1.0
+        return Response(family, transform, centre, unit, weight_unit=typical_weight)
+
+    def with_limits(self, sample: Block) -> "Response":
+        """A floor or a cap where the targets pile up, as prices do that were cut off at a limit."""
+        values, counts = np.unique(self.target(sample), return_counts=True)
+        if len(values) < 10 or not self.family.is_additive:
+            return self
+        pile = max(_PILE_SHARE * len(sample), _PILE_ROWS, 3 * counts[1:-1].max())
+        floor = values[0] if counts[0] >= pile else -math.inf
+        return replace(self, floor=floor, cap=values[-1] if counts[-1] >= pile else math.inf)
+
+    def target(self, block: Block) -> Floats:
+        return (self.transform.apply(block.y) - self.centre) / self.unit
+
+    def weights(self, block: Block) -> Floats:
+        return np.ones(len(block)) if block.weights is None else block.weights / self.weight_unit
+
+    def start(self, sample: Block) -> Floats:
+        mean = float(np.average(sample.y, weights=sample.weights))
+        return np.full(len(sample), 0.0 if self.family.is_additive else self.family.start(mean))
+
+    def rescaled(self, y: Floats, linear: Floats, weights: Floats, times: float = 1) -> "Response":
+        """With the size of a typical error measured anew."""
+        if not self.family.is_additive:
+            return self
+        sizes = np.abs(y - self.limited(linear))
+        off = sizes > 0  # Rows that sit on a limit say nothing of the noise.
+        scale = robust_scale(sizes[off], weights[off]) if off.any() else 0.0
+        scale = max(scale, 0.05 * sizes.mean(), 1e-12)
+        return replace(self, family=replace(self.family, scale=times * self.leniency * scale))
+
+    def working(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
+        """Each row's weight and target for the next step of least squares."""
+        if self.floor > -math.inf or self.cap < math.inf:
+            # A row at a limit may truly lie anywhere beyond it.
+            y = np.where(self.limited(linear) == y, linear, y)
+        return self.family.working(y, linear)
+
+    def limited(self, linear: Floats) -> Floats:
+        return linear.clip(self.floor, self.cap)
+
+    def restored(self, linear: Floats) -> Floats:
+        """On the model's own scale."""
+        return self.limited(linear) * self.unit + self.centre
+
+    def errors(self, y: Floats, linear: Floats) -> Floats:
+        linear = self.limited(linear)
+        return self.family.validation_errors(y, linear, linear)

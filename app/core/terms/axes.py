@@ -1,0 +1,93 @@
+"""The side of a smooth term's table: knots along a number, a category's levels, or seasons."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.blocks import Rows
+from ..data.dates import SEASONS
+from ..data.features import Dimension, Feature
+from ..types import Floats, Ints
+
+
+class Spots(NamedTuple):
+    """Where some rows lie on an axis: at a place, and a fraction of the way to the next."""
+
+    places: Ints
+    fractions: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """Its places are the knots, levels or seasons, and then one for a gap if training had any."""
+
+    feature: Feature
+    season: str | None
+    knots: Floats
+    """Empty unless the places are along a number or a date."""
+    shares: Floats
+    """Of the training rows, at each place."""
+
+    @staticmethod
+    def count_places(feature: Feature, season: str | None, knots: Floats) -> int:
+        if season:
+            return len(SEASONS[season].names)
+        return feature.code_count or len(knots) + feature.has_gaps
+
+    @property
+    def size(self) -> int:
+        return len(self.shares)
+
+    @property
+    def dimension(self) -> Dimension:
+        return Dimension(self.feature.name, self.season)
+
+    def locate(self, rows: Rows) -> Spots:
+        """An unseen level is at the place after the last."""
+        feature = self.feature
+        if feature.type == "category":
+            return Spots(rows.codes[:, feature.slot] % (self.size + 1), np.zeros(len(rows)))
+        x = rows.numbers[:, feature.slot]
+        if self.season:
+            places = SEASONS[self.season].code_of(np.where(np.isnan(x), feature.mean, x))
+            return Spots(places, np.zeros(len(rows)))
+        places = self.edges.searchsorted(np.fmin(x, np.inf), "right")
+        return Spots(places, fractions(x, places, self.starts, self.rates))
+
+    @cached_property
+    def edges(self) -> Floats:
+        """Where each knot's stretch ends. A gap counts as infinite, and so comes after them all."""
+        return np.append(self.knots[1:], np.inf)
+
+    @cached_property
+    def starts(self) -> Floats:
+        return np.append(self.knots, 0.0)
+
+    @cached_property
+    def rates(self) -> Floats:
+        return np.append(1 / np.diff(self.knots), [0.0, 0.0])
+
+
+def fractions(x: Floats, places: Ints, starts: Floats, rates: Floats) -> Floats:
+    """0 for a gap, and beyond either end."""
+    return np.asarray(np.fmax((x - starts.take(places)) * rates.take(places), 0))
+
+
+def sums_by_place(spots: Spots, values: Floats, size: int) -> Floats:
+    """Each row's value is shared between the places on either side of it."""
+    upper = values * spots.fractions
+    lower = np.bincount(spots.places, values - upper, size)
+    return (lower + np.bincount(spots.places + 1, upper, size + 1)[:size]).astype(float)
+
+
+def interpolate(table: NDArray[Any], spots: Spots) -> NDArray[Any]:
+    """Along the table's last dimension."""
+    found = table.take(spots.places, axis=-1)
+    if spots.fractions.any():
+        steps = np.diff(table, append=table[..., -1:]).take(spots.places, axis=-1)
+        steps *= spots.fractions.astype(table.dtype)
+        found += steps
+    return found

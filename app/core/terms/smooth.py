@@ -1,0 +1,59 @@
+"""A term that is a table of values: a curve, a surface, shrunk levels or a trend."""
+
+from dataclasses import dataclass
+
+from ..data.features import Dimension
+from ..formula import SmoothKind
+from ..types import Floats
+from .axes import Axis
+
+
+@dataclass(frozen=True, eq=False)
+class Smooth:
+    """It runs straight between knots, and averages zero over the training rows."""
+
+    kind: SmoothKind
+    axes: tuple[Axis, ...]
+    """One for a curve or levels, and two for a surface."""
+    values: Floats
+    degrees_of_freedom: float
+    variances: Floats | None = None
+    """Of each value of a curve."""
+    slopes: tuple[float, float] = (0.0, 0.0)
+    """Of a curve, below its first knot and above its last. A surface is level there."""
+    drift: Floats | None = None
+    """For a trend, whose knots go on into the future: the deviation that a forecast gains."""
+
+    @property
+    def dimensions(self) -> tuple[Dimension, ...]:
+        return tuple(axis.dimension for axis in self.axes)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(axis.feature.name for axis in self.axes))
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}({', '.join(each.name for each in self.dimensions)})"
+
+
+@dataclass(frozen=True, eq=False)
+class Smoothing:
+    """What a model with smooth terms has beside its plain ones."""
+
+    terms: tuple[Smooth, ...]
+    """Those of one axis come first."""
+    limits: tuple[float | None, float | None] = (None, None)
+    """On the scale of the fit: a floor and a cap at which the training targets piled up."""
+    leverage_rate: float = 0.0
+    """A row's leverage gains this times the variances of its curves."""
+
+    @property
+    def axes(self) -> list[Axis]:
+        return list(dict.fromkeys(axis for term in self.terms for axis in term.axes))
+
+    @property
+    def arrays(self) -> list[Floats]:
+        parts = [(term.values, term.variances, term.drift) for term in self.terms]
+        of_terms = [array for part in parts for array in part if array is not None]
+        return of_terms + [array for axis in self.axes for array in (axis.knots, axis.shares)]

@@ -1,0 +1,196 @@
+"""Plots of what the features do: their importance, curves, levels and maps, and forecasts."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import CenteredNorm, LinearSegmentedColormap
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from ..core.data.blocks import NO_LEVEL, Rows
+from ..core.data.dates import LAST_DAY, SEASONS
+from ..core.data.features import Dimension, Feature
+from ..core.effects import BAND, HORIZON, Effects, Shape, Side
+from ..core.model import Model
+from ..core.types import Floats
+from .dots import Dots
+from .drawing import (
+    DOTS,
+    GREY,
+    LINE,
+    MOST_BARS,
+    STEPS,
+    label,
+    outcome,
+    scatter,
+    shade_interval,
+    show_dates,
+    tick,
+    title_above,
+    with_interval,
+)
+
+_MOST_LEVELS, _MOST_TIMES = 24, 240
+_COLOURS = LinearSegmentedColormap.from_list("effect", [DOTS, "#f7f5f0", LINE])
+
+
+def importance(axes: Axes, model: Model) -> None:
+    sizes = Effects(model).by_feature()
+    names = list(sizes)[:MOST_BARS]
+    axes.barh(-np.arange(len(names)), [sizes[name] for name in names], 0.6, color=LINE)
+    _name_rows(axes, names)
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=STEPS))
+    axes.set_xlabel(f"typical change in {model.target.scale.units(label(model.target.name, 24))}")
+    rest = f" (the first {MOST_BARS} of {len(sizes):,})" * (len(sizes) > MOST_BARS)
+    title_above(axes, f"Features by importance{rest}")
+
+
+def _name_rows(axes: Axes, names: Sequence[str]) -> None:
+    axes.set_yticks(-np.arange(len(names)), [label(name, 26) for name in names], fontsize=9)
+    axes.set_ylim(-max(len(names), 3) + 0.4, 0.6)
+    axes.grid(axis="y", visible=False)
+
+
+def effect(axes: Axes, model: Model, dimensions: Sequence[Dimension], dots: Dots | None) -> None:
+    effects = Effects(model)
+    if len(dimensions) == 2:
+        _map(axes, model, effects.together(dimensions))
+        return
+    shape = effects.shape(dimensions)
+    (side,) = shape.sides
+    if side.names:
+        _levels(axes, model, shape, side.names)
+    elif side.feature.type == "date" and side.feature.min < side.feature.max:
+        _forecast(
+            axes,
+            model,
+            side.feature,
+            [each.season for each in effects.dimensions if each.feature == side.feature.name],
+            dots,
+        )
+    else:
+        _curve(axes, model, shape)
+
+
+def _change(model: Model) -> tuple[str, Callable[[float, int], str]]:
+    """What an effect is of, and how its ticks read. In a logarithm, it is a percentage."""
+    name, scale = label(model.target.name, 24), model.target.scale
+    if scale.name != "log":
+        return f"change in {scale.units(name)}", tick
+    return f"change in {name}", lambda value, _: f"{100 * np.expm1(value):+,.{_decimals(value)}f}%"
+
+
+def _decimals(value: float) -> int:
+    return 0 if abs(value) >= 0.0095 or abs(value) < 1e-9 else 2
+
+
+def _name(side: Side) -> str:
+    return label(Dimension(side.feature.name, side.season).name, 30)
+
+
+def _curve(axes: Axes, model: Model, shape: Shape) -> None:
+    (side,), y, (change, ticks) = shape.sides, shape.values, _change(model)
+    axes.axhline(0, color=GREY, linewidth=1)
+    axes.plot(side.values, y, color=LINE, linewidth=2, marker="o" * (len(y) < 12), label="effect")
+    if shape.margins is not None:
+        lower, upper, name = y - shape.margins, y + shape.margins, f"{BAND:.0%} band"
+        axes.fill_between(side.values, lower, upper, color=LINE, alpha=0.14, lw=0, label=name)
+    if shape.missing is not None:
+        axes.axhline(shape.missing, color=DOTS, linestyle=":", label="when missing")
+    axes.yaxis.set_major_formatter(FuncFormatter(ticks))
+    axes.set(xlabel=_name(side), ylabel=change, title=f"Effect of {_name(side)}")
+
+
+def _levels(axes: Axes, model: Model, shape: Shape, names: Sequence[str | None]) -> None:
+    (side,), (change, ticks) = shape.sides, _change(model)
+    shown = _shown(side, shape.values)
+    places, values = -np.arange(len(shown)), shape.values[shown]
+    axes.barh(places, values, 0.6, color=[LINE if value >= 0 else DOTS for value in values])
+    title = f"Effect of {_name(side)}"
+    if shape.margins is not None:
+        axes.errorbar(values, places, xerr=shape.margins[shown], fmt="none", ecolor="#1d272d")
+        title += f", with {BAND:.0%} intervals"
+    axes.axvline(0, color=GREY, linewidth=1)
+    _name_rows(axes, [names[index] or "(missing)" for index in shown])
+    axes.xaxis.set_major_formatter(FuncFormatter(ticks))
+    rest = f" (the {len(shown)} largest of {len(names):,})" * (len(shown) < len(names))
+    axes.set_xlabel(change + rest)
+    title_above(axes, title)
+
+
+def _shown(side: Side, values: Floats) -> list[int]:
+    """Seasons in their order. Of levels, those that differ most from the average, highest first."""
+    if side.season:
+        return list(range(len(values)))
+    largest = np.argsort(-np.abs(values), kind="stable")[:_MOST_LEVELS].tolist()
+    return sorted(largest, key=lambda index: -values[index])
+
+
+def _map(axes: Axes, model: Model, shape: Shape) -> None:
+    values, places, (change, ticks) = shape.values, [], _change(model)
+    for index, (side, axis) in enumerate(zip(shape.sides, (axes.xaxis, axes.yaxis), strict=True)):
+        axis.set_label_text(_name(side))
+        if names := side.names:
+            shown = _shown(side, values.mean(axis=1 - index))
+            values = values.take(shown, axis=index)
+            places.append(np.arange(len(shown) + 1) - 0.5)
+            _name_places(axis, [names[each] or "(missing)" for each in shown], is_across=not index)
+        else:
+            middles = (side.values[1:] + side.values[:-1]) / 2
+            ends = side.values[[0, -1]] + ([-0.5, 0.5] if len(side.values) == 1 else 0)
+            places.append(np.concatenate([ends[:1], middles, ends[1:]]))
+    mesh = axes.pcolormesh(
+        *places, values.T, cmap=_COLOURS, norm=CenteredNorm(), edgecolors="face", lw=0.3
+    )
+    bar = axes.figure.colorbar(mesh, ax=axes, label=change, format=FuncFormatter(ticks))
+    if bar.solids:
+        bar.solids.set_rasterized(False)  # The plot's policy forbids embedded images.
+        bar.solids.set_edgecolor("face")
+    for side, axis in zip(shape.sides, (axes.xaxis, axes.yaxis), strict=True):
+        if side.feature.type == "date" and not side.season:
+            show_dates(axis)
+    axes.grid(visible=False)
+    title_above(axes, f"Effect of {' and '.join(map(_name, shape.sides))} together")
+
+
+def _name_places(axis: Axis, names: Sequence[str], *, is_across: bool) -> None:
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_across else {}
+    axis.set_ticks(range(len(names)), [label(name, 14) for name in names], fontsize=8, **slant)  # type: ignore[arg-type]
+
+
+def _forecast(
+    axes: Axes, model: Model, date: Feature, seasons: Sequence[str | None], dots: Dots | None
+) -> None:
+    times, design = _times(date, seasons), model.design
+    numbers = np.tile([feature.mean for feature in design.numbers], (len(times), 1))
+    numbers[:, date.slot] = times
+    codes = np.full((len(times), len(design.categories)), NO_LEVEL)
+    prediction, past = (
+        with_interval(model, Rows(numbers, codes)),
+        times.searchsorted(date.max, "right"),
+    )
+    if dots is not None and dots.x is not None:
+        scatter(axes, dots.x[dots.x >= times[0]], dots.y[dots.x >= times[0]], dots.label)
+    axes.plot(times[:past], prediction.values[:past], color=LINE, lw=1.2, label="fit", zorder=4)
+    ahead = slice(max(past - 1, 0), None)
+    axes.plot(times[ahead], prediction.values[ahead], color="#1d272d", lw=1.2, label="forecast")
+    shade_interval(axes, times, prediction)
+    show_dates(axes.xaxis)
+    others = ", with the other features at their average" * (len(model.features) > 1)
+    axes.set(xlabel=label(date.name), ylabel=outcome(model))
+    title_above(axes, f"History and forecast{others}")
+
+
+def _times(date: Feature, seasons: Sequence[str | None]) -> Floats:
+    """One in each of the shortest seasons, or the plot would show a cycle that is not there."""
+    span = date.max - date.min
+    cycles = [SEASONS[season] for season in seasons if season]
+    step = min((cycle.days / len(cycle.names) for cycle in cycles), default=span / _MOST_TIMES)
+    past = min(int(span / step + 0.5), _MOST_TIMES)
+    times = date.max + step * np.arange(-past, max(int(HORIZON * past), 2) + 1)
+    if cycles and step > 1:  # Months differ in length, so these keep to the last date's day.
+        first = np.datetime64(int(date.max // 1), "D").astype("datetime64[M]")
+        starts = (first + np.arange(-past, len(times) - past)).astype("datetime64[D]").astype(float)
+        times = starts + min(date.max - starts[past], 27)
+    return np.asarray(times[(times >= date.min - step) & (times < LAST_DAY)])
