@@ -6,7 +6,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-SUITES = ["serving", "tables", "fitting", "quality", "scale", "isolation"]
+SUITES = [
+    "serving",
+    "tables",
+    "fitting",
+    "quality",
+    "boosting",
+    "forecasting",
+    "smoothing",
+    "scale",
+    "isolation",
+]
 
 if __name__ == "__main__":
     # Before NumPy loads: let OpenBLAS pick its best kernels, and Python cache its bytecode.

@@ -59,6 +59,7 @@ class Effects:
     def __init__(self, model: Model) -> None:
         self._model, self._parameters, self._design = model, model.parameters, model.design
         self._features = {feature.name: feature for feature in model.features}
+        self._columns = model.design.by_dimensions()
 
     @cached_property
     def ranked(self) -> list[Importance]:
@@ -71,7 +72,7 @@ class Effects:
         names = [column.name for column in self._design.columns]
         return [
             Importance(key, float(np.linalg.norm([sizes.get(names[c], 0) for c in columns])))
-            for key, columns in self._design.by_dimensions.items()
+            for key, columns in self._columns.items()
         ]
 
     def by_feature(self) -> dict[str, float]:
@@ -142,7 +143,7 @@ class Effects:
         by_dimension = {Dimension(side.feature.name, side.season): side for side in sides}
         values = np.zeros([len(side.values) for side in sides])
         variances, sigma = np.zeros(len(values)), uncertainty.sigma or 0
-        if columns := self._design.by_dimensions.get(self._design.in_order(by_dimension)):
+        if columns := self._columns.get(self._design.in_order(by_dimension)):
             matrix = self._design.matrix(self._rows(sides)).toarray()[:, columns]
             matrix -= parameters.means[columns]
             values += (matrix @ parameters.beta[columns]).reshape(values.shape)

@@ -167,7 +167,8 @@ class FitOptions:
             )
         if not self.has_smoothing:
             return
-        if both := [name for name in self.increasing if self.directions[fold_text(name)] < 0]:
+        directions = self.directions
+        if both := [name for name in self.increasing if directions[fold_text(name)] < 0]:
             raise bad_option(f"{quote(both[0])} is in both increasing and decreasing. Choose one.")
         if self.degree != 1:
             raise bad_option(
@@ -253,7 +254,7 @@ class FitOptions:
             self.directions or (self.formula and (self.formula.auto or self.formula.smooth))
         )
 
-    @cached_property
+    @property
     def directions(self) -> dict[str, int]:
         """By folded name: 1 for an increasing feature, and -1 for a decreasing one."""
         rising, falling = map(fold_text, self.increasing), map(fold_text, self.decreasing)

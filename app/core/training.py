@@ -6,7 +6,7 @@ import numpy as np
 
 from . import progress
 from .additive.training import train_additive
-from .data.passes import Dataset, Source, one_blas_thread
+from .data.passes import Source, one_blas_thread
 from .data.profile import profile
 from .errors import InvalidInputError, overflow, quote
 from .inference.covariance import covariance_of
@@ -18,6 +18,7 @@ from .linalg.double_double import DoubleDouble
 from .model import Model, Points
 from .options import FitOptions, Limits
 from .predict.parameters import Parameters
+from .selection.cross_validation import CrossValidation
 from .selection.resolution import resolve
 from .selection.search import Choice, choose
 from .selection.split import Split
@@ -49,7 +50,7 @@ def _finish(choice: Choice) -> Model:
     _check_names(design)
     solution = next(solve(problem, [options.strength]))
     unscaling = Unscaling(design)
-    beta, estimates = _beta_and_estimates(problem, winner.unshifted, solution, unscaling)
+    beta, estimates = _beta_and_estimates(problem, winner, solution, unscaling)
 
     evaluation = evaluate(choice, beta)
     sums = evaluation.sums
@@ -100,13 +101,15 @@ def _check_names(design: Design) -> None:
 
 
 def _beta_and_estimates(
-    problem: Problem, unshifted: Dataset, solution: Solution, unscaling: Unscaling
+    problem: Problem, winner: CrossValidation, solution: Solution, unscaling: Unscaling
 ) -> tuple[Floats, Floats]:
     """The coefficients to predict with, and the same in the caller's units."""
     beta, whole = DoubleDouble.of(problem.unshifted(solution)), problem.unpenalised
     exact = problem.solver == "closed_form"
-    if exact and whole and digits_at_risk(problem, whole, beta.high, unscaling):
-        beta = refine(problem, whole, unshifted, beta.high)
+    # The rounding of copied rows adds up, where that of others would cancel.
+    adds_up = winner.split.copies and problem.gram.root is not None
+    if exact and whole and (adds_up or digits_at_risk(problem, whole, beta.high, unscaling)):
+        beta = refine(problem, whole, winner.unshifted, beta.high)
     if not np.isfinite(beta.high).all():
         raise overflow("A coefficient")
     return problem.with_averages(beta.high), unscaling.exactly(beta)

@@ -75,7 +75,7 @@ def _checks(model: Model) -> Iterator[tuple[str, bool]]:
         yield "smooth terms", all(map(_is_sound_table, smoothing.terms))
         sides = [len(term.axes) for term in smoothing.terms]
         yield "smooth terms", sides == sorted(sides)
-    known = {*design.by_dimensions, *(frozenset(t.dimensions) for t in parameters.smooth_terms)}
+    known = {*design.by_dimensions(), *(frozenset(t.dimensions) for t in parameters.smooth_terms)}
     listed = (each.dimensions for each in model.importances)
     yield "importances", all(each in known or frozenset(each) in known for each in listed)
     yield "target", (target.labels is not None) == target.family.has_labels

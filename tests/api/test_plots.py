@@ -26,7 +26,7 @@ CASES = {
     "calibration": ({"x": X.tolist(), **OUTCOME}, "Calibration", "iteration"),
     "dates": (
         {"x": ["2024-01-01", "2024-03-01", "2024-09-01"], "y": [1, 2, 4]},
-        "2024-0",
+        "Mar",
         "Solved",
     ),
     "levels": ({"x": ["low", "high", None] * 2, "y": [1, 5, 3, 2, 6, 3]}, "(missing)", "Solved"),

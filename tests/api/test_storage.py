@@ -65,7 +65,11 @@ def test_what_each_release_stored_still_opens(tmp_path, folder):
             assert ok(export)["format_version"] == 2
             copy = ok(server.http.post("/models/import?name=copy", content=export.content), 201)
             stored = ok(server.http.get(path))
-            assert all(copy[key] == stored[key] for key in ("equation", "options", "example"))
+            assert all(copy[key] == stored[key] for key in ("options", "example"))
+            assert copy["equation"].partition("; ")[0] == stored["equation"]
+            effects = ok(server.http.get(f"{path}/effects"))["effects"]
+            named = {name for effect in effects for name in effect["features"]}
+            assert named == {feature["name"] for feature in stored["features"]}
             assert server.http.get(f"{path}/plots/fit.svg").status_code == 200
             for model in (case["ask"], copy):
                 answer = Api(server).predict(model, **case["body"])

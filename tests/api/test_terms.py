@@ -119,9 +119,11 @@ def test_a_logarithm_needs_a_positive_value_in_training_and_after(api):
 
 
 def test_a_direction_holds_for_each_level_of_a_product(api):
-    model = trained(api, "log(price)*brand", target_transform="log", decreasing=["price"])
+    model = trained(
+        api, "log(price)*brand + smooth(`lot size`)", target_transform="log", decreasing=["price"]
+    )
     slopes = model["coefficients"]
-    assert slopes["log(price)"] == pytest.approx(-1, abs=0.2)
+    assert slopes["log(price)"] == pytest.approx(-1, abs=0.05)
     assert slopes["log(price)"] + slopes["log(price)*brand=c"] == pytest.approx(0, abs=1e-9)
 
 

@@ -87,16 +87,16 @@ def _shares_by_cell(fit: Fit, axes: tuple[Axis, ...]) -> Any:
 def _improve(fit: Fit, refits: Refits, cells: Any) -> tuple[Floats, float] | None:
     """Changes every refit, and gives the whole sample's values with their degrees of freedom."""
     held_out = refits.held_out(refits.shuffled)
-    response = fit.response.rescaled(fit.y, held_out, fit.row_weights)
+    response = fit.response.rescaled(fit.y, held_out, fit.even_weights)
     weights, targets = response.working(fit.y[:, None], refits.linear)
-    weights = weights * refits.saw * fit.row_weights[:, None]
+    weights = weights * refits.saw * fit.even_weights[:, None]
     sums, counts = cells.T @ (weights * (targets - refits.linear)), cells.T @ weights
 
     own = cells.indices.reshape(len(held_out), -1).T * sums.shape[1] + refits.shuffled
     own_sums, own_counts = sums.take(own) * cells.data.reshape(own.T.shape).T, counts.take(own)
     before, ridges = fit.errors(held_out), np.multiply(_RIDGES, weights[:, 0].mean())
     after = (held_out + (own_sums / (own_counts + ridge)).sum(axis=0) for ridge in ridges)
-    gains = np.array([fit.row_weights * (before - fit.errors(linear)) for linear in after])
+    gains = np.array([fit.even_weights * (before - fit.errors(linear)) for linear in after])
     best = gains.sum(axis=1).argmax()
     if not gains[best].mean() > _LEAST_GAIN * gains[best].std() / np.sqrt(len(before)) + 1e-9:
         return None

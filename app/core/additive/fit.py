@@ -1,16 +1,17 @@
 """An additive fit to the sample, which the search changes round by round."""
 
 import operator
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from ..data.blocks import Block
+from ..selection.folds import ShuffledFolds
+from ..selection.split import Split
 from ..terms.axes import Axis, Spots
-from ..types import Floats, Ints
+from ..types import Floats
 from .components import Component, allot, build_columns, spans
 from .plain import Plain
 from .plan import Plan
@@ -19,6 +20,7 @@ from .response import Response
 
 _EXACT_PRODUCTS = 2e8
 """Up to so many multiplications, products are in 64 bits. Past it, 32 are twice as fast."""
+_WILD_SQUARE = 12
 _UPDATING_EFFORT, _MOST_UPDATES = 2e8, 25
 
 
@@ -31,36 +33,41 @@ class Sample:
     spots: dict[Axis, Spots]
     plain: Floats
     """The plain columns, by rows."""
+    even_weights: Floats | None
+    """In which no few rows outweigh the rest."""
 
     @staticmethod
-    def of(block: Block, segments: Sequence[Ints], plan: Plan, plain: Plain) -> "Sample":
-        block = block.take(np.concatenate(segments))
+    def of(split: Split, folds: int, plan: Plan, plain: Plain) -> "Sample":
+        segments = ShuffledFolds(min(folds, len(split.sample))).segments(split.sample)
+        block = split.sample.take(np.concatenate(segments))
         edges = accumulate((len(segment) for segment in segments if len(segment)), initial=0)
+        slices = [slice(*pair) for pair in pairwise(edges)]
         spots = {axis: axis.locate(block) for axis in plan.kinds}
-        return Sample(
-            block, [slice(*pair) for pair in pairwise(edges)], spots, plain.columns(block)
-        )
+        return Sample(block, slices, spots, plain.columns(block), split.evened(block.weights))
 
 
 class Fit:
     def __init__(self, sample: Sample, response: Response, components: list[Component]) -> None:
         self.sample, self.components = sample, components
         self.y, self.row_weights = response.target(sample.block), response.weights(sample.block)
+        self.even_weights = response.weights(replace(sample.block, weights=sample.even_weights))
         self.linear = response.start(sample.block)
         # Against a constant, even good rows look odd, so only the wildest are held back at first.
-        self.response = response.rescaled(self.y, self.linear, self.row_weights, times=3)
+        self.response = response.rescaled(self.y, self.linear, self.even_weights, times=3)
         self.losses: list[float] = []
         self.reweigh()
 
     def reweigh(self) -> None:
         weights, self.targets = self.response.working(self.y, self.linear)
         self.weights = weights * self.row_weights
+        self.information = float(weights @ self.even_weights)
 
     def allot(self, budget: int, *, exact: bool = False) -> None:
         """Chooses and builds about so many columns."""
         plain, rows = self.sample.plain, len(self.y)
-        allot(self.components, self.weights.sum(), budget)
+        allot(self.components, self.information, budget)
         width = len(plain) + sum(each.width for each in self.components)
+        exact |= self.row_weights.max() > 1_000 * np.median(self.row_weights)
         dtype = np.float64 if exact or rows * width**2 < _EXACT_PRODUCTS else np.float32
         self.columns = build_columns(plain, self.components, self.sample.spots, dtype)
 
@@ -69,25 +76,34 @@ class Fit:
 
         With `narrowing`, the next step's loss has a smaller scale but the same slope far out.
         """
-        self.fold_products = self.products_of(self.sample.folds)
+        self.fitted_weights, self.fitted_targets = self.weights, self.targets
+        folds = self.sample.folds
+        self.fold_products = cross_products(self.columns, self.weights, self.targets, folds)
         products = reduce(operator.add, self.fold_products)
         cheap = min(int(_UPDATING_EFFORT / len(products.gram) ** 3), _MOST_UPDATES)
         for _ in range(max(updates, cheap) if updates and self.components else 0):
-            self._solve(products).update_variances(self.response.family.dispersion)
-        self.adopt(self._solve(products).beta)
-        self.losses.append(float(np.average(self.errors(self.linear), weights=self.row_weights)))
-        self.fitted_weights, self.fitted_targets = self.weights, self.targets
-        self.response = self.response.rescaled(self.y, self.linear, self.row_weights, narrowing)
+            self._solve(products)
+            self.posterior.update_variances(self.noise)
+        self._solve(products)
+        self.losses.append(float(np.average(self.errors(self.linear), weights=self.even_weights)))
+        self.response = self.response.rescaled(self.y, self.linear, self.even_weights, narrowing)
         self.reweigh()
         self.weights /= narrowing
 
-    def products_of(self, segments: Sequence[slice]) -> list[Products]:
-        return cross_products(self.columns, self.weights, self.targets, segments)
-
-    def _solve(self, products: Products) -> Posterior:
+    def _solve(self, products: Products) -> None:
         rounding = float(np.finfo(self.columns.dtype).eps)
         self.posterior = Posterior(products, self.components, rounding)
-        return self.posterior
+        self.adopt(self.posterior.beta)
+
+    @property
+    def noise(self) -> float:
+        """The variance of a row of weight 1."""
+        family, squares = self.response.family, (self.fitted_targets - self.linear) ** 2
+        squares *= self.fitted_weights
+        if family.resists_outliers:  # Or a few wild rows would have every curve flattened.
+            squares = np.minimum(squares, _WILD_SQUARE * family.scale**2 * self.row_weights)
+        degrees = max(len(squares) - self.posterior.freedom.sum(), 1)
+        return family.dispersion or max(float(squares.sum() / degrees), 1e-26)
 
     def adopt(self, beta: Floats) -> None:
         self.beta, self.linear = beta, self.predict(beta)
@@ -104,15 +120,11 @@ class Fit:
         columns = np.concatenate([np.arange(len(self.sample.plain)), *kept])
         self.components, self.columns = components, self.columns[columns]
         self.fold_products = [products.of(columns) for products in self.fold_products]
-        self.adopt(self._solve(self.posterior.products.of(columns)).beta)
+        self._solve(self.posterior.products.of(columns))
 
     @property
     def spans(self) -> list[tuple[Component, slice]]:
         return list(spans(self.components, len(self.sample.plain)))
-
-    @property
-    def noise(self) -> float:
-        return self.response.family.dispersion or self.posterior.noise
 
     def tables(self, beta: Floats) -> dict[tuple[Axis, ...], Floats]:
         """Each smooth term's values."""

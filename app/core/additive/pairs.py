@@ -42,9 +42,9 @@ class Pairs:
     def _signals(self) -> dict[Axis, float]:
         """The variance of each axis's own effect, in units of its estimate's noise."""
         fit = self._fit
-        rate = fit.weights.sum() / fit.noise
+        rate = fit.information / fit.noise
         tables = fit.tables(fit.beta).items()
-        return {axes[0]: axes[0].shares @ t**2 * rate for axes, t in tables if len(axes) == 1}
+        return {a[0]: float(a[0].shares @ t**2) * rate for a, t in tables if len(a) == 1}
 
     def _add(self, first: Axis, second: Axis, variance: float) -> None:
         self._taken.add(frozenset((first, second)))
@@ -78,7 +78,7 @@ class Pairs:
             has_room = self._cells + first.size * second.size <= MOST_CELLS
             if has_room and frozenset((first, second)) not in self._taken:
                 signal = _SIGNALS[gains[:, row, column].argmax()]
-                self._add(first, second, 0.3 * signal / self._fit.weights.sum())
+                self._add(first, second, 0.3 * signal / self._fit.information)
 
     def _gains(self) -> Floats:
         """By prior and pair, the log of the evidence that the residuals give for that pair.
@@ -92,9 +92,9 @@ class Pairs:
             parts.append(interpolate(functions, fit.sample.spots[axis]))
         starts = np.cumsum([0, *map(len, parts[:-1])])
         functions, slopes = np.vstack(parts), fit.weights * (fit.targets - fit.linear)
-        information, rows = fit.weights.sum(), len(slopes)
+        information, rows = fit.information, len(slopes)
         noise = slopes @ slopes / information * rows / max(rows - fit.posterior.freedom.sum(), 1)
-        slopes = slopes / np.sqrt(fit.response.family.dispersion or max(noise, 1e-16))
+        slopes = slopes / np.sqrt(fit.response.family.dispersion or max(float(noise), 1e-16))
         scores = ((functions * slopes.astype(np.float32)) @ functions.T).astype(float) ** 2
         squares = functions**2 * np.sqrt(fit.weights, dtype=np.float32)
         spreads = squares @ squares.T

@@ -19,17 +19,16 @@ _ROWS_AT_ONCE = 2_048
 _POOLING = 2.0
 """How many degrees of freedom the typical variance of its kind counts for, in each component's."""
 _VARIANCES = (1e-9, 1e13)
-_FREE = 1e-12
+_FREE = 1e-14
 """The ridge on a plain column, for each unit of weight. A sample may have none of its rows."""
 
 
 @dataclass(frozen=True)
 class Products:
-    """X'WX, X'Wz and z'Wz, for some rows' columns X, weights W and working targets z."""
+    """X'WX and X'Wz, for some rows' columns X, weights W and working targets z."""
 
     gram: Floats
     moment: Floats
-    squares: float
     rows: int
 
     def __add__(self, other: "Products") -> "Products":
@@ -37,7 +36,7 @@ class Products:
 
     def of(self, columns: Ints) -> "Products":
         gram = self.gram.take(columns, axis=0).take(columns, axis=1)
-        return Products(gram, self.moment[columns], self.squares, self.rows)
+        return Products(gram, self.moment[columns], self.rows)
 
 
 def cross_products(
@@ -59,7 +58,7 @@ def _of_piece(
     index, rows = piece
     scaled, z = columns[:, rows] * roots[rows], targets[rows] * roots[rows]
     gram, moment = np.dot(scaled, scaled.T), np.dot(scaled, z.astype(scaled.dtype))
-    return {index: Products(gram.astype(float), moment.astype(float), float(z @ z), len(z))}
+    return {index: Products(gram.astype(float), moment.astype(float), len(z))}
 
 
 def _merge(total: dict[int, Products], piece: dict[int, Products]) -> dict[int, Products]:
@@ -95,14 +94,6 @@ class Posterior:
         """Each column's effective degrees of freedom."""
         return np.asarray((1 - self.ridge * np.einsum("ij,ij->i", self.root, self.root)).clip(0))
 
-    @cached_property
-    def noise(self) -> float:
-        """The variance of a row of weight 1."""
-        products, beta = self.products, self.beta
-        left = products.squares - beta @ products.moment - self.ridge @ beta**2
-        left = max(left, 1e-14 * products.squares, 1e-30)
-        return float(left / max(products.rows - self.freedom.sum(), 1))
-
     def by_component(self, values: Floats) -> Floats:
         return np.bincount(self.owners, values[self.plain :], len(self.components)).astype(float)
 
@@ -123,9 +114,8 @@ class Posterior:
     def _kinds(self) -> Ints:
         return np.unique([each.kind for each in self.components], return_inverse=True)[1]
 
-    def update_variances(self, dispersion: float | None) -> None:
+    def update_variances(self, noise: float) -> None:
         """A step up the marginal likelihood, by MacKay's (1992) rule."""
-        noise = dispersion or self.noise
         squares = self.by_component(self.beta**2) + self.typical_squares(noise)
         variances = squares / noise / (self.by_component(self.freedom) + self._pooling)
         # A kind that explains nothing would fade only slowly, so its members move further together.

@@ -36,7 +36,7 @@ _ROWS_FOR_IMPORTANCE = 8_000
 class Report:
     def __init__(self, split: Split, plain: Plain, fit: Fit, refits: Refits) -> None:
         self._split, self._plain, self._fit, self._refits = split, plain, fit, refits
-        self._block = replace(fit.sample.block, weights=split.evened(fit.sample.block.weights))
+        self._block = replace(fit.sample.block, weights=fit.sample.even_weights)
 
     def model(
         self,
@@ -128,11 +128,11 @@ class Report:
     def _with_intervals(self, parameters: Parameters, lookup: Lookup) -> Parameters:
         """The curves' variances ignore how they offset each other, so their mean is set aright."""
         fit, rows = self._fit, choose_rows(len(self._block), CALIBRATION_ROWS)
-        block, weights = self._block.take(rows), fit.fitted_weights[rows]
+        block, weight = self._block.take(rows), fit.information / len(fit.y)
         whitened = parameters.design.matrix(block).times(parameters.uncertainty.root)
         variances = lookup.variance(lookup.locate(block))
         wanted = fit.posterior.freedom[fit.posterior.plain :].sum() / self._split.data.rows
-        rate = float(wanted / max(np.mean(weights * variances), 1e-300)) if variances.any() else 0.0
+        rate = float(wanted / max(weight * variances.mean(), 1e-300)) if variances.any() else 0.0
         assert parameters.smoothing is not None
         parameters = replace(
             parameters, smoothing=replace(parameters.smoothing, leverage_rate=rate)
@@ -149,7 +149,7 @@ class Report:
         block = self._block.take(choose_rows(len(self._block), _ROWS_FOR_IMPORTANCE))
         design, matrix = parameters.design, parameters.design.matrix(block).toarray()
         parts: dict[tuple[Dimension, ...], Floats] = defaultdict(lambda: np.zeros(len(block)))
-        for dimensions, columns in design.by_dimensions.items():
+        for dimensions, columns in design.by_dimensions().items():
             parts[dimensions] += matrix[:, columns] @ parameters.beta[columns]
         values = lookup.values(block, lookup.locate(block))
         for term, added in zip(parameters.smooth_terms, values, strict=True):

@@ -13,6 +13,7 @@ from ..solvers.scale_search import robust_scale
 from ..types import Floats
 
 _PILE_SHARE, _PILE_ROWS = 0.01, 8
+_STEADYING = 0.1
 
 
 @dataclass(frozen=True)
@@ -64,15 +65,22 @@ class Response:
         sizes = np.abs(y - self.limited(linear))
         off = sizes > 0  # Rows that sit on a limit say nothing of the noise.
         scale = robust_scale(sizes[off], weights[off]) if off.any() else 0.0
-        scale = max(scale, 0.05 * sizes.mean(), 1e-12)
+        scale = max(scale, 0.05 * np.quantile(sizes, 0.95), 1e-12)
         return replace(self, family=replace(self.family, scale=times * self.leniency * scale))
 
     def working(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
         """Each row's weight and target for the next step of least squares."""
-        if self.floor > -math.inf or self.cap < math.inf:
-            # A row at a limit may truly lie anywhere beyond it.
-            y = np.where(self.limited(linear) == y, linear, y)
-        return self.family.working(y, linear)
+        if not self.has_limits:
+            return self.family.working(y, linear)
+        # A row at a limit may truly lie anywhere beyond it, and there it only steadies the step.
+        limited = self.limited(linear)
+        beyond = (limited == y) & (limited != linear)
+        weights, targets = self.family.working(np.where(beyond, linear, y), linear)
+        return np.where(beyond, _STEADYING * weights, weights), targets
+
+    @property
+    def has_limits(self) -> bool:
+        return self.floor > -math.inf or self.cap < math.inf
 
     def limited(self, linear: Floats) -> Floats:
         return linear.clip(self.floor, self.cap)

@@ -73,7 +73,7 @@ def _expected_error(fit: Fit) -> float:
     leverage = min(fit.posterior.freedom.sum() / len(y), 0.9)
     left_out = response.restored(fit.y - (fit.y - fit.linear) / (1 - leverage))
     errors = response.family.validation_errors(y, left_out, response.transform.inverse(left_out))
-    return float(np.average(errors, weights=fit.row_weights))
+    return float(np.average(errors, weights=fit.even_weights))
 
 
 def _converge(fit: Fit, steps: int) -> None:

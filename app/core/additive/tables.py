@@ -17,6 +17,7 @@ from .monotone import Tables, repair
 from .plan import Plan
 
 _ROWS_FORECAST = 16
+_THIN = 0.02
 _END = 0.25
 """The share of a curve's range, at each end, whose slope goes on beyond it."""
 
@@ -108,8 +109,17 @@ def _slopes(
     else:
         low, high = np.interp([knots[0] + reach, knots[-1] - reach], knots, values)
         below, above = (low - values[0]) / reach, (values[-1] - high) / reach
+        if not is_straight(knots, values):  # In a long tail, the slope rests on a few odd rows.
+            shares = axis.shares[: len(knots)]
+            below *= shares[knots <= knots[0] + reach].sum() > _THIN
+            above *= shares[knots >= knots[-1] - reach].sum() > _THIN
     direction = plan.directions.get(axis) or np.sign(above if is_trend else rise)
     return float(below * (below * direction > 0)), float(above * (above * direction > 0))
+
+
+def is_straight(knots: Floats, values: Floats) -> bool:
+    chord = np.interp(knots, knots[[0, -1]], values[[0, -1]])
+    return bool(np.abs(values - chord).max() <= 0.002 * np.ptp(values))
 
 
 def _drift(fit: Fit, axis: Axis, root: Floats) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import progress
 from ..data.blocks import Block
+from ..data.features import numbers_of
 from ..errors import FitError, InvalidInputError
 from ..families.links import TRANSFORMS
 from ..families.target import Target
@@ -19,7 +20,7 @@ from ..model import Model
 from ..options import FitOptions, Limits, Transform, Unset
 from ..predict.parameters import Parameters
 from ..selection.cross_validation import ceiling_of
-from ..selection.folds import ForwardFolds, ShuffledFolds
+from ..selection.folds import ForwardFolds
 from ..selection.split import Split
 from ..terms.smooth import Smooth, Smoothing
 from ..types import Floats
@@ -31,12 +32,12 @@ from .plain import Plain
 from .plan import Plan
 from .report import Report
 from .search import search
-from .tables import smooth_terms
+from .tables import is_straight, smooth_terms
 from .validation import refit
 
 _MOST_PASSES = 10
-_HEADROOM = 1.15
-"""Among several numbers, how far above the greatest target a log model's growth is held back."""
+_CEILING, _MOST = 1.1, 1.45
+"""As multiples of the greatest target: where a log model is held back, and where it levels off."""
 
 
 def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
@@ -46,8 +47,7 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
     plain, block = Plain.of(split, options), replace(split.sample, weights=split.even_weights)
     plan, on_plain = Plan.of(block, features, options), on_plain_terms(plain, options)
     _check_size(plan, plain, limits)
-    segments = ShuffledFolds(min(options.folds or 5, len(block))).segments(block)
-    sample = Sample.of(split.sample, segments, plan, plain)
+    sample = Sample.of(split, options.folds or 5, plan, plain)
     transforms = _transforms(options, split)
     fit, transform, candidates = search(sample, plan, options, transforms, split.typical_weight)
     options = replace(options, target_transform=transform, solver=options.chosen_solver())
@@ -100,14 +100,12 @@ def _with_loss(options: FitOptions, sample: Block) -> FitOptions:
 def _are_lines(terms: Sequence[Smooth], fit: Fit) -> bool:
     """Whether the whole model is plainly straight, and so better told by coefficients."""
     response = fit.response
-    if not response.family.is_additive or response.floor > -math.inf or response.cap < math.inf:
+    if not response.family.is_additive or response.has_limits:
         return False
     for term in terms:
         if term.kind != "smooth" or not all(term.slopes) or term.axes[0].feature.has_gaps:
             return False
-        knots, values = term.axes[0].knots, term.values
-        chord = np.interp(knots, knots[[0, -1]], values[[0, -1]])
-        if np.abs(values - chord).max() > 0.002 * np.ptp(values) or term.degrees_of_freedom > 2:
+        if term.degrees_of_freedom > 2 or not is_straight(term.axes[0].knots, term.values):
             return False
     return True
 
@@ -135,11 +133,15 @@ def _transforms(options: FitOptions, split: Split) -> list[Transform]:
 
 
 def _target(split: Split, options: FitOptions, plan: Plan) -> Target:
-    y, ceiling = split.profile.target, None
-    if options.target_transform == "log" and options.formula and options.formula.auto:
-        ceiling = ceiling_of(split.profile, _HEADROOM, has_trend="trend" in plan.kinds.values())
-    transform, labels = TRANSFORMS[options.target_transform], split.profile.schema.labels
-    return Target(y.name, y.min, y.max, y.mean, options.family, transform, labels, ceiling)
+    profile, y = split.profile, split.profile.target
+    transform, labels = TRANSFORMS[options.target_transform], profile.schema.labels
+    target = Target(y.name, y.min, y.max, y.mean, options.family, transform, labels)
+    if transform.is_identity or not (options.formula and options.formula.auto):
+        return target
+    if "trend" in plan.kinds.values() or len(numbers_of(profile.features)) == 1:
+        return replace(target, ceiling=ceiling_of(profile, is_series=True))
+    # A row that is high in many features at once multiplies effects that no row showed together.
+    return replace(target, ceiling=math.log(_CEILING * y.max), room=math.log(_MOST / _CEILING))
 
 
 def _snapped(beta: Floats, plain: Plain, unit: float) -> Floats:

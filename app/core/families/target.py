@@ -26,6 +26,8 @@ class Target:
     """What y's 0 and 1 stand for."""
     ceiling: float | None = None
     """The ln y past which predictions grow only as a logarithm."""
+    room: float | None = None
+    """If given, they instead level off, at so much above the ceiling."""
 
     @cached_property
     def scale(self) -> Link:
@@ -51,7 +53,8 @@ class Target:
         if self.ceiling is None or not (linear > self.ceiling).any():
             return linear
         excess = np.maximum(linear - self.ceiling, 0)
-        return np.asarray(np.minimum(linear, self.ceiling) + np.log1p(np.log1p(excess)))
+        kept = self.room * np.tanh(excess / self.room) if self.room else np.log1p(np.log1p(excess))
+        return np.asarray(np.minimum(linear, self.ceiling) + kept)
 
     def error_sums(
         self, rows: Fitted, centre: float, predictions: Floats | None = None

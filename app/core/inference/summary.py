@@ -51,7 +51,7 @@ def plain_terms(design: Design, freedom: Iterable[float]) -> tuple[TermSummary, 
 def plain_importances(problem: Problem, beta: Floats) -> tuple[Importance, ...]:
     gram, importances = problem.gram, []
     alone = (np.abs(beta) * np.sqrt(gram.variances[:-1])).tolist()
-    for dimensions, columns in problem.design.by_dimensions.items():
+    for dimensions, columns in problem.design.by_dimensions().items():
         size = alone[columns[0]]
         if len(columns) > 1:
             part = beta[columns] / (scale := np.abs(beta[columns]).max() or 1)

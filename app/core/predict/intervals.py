@@ -59,7 +59,7 @@ def interval_bounds(
         margin = reach * np.sqrt(leverage + (method == "prediction"))
         lower, upper = linear - margin, linear + margin
     if drift is not None:
-        more = critical_value(coverage, uncertainty.degrees) * np.sqrt(drift)
+        more = critical_value(coverage, None) * np.sqrt(drift)
         lower, upper = (
             linear - np.hypot(linear - lower, more),
             linear + np.hypot(upper - linear, more),

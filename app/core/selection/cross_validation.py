@@ -117,18 +117,17 @@ class CrossValidation:
 def _target(profile: Profile, options: FitOptions) -> Target:
     y, transform, ceiling = profile.target, TRANSFORMS[options.target_transform], None
     if options.target_transform == "log" and options.extrapolate == "tangent":
-        ceiling = ceiling_of(profile, headroom=2)
+        # The only number is often time. Among several, a far prediction more likely means a typo.
+        ceiling = ceiling_of(profile, is_series=len(numbers_of(profile.features)) == 1)
     labels = profile.schema.labels
     return Target(y.name, y.min, y.max, y.mean, options.family, transform, labels, ceiling)
 
 
-def ceiling_of(profile: Profile, headroom: float, *, has_trend: bool = False) -> float:
+def ceiling_of(profile: Profile, *, is_series: bool) -> float:
     """The ln y past which a log model's growth is held back."""
     y = profile.target
-    # The only number is often time, and a series may well grow as much again as it has.
-    # Among several numbers, a prediction far above the data more likely comes from a typo.
-    is_series = has_trend or len(numbers_of(profile.features)) == 1
-    growth = min(max(y.max / y.min, 2), 20) if is_series else headroom
+    # A series may well grow as much again as it has.
+    growth = min(max(y.max / y.min, 2), 20) if is_series else 2
     return float(np.log(growth) + np.log(y.max))
 
 

@@ -112,20 +112,15 @@ class Design:
     @cached_property
     def order(self) -> Ints:
         """The columns as people read them: by feature with ascending powers, products last."""
-        place = self._places
+        place = {name: index for index, name in enumerate(self.names)}
         keys = [
             place[c.features[0]] if len(c.features) == 1 else len(place) for c in self.columns[1:]
         ]
         return read_only(np.argsort([-1, *keys], kind="stable"))
 
-    @cached_property
-    def _places(self) -> dict[str, int]:
-        return {name: index for index, name in enumerate(self.names)}
-
     def in_order(self, dimensions: Iterable[Dimension]) -> tuple[Dimension, ...]:
-        return tuple(sorted(dimensions, key=lambda d: (self._places[d.feature], d.season or "")))
+        return tuple(sorted(dimensions, key=lambda d: (self.names.index(d.feature), d.name)))
 
-    @cached_property
     def by_dimensions(self) -> dict[tuple[Dimension, ...], list[int]]:
         """The columns of each feature, season and product of features."""
         groups: dict[tuple[Dimension, ...], list[int]] = {}

@@ -135,6 +135,7 @@ class Target(_Part, kw_only=True):
     link: str
     labels: tuple[_Label, _Label] | None
     ceiling: float | None
+    room: Annotated[float, msgspec.Meta(gt=0)] | None = None
     smearing: float
 
 
