@@ -73,6 +73,17 @@ def test_arrays_files_and_dask_agree(train, cluster, options):
         agrees(train(table, "write_parquet", runner, **options), model)
 
 
+def test_auto_is_one_model_from_arrays_a_file_and_dask(train, cluster):
+    x = np.random.default_rng(1).normal(size=(36_000, 3)).round(3)
+    y = (np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2] + np.cos(np.arange(36_000))).round(3)
+    table = pl.DataFrame(x, ["a", "b", "c"]).with_columns(price=y)
+    model = fit(x, y, features=["a", "b", "c"], terms="auto")
+    with connect(cluster[0]) as runner:
+        for found in (train(table, terms="auto"), train(table, "write_ipc", runner, terms="auto")):
+            agrees(found, model)
+            assert [term["term"] for term in found["terms"]] == [term.term for term in model.terms]
+
+
 def test_filip_keeps_its_digits_on_a_cluster(train, cluster, data):
     filip = json.loads((data / "nist" / "filip.json").read_text())
     table = pl.DataFrame({"x": filip["x"] * 40, "price": filip["y"] * 40})

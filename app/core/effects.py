@@ -155,7 +155,9 @@ class Effects:
                 table = interpolate(table, each).T
             values += table if term.dimensions == tuple(by_dimension) else table.T
             if term.variances is not None:
-                variances += interpolate(_with_drift(term, term.variances), spots[0])
+                variances += interpolate(term.variances, spots[0])
+            if term.drift is not None:
+                variances += interpolate(np.append(term.drift, 0), spots[0]) ** 2
         if len(sides) > 1 or uncertainty.sigma is None:
             return values, None
         return values, critical_value(BAND, uncertainty.degrees) * np.sqrt(variances)
@@ -168,15 +170,3 @@ class Effects:
         for side, values in zip(sides, grid.T, strict=True):
             (codes if side.feature.type == "category" else numbers)[:, side.feature.slot] = values
         return Rows(numbers, codes)
-
-
-def _with_drift(term: Smooth, variances: Floats) -> Floats:
-    """In the future, a trend's variance is that of its latest level, and its drift from there."""
-    if term.drift is None:
-        return variances
-    latest, variances = (
-        int(term.axes[0].knots.searchsorted(term.axes[0].feature.max)),
-        variances.copy(),
-    )
-    variances[latest : len(term.drift)] = variances[latest] + term.drift[latest:] ** 2
-    return variances

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from tests.support.api import THREE, TWENTY, Api, refused
+from tests.support.api import EXAMPLE, THREE, TWENTY, Api, refused
 from tests.support.servers import Server
 
 RNG = np.random.default_rng(0)
@@ -34,8 +34,8 @@ CASES = {
 }
 
 
-def plot(api, model, kind):
-    response = api.http.get(f"/models/{model['id']}/plots/{kind}.svg")
+def plot(api, model, kind, **query):
+    response = api.http.get(f"/models/{model['id']}/plots/{kind}.svg", params=query)
     assert response.headers["content-type"] == "image/svg+xml", response.text
     return ElementTree.fromstring(response.content)
 
@@ -51,14 +51,40 @@ def test_each_kind_of_model_has_its_plots(api, case):
     assert in_fit in words(plot(api, model, "fit"))
     assert in_loss in words(plot(api, model, "loss"))
     assert "standard deviation" in words(plot(api, model, "coefficients"))
+    assert "importance" in words(plot(api, model, "importance"))
+    assert words(plot(api, model, "effect")).strip()
     dots = plot(api, model, "residuals").find(".//{*}g[@id='PathCollection_1']")
     assert len(dots.findall(".//{*}use")) == min(model["rows"], 500)
+
+
+def test_each_feature_and_pair_has_a_plot(api):
+    model = api.upload(EXAMPLE.read_bytes(), terms="auto", target_transform="log")
+    assert "Features by importance" in words(plot(api, model, "importance"))
+    assert "Effect of size" in words(plot(api, model, "effect"))
+    assert "when missing" in words(plot(api, model, "effect", feature="Garden"))
+    assert "Ashby" in words(plot(api, model, "effect", feature="town"))
+    for pair in (["size", "built"], ["town", "size"], ["garage", "town"]):
+        svg = plot(api, model, "effect", feature=pair)
+        assert f"{pair[0]} and {pair[1]} together" in words(svg)
+        assert svg.find(".//{*}image") is None
+    path = f"/models/{model['id']}/plots"
+    refused(api.http.get(f"{path}/effect.svg?feature=sise"), "'sise'", "'size'")
+    refused(api.http.get(f"{path}/effect.svg?feature=size&feature=town&feature=rooms"), "two")
+    refused(api.http.get(f"{path}/fit.svg?feature=size"), "effect.svg")
+
+
+def test_a_dates_plot_is_its_history_and_forecast(api):
+    days = np.arange("2020-01-01", "2020-06-01", dtype="datetime64[D]").astype(str).tolist()
+    model = api.train(x=days, y=[n % 7 + n / 9 + np.sin(n * n) for n in range(152)], terms="auto")
+    assert "History and forecast" in (text := words(plot(api, model, "effect", feature="x")))
+    assert "Jul" in text
+    assert "Friday" in words(plot(api, model, "effect", feature="x:weekday"))
 
 
 @pytest.mark.parametrize("name", ["<script>alert(1)</script>", "$a_$", "bell\a"])
 def test_a_name_stays_text(api, name):
     model = api.train(**THREE, features=[name])
-    for kind in ("fit", "coefficients"):
+    for kind in ("fit", "coefficients", "importance", "effect"):
         svg = plot(api, model, kind)
         assert name.strip("\a") in words(svg)
         assert svg.find(".//{*}script") is None

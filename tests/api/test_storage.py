@@ -66,7 +66,7 @@ def test_what_each_release_stored_still_opens(tmp_path, folder):
             copy = ok(server.http.post("/models/import?name=copy", content=export.content), 201)
             stored = ok(server.http.get(path))
             assert all(copy[key] == stored[key] for key in ("options", "example"))
-            assert copy["equation"].partition("; ")[0] == stored["equation"]
+            assert copy["equation"].partition("; ")[0] == stored["equation"].partition("; ")[0]
             effects = ok(server.http.get(f"{path}/effects"))["effects"]
             named = {name for effect in effects for name in effect["features"]}
             assert named == {feature["name"] for feature in stored["features"]}

@@ -10,6 +10,7 @@ from ..terms.axes import Axis, sums_by_place
 from ..types import Floats
 
 KNOTS = 64
+_CHANCE_SKEW = 0.08
 NO_KNOTS = np.empty(0)
 
 
@@ -103,7 +104,10 @@ def on_knots(axis: Axis, kernel: Floats) -> Floats:
 
 
 def _distances(axis: Axis) -> Floats:
-    positions = _positions(axis.knots, axis.shares[: len(axis.knots)], 0.3)
+    values = _stretched(axis.knots)
+    skew = _positions(axis.knots, axis.shares[: len(values)], 0.3) - values
+    # Ranks that differ little from the values differ by chance, and would only add wiggles.
+    positions = values + skew * max(1 - (_CHANCE_SKEW / (np.abs(skew).max() or 1)) ** 2, 0)
     return np.asarray(np.abs(positions - positions[:, None]))
 
 
@@ -112,12 +116,20 @@ def _gentle(distances: Floats) -> Floats:
     return (1 + 3 * distances) * np.exp(-3 * distances)
 
 
+def _broad(distances: Floats) -> Floats:
+    """The Gaussian kernel, whose functions turn only once or twice."""
+    return np.exp(-((distances / 0.35) ** 2) / 2)
+
+
 def gap_basis(axis: Axis) -> Basis:
     return Basis.of_function(axis, (np.arange(axis.size) == len(axis.knots)).astype(float))
 
 
-def curve_bases(axis: Axis) -> dict[str, Basis]:
-    """A number's curve is the sum of these parts. The data sets how much there is of each."""
+def curve_bases(axis: Axis, *, fine: bool) -> dict[str, Basis]:
+    """A number's curve is the sum of these parts, and the data sets how much there is of each.
+
+    A `fine` curve has more. That pays for a few curves, and among many only adds noise.
+    """
     count, line = len(axis.knots), _stretched(axis.knots)
     ranks = np.cumsum(axis.shares[:count]) / max(axis.shares[:count].sum(), 1e-300)
     low, high = ranks.searchsorted([0.01, 0.99]).clip(max=count - 1)
@@ -130,7 +142,9 @@ def curve_bases(axis: Axis) -> dict[str, Basis]:
     if count > 2:
         bases["rough"] = Basis.of_kernel(axis, on_knots(axis, -distances))
     if count > 4:
-        bases["gentle"] = Basis.of_kernel(axis, on_knots(axis, _gentle(distances)), 12)
+        bases["gentle"] = Basis.of_kernel(axis, on_knots(axis, _gentle(distances)), 12 + 12 * fine)
+    if count > 8 and fine:
+        bases["broad"] = Basis.of_kernel(axis, on_knots(axis, _broad(distances)), 8)
     return bases
 
 

@@ -35,6 +35,8 @@ class Sample:
     """The plain columns, by rows."""
     even_weights: Floats | None
     """In which no few rows outweigh the rest."""
+    redundancy: float
+    """Its rows over its distinct rows, if some are copies. A copy is no new evidence."""
 
     @staticmethod
     def of(split: Split, folds: int, plan: Plan, plain: Plain) -> "Sample":
@@ -43,7 +45,8 @@ class Sample:
         edges = accumulate((len(segment) for segment in segments if len(segment)), initial=0)
         slices = [slice(*pair) for pair in pairwise(edges)]
         spots = {axis: axis.locate(block) for axis in plan.kinds}
-        return Sample(block, slices, spots, plain.columns(block), split.evened(block.weights))
+        weights, redundancy = split.evened(block.weights), len(block) / (len(block) - split.copies)
+        return Sample(block, slices, spots, plain.columns(block), weights, redundancy)
 
 
 class Fit:
@@ -97,13 +100,18 @@ class Fit:
 
     @property
     def noise(self) -> float:
-        """The variance of a row of weight 1."""
+        """The variance of a row of weight 1, times the redundancy."""
         family, squares = self.response.family, (self.fitted_targets - self.linear) ** 2
         squares *= self.fitted_weights
         if family.resists_outliers:  # Or a few wild rows would have every curve flattened.
             squares = np.minimum(squares, _WILD_SQUARE * family.scale**2 * self.row_weights)
-        degrees = max(len(squares) - self.posterior.freedom.sum(), 1)
-        return family.dispersion or max(float(squares.sum() / degrees), 1e-26)
+        if family.dispersion:
+            return family.dispersion * self.sample.redundancy
+        return max(float(squares.sum()) / self.degrees_left, 1e-14)
+
+    @property
+    def degrees_left(self) -> float:
+        return max(len(self.y) / self.sample.redundancy - float(self.posterior.freedom.sum()), 1)
 
     def adopt(self, beta: Floats) -> None:
         self.beta, self.linear = beta, self.predict(beta)

@@ -33,6 +33,7 @@ class Pairs:
         self._cells = 0
         for pair in plan.pairs:
             self._add(*pair, variance=0.3)
+            self._add_gentler(*pair)
 
     def _bases_of(self, axis: Axis, effect: Floats | None) -> list[Basis]:
         if self._plan.kinds[axis] == "trend":  # Any pair with it must forecast as it does.
@@ -55,8 +56,19 @@ class Pairs:
                 kind = (
                     f"{first.dimension.name} by {second.dimension.name}" if is_of_time else "pair"
                 )
-                if len((component := Component(kind, (one, other), variance)).priors):
-                    self._fit.components.append(component)
+                self._append(Component(kind, (one, other), variance))
+
+    def _add_gentler(self, first: Axis, second: Axis) -> None:
+        """A surface that was asked for is worth more parts, so that it can be smoother."""
+        for kind in ("line", "gentle", "broad"):
+            sides = [self._plan.bases[axis] for axis in (first, second)]
+            one, other = (bases.get(kind) or bases.get("levels") for bases in sides)
+            if one and other and any(kind in bases for bases in sides):
+                self._append(Component(f"{kind} pair", (one, other), 0.3))
+
+    def _append(self, component: Component) -> None:
+        if len(component.priors):
+            self._fit.components.append(component)
 
     def add_best(self) -> None:
         """Features that matter much alone are likely to matter together, and need less proof."""
@@ -92,9 +104,12 @@ class Pairs:
             parts.append(interpolate(functions, fit.sample.spots[axis]))
         starts = np.cumsum([0, *map(len, parts[:-1])])
         functions, slopes = np.vstack(parts), fit.weights * (fit.targets - fit.linear)
-        information, rows = fit.information, len(slopes)
-        noise = slopes @ slopes / information * rows / max(rows - fit.posterior.freedom.sum(), 1)
-        slopes = slopes / np.sqrt(fit.response.family.dispersion or max(float(noise), 1e-16))
+        information, noise = fit.information, fit.noise
+        if not fit.response.family.dispersion:
+            noise = max(
+                float(slopes @ slopes) / information * len(slopes) / fit.degrees_left, 1e-16
+            )
+        slopes = slopes / np.sqrt(noise)
         scores = ((functions * slopes.astype(np.float32)) @ functions.T).astype(float) ** 2
         squares = functions**2 * np.sqrt(fit.weights, dtype=np.float32)
         spreads = squares @ squares.T

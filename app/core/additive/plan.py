@@ -23,6 +23,7 @@ from .trends import season_bases, seasons_of, time_axis, trend_bases
 
 _FIRST_VARIANCES = {"rough": 0.05, "gap": 0.05, "whole line": 0.01}
 _USUAL_FIRST_VARIANCE = 0.3
+_FEW_FEATURES = 3
 
 
 @dataclass
@@ -51,7 +52,8 @@ class Plan:
         for key, feature in by_key(features).items():
             if key in named or key in left_open:
                 seasons = seasons_of(sample, feature) if feature.type == "date" else []
-                axis = axes[key] = plan._add(sample, feature, key in trends, seasons)
+                fine = key in named or len(features) <= _FEW_FEATURES
+                axis = axes[key] = plan._add(sample, feature, seasons, key in trends, fine)
                 if key in options.directions:
                     plan.directions[axis] = options.directions[key]
                 elif key in left_open:
@@ -61,7 +63,9 @@ class Plan:
         plan.pairs = [(axes[first], axes[second]) for first, second in pairs.values()]
         return plan
 
-    def _add(self, sample: Block, feature: Feature, is_trend: bool, seasons: list[str]) -> Axis:
+    def _add(
+        self, sample: Block, feature: Feature, seasons: list[str], is_trend: bool, fine: bool
+    ) -> Axis:
         if feature.type == "category":
             axis = make_axis(sample, feature, NO_KNOTS)
             self.kinds[axis], self.bases[axis] = "shrink", {"levels": level_basis(axis)}
@@ -70,7 +74,7 @@ class Plan:
             self.kinds[axis], self.bases[axis] = "trend", trend_bases(axis, seasons)
         else:
             axis = make_axis(sample, feature, choose_knots(*distinct_values(sample, feature)))
-            self.kinds[axis], self.bases[axis] = "smooth", curve_bases(axis)
+            self.kinds[axis], self.bases[axis] = "smooth", curve_bases(axis, fine=fine)
         return axis
 
     def _add_seasons(

@@ -132,6 +132,7 @@ class Report:
         whitened = parameters.design.matrix(block).times(parameters.uncertainty.root)
         variances = lookup.variance(lookup.locate(block))
         wanted = fit.posterior.freedom[fit.posterior.plain :].sum() / self._split.data.rows
+        wanted *= fit.sample.redundancy
         rate = float(wanted / max(weight * variances.mean(), 1e-300)) if variances.any() else 0.0
         assert parameters.smoothing is not None
         parameters = replace(

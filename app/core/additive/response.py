@@ -65,7 +65,7 @@ class Response:
         sizes = np.abs(y - self.limited(linear))
         off = sizes > 0  # Rows that sit on a limit say nothing of the noise.
         scale = robust_scale(sizes[off], weights[off]) if off.any() else 0.0
-        scale = max(scale, 0.05 * np.quantile(sizes, 0.95), 1e-12)
+        scale = max(scale, 0.05 * np.quantile(sizes, 0.95), 1e-7)
         return replace(self, family=replace(self.family, scale=times * self.leniency * scale))
 
     def working(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:

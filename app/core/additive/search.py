@@ -70,7 +70,7 @@ def _expected_error(fit: Fit) -> float:
     response, y = fit.response, fit.sample.block.y
     if not response.family.is_additive:
         return 0.0
-    leverage = min(fit.posterior.freedom.sum() / len(y), 0.9)
+    leverage = min(fit.posterior.freedom.sum() * fit.sample.redundancy / len(y), 0.9)
     left_out = response.restored(fit.y - (fit.y - fit.linear) / (1 - leverage))
     errors = response.family.validation_errors(y, left_out, response.transform.inverse(left_out))
     return float(np.average(errors, weights=fit.even_weights))

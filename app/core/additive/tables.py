@@ -71,10 +71,12 @@ def smooth_terms(
             (axis,), (finer,) = fitted, axes
             deviations = sum(each.functions[0].T @ root[span] for each, span in parts)
             variances = np.square(deviations).sum(axis=1) * fit.noise * unit**2
-            term = replace(term, kind=plan.kinds[axis], variances=_carried(variances, axis, finer))
-            if term.kind == "trend":
+            if plan.kinds[axis] == "trend":
+                latest = axis.knots.searchsorted(axis.feature.max)
+                variances[latest : len(axis.knots)] = variances[latest]  # The rest is its drift.
                 drift = np.interp(finer.knots, axis.knots, unit * _drift(fit, axis, root))
                 term = replace(term, drift=drift)
+            term = replace(term, kind=plan.kinds[axis], variances=_carried(variances, axis, finer))
             slopes = _slopes(axis, own[fitted] * unit, variances, plan, term.kind == "trend")
             term = replace(term, slopes=slopes)
         terms.append(term)

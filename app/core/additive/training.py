@@ -105,7 +105,7 @@ def _are_lines(terms: Sequence[Smooth], fit: Fit) -> bool:
     for term in terms:
         if term.kind != "smooth" or not all(term.slopes) or term.axes[0].feature.has_gaps:
             return False
-        if term.degrees_of_freedom > 2 or not is_straight(term.axes[0].knots, term.values):
+        if not is_straight(term.axes[0].knots, term.values):
             return False
     return True
 
@@ -157,11 +157,11 @@ def _covariance(
 ) -> Covariance:
     """Of the plain terms, which allows for the smooth ones being unsure too."""
     family, count = fit.response.family, len(fit.sample.plain)
-    root = plain.to_beta @ triangle(root[:count].T).T
+    root = plain.to_beta @ triangle(root[:count].T).T * math.sqrt(fit.sample.redundancy)
     reported, edf = np.asarray(root.any(axis=1)), float(fit.posterior.freedom.sum())
     if degrees < 1 or not family.is_smooth:
         return Covariance(Uncertainty(root), edf, reported.astype(float), reported)
-    sigma = math.sqrt(fit.noise) * fit.response.unit
+    sigma = math.sqrt(fit.noise / fit.sample.redundancy) * fit.response.unit
     uncertainty = Uncertainty(root, sigma, None if family.dispersion else degrees)
     has_errors = family.has_standard_errors and not is_held
     return Covariance(

@@ -56,6 +56,6 @@ def copies_notice(copies: int, rows: int, *, is_sampled: bool) -> Notice:
     among = f"In a sample of {rows:,}, " if is_sampled else f"Of {rows:,}, "
     message = (
         f"{among}{counted(copies, 'row')} are exact copies of others. Validation keeps copies "
-        "together, but the fit and its standard errors count each. Remove any made by mistake."
+        "together, but the fit counts each. Remove any made by mistake."
     )
     return Notice("duplicate_rows", message, total=copies)

@@ -25,7 +25,7 @@ def cholesky(matrix: Floats) -> Floats | None:
 def steady_cholesky(matrix: Floats, ridge: Floats | float = 0.0) -> Floats:
     """The same for matrix + diag(ridge), nudged by the least that makes it definite."""
     diagonal = matrix.diagonal()
-    for nudge in (0.0, 1e-14, 1e-12, 1e-9, 1e-6):
+    for nudge in (0.0, 1e-14, 1e-12, 1e-9, 1e-6, 1e-4):
         raised = diagonal * (1 + nudge) + (ridge + nudge * 1e-100) if nudge else diagonal + ridge
         nudged = matrix.copy()
         nudged.ravel()[:: len(matrix) + 1] = raised
