@@ -247,6 +247,11 @@ class FitOptions:
         """Whether `terms` is just `auto`, which also settles the loss and the transform."""
         return self.formula is not None and not self.formula.terms
 
+    @property
+    def searches(self) -> bool:
+        """Whether `auto` is among the terms."""
+        return self.formula is not None and self.formula.auto
+
     @cached_property
     def has_smoothing(self) -> bool:
         """Whether it takes the fit in `core/additive`, as monotone features do too."""

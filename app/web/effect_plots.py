@@ -1,11 +1,12 @@
 """Plots of what the features do: their importance, curves, levels and maps, and forecasts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import CenteredNorm, LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ..core.data.blocks import NO_LEVEL, Rows
@@ -31,7 +32,7 @@ from .drawing import (
     with_interval,
 )
 
-_MOST_LEVELS, _MOST_TIMES = 24, 240
+_MOST_LEVELS, _MOST_TIMES, _WIDEST_IN_PERCENT = 24, 240, 8
 _COLOURS = LinearSegmentedColormap.from_list("effect", [DOTS, "#f7f5f0", LINE])
 
 
@@ -73,16 +74,21 @@ def effect(axes: Axes, model: Model, dimensions: Sequence[Dimension], dots: Dots
         _curve(axes, model, shape)
 
 
-def _change(model: Model) -> tuple[str, Callable[[float, int], str]]:
-    """What an effect is of, and how its ticks read. In a logarithm, it is a percentage."""
+def _show_change(axis: Axis, model: Model) -> None:
+    """Labels the axis that an effect is on. In a logarithm, that is a percentage."""
     name, scale = label(model.target.name, 24), model.target.scale
-    if scale.name != "log":
-        return f"change in {scale.units(name)}", tick
-    return f"change in {name}", lambda value, _: f"{100 * np.expm1(value):+,.{_decimals(value)}f}%"
-
-
-def _decimals(value: float) -> int:
-    return 0 if abs(value) >= 0.0095 or abs(value) < 1e-9 else 2
+    low, high = axis.get_view_interval()
+    if scale.name != "log" or high - low > _WIDEST_IN_PERCENT:
+        axis.set_label_text(f"change in {scale.units(name)}")
+        axis.set_major_formatter(FuncFormatter(tick))
+        return
+    changes = MaxNLocator(6, steps=STEPS).tick_values(*np.expm1([low, high]))
+    if high - low > 1.5:
+        changes = [2.0**doublings - 1 for doublings in range(-10, 11)]
+    places = np.log1p([change for change in changes if np.expm1(low) <= change <= np.expm1(high)])
+    percents = [round(100 * change, 8) for change in np.expm1(places).tolist()]
+    axis.set_ticks(places, [f"{percent:+,.6g}%" if percent else "0%" for percent in percents])
+    axis.set_label_text(f"change in {name}")
 
 
 def _name(side: Side) -> str:
@@ -90,7 +96,7 @@ def _name(side: Side) -> str:
 
 
 def _curve(axes: Axes, model: Model, shape: Shape) -> None:
-    (side,), y, (change, ticks) = shape.sides, shape.values, _change(model)
+    (side,), y = shape.sides, shape.values
     axes.axhline(0, color=GREY, linewidth=1)
     axes.plot(side.values, y, color=LINE, linewidth=2, marker="o" * (len(y) < 12), label="effect")
     if shape.margins is not None:
@@ -98,12 +104,12 @@ def _curve(axes: Axes, model: Model, shape: Shape) -> None:
         axes.fill_between(side.values, lower, upper, color=LINE, alpha=0.14, lw=0, label=name)
     if shape.missing is not None:
         axes.axhline(shape.missing, color=DOTS, linestyle=":", label="when missing")
-    axes.yaxis.set_major_formatter(FuncFormatter(ticks))
-    axes.set(xlabel=_name(side), ylabel=change, title=f"Effect of {_name(side)}")
+    _show_change(axes.yaxis, model)
+    axes.set(xlabel=_name(side), title=f"Effect of {_name(side)}")
 
 
 def _levels(axes: Axes, model: Model, shape: Shape, names: Sequence[str | None]) -> None:
-    (side,), (change, ticks) = shape.sides, _change(model)
+    (side,) = shape.sides
     shown = _shown(side, shape.values)
     places, values = -np.arange(len(shown)), shape.values[shown]
     axes.barh(places, values, 0.6, color=[LINE if value >= 0 else DOTS for value in values])
@@ -113,9 +119,9 @@ def _levels(axes: Axes, model: Model, shape: Shape, names: Sequence[str | None])
         title += f", with {BAND:.0%} intervals"
     axes.axvline(0, color=GREY, linewidth=1)
     _name_rows(axes, [names[index] or "(missing)" for index in shown])
-    axes.xaxis.set_major_formatter(FuncFormatter(ticks))
+    _show_change(axes.xaxis, model)
     rest = f" (the {len(shown)} largest of {len(names):,})" * (len(shown) < len(names))
-    axes.set_xlabel(change + rest)
+    axes.set_xlabel(axes.get_xlabel() + rest)
     title_above(axes, title)
 
 
@@ -128,30 +134,40 @@ def _shown(side: Side, values: Floats) -> list[int]:
 
 
 def _map(axes: Axes, model: Model, shape: Shape) -> None:
-    values, places, (change, ticks) = shape.values, [], _change(model)
-    for index, (side, axis) in enumerate(zip(shape.sides, (axes.xaxis, axes.yaxis), strict=True)):
-        axis.set_label_text(_name(side))
-        if names := side.names:
-            shown = _shown(side, values.mean(axis=1 - index))
-            values = values.take(shown, axis=index)
-            places.append(np.arange(len(shown) + 1) - 0.5)
-            _name_places(axis, [names[each] or "(missing)" for each in shown], is_across=not index)
-        else:
-            middles = (side.values[1:] + side.values[:-1]) / 2
-            ends = side.values[[0, -1]] + ([-0.5, 0.5] if len(side.values) == 1 else 0)
-            places.append(np.concatenate([ends[:1], middles, ends[1:]]))
-    mesh = axes.pcolormesh(
-        *places, values.T, cmap=_COLOURS, norm=CenteredNorm(), edgecolors="face", lw=0.3
-    )
-    bar = axes.figure.colorbar(mesh, ax=axes, label=change, format=FuncFormatter(ticks))
+    # The wildest values are in corners that have no rows, and must not set the colours.
+    reach = float(np.quantile(np.abs(shape.values), 0.9)) or 1
+    sides = list(zip(shape.sides, (axes.xaxis, axes.yaxis), strict=True))
+    if all(side.names is None and len(side.values) > 1 for side in shape.sides):
+        steps, (x, y) = np.linspace(-reach, reach, 22), (side.values for side in shape.sides)
+        drawn: Any = axes.contourf(x, y, shape.values.T, steps, cmap=_COLOURS, extend="both")
+    else:
+        values, edges = shape.values, []
+        for index, (side, axis) in enumerate(sides):
+            values, side_edges = _cells(side, axis, values, index)
+            edges.append(side_edges)
+        style = {"cmap": _COLOURS, "vmin": -reach, "vmax": reach, "edgecolors": "face", "lw": 0.3}
+        drawn = axes.pcolormesh(*edges, values.T, **style)  # type: ignore[arg-type]
+    bar = axes.figure.colorbar(drawn, ax=axes, ticks=MaxNLocator(6, steps=STEPS))
     if bar.solids:
-        bar.solids.set_rasterized(False)  # The plot's policy forbids embedded images.
-        bar.solids.set_edgecolor("face")
-    for side, axis in zip(shape.sides, (axes.xaxis, axes.yaxis), strict=True):
+        bar.solids.set(rasterized=False, edgecolor="face")  # Its policy forbids embedded images.
+    _show_change(bar.ax.yaxis, model)
+    for side, axis in sides:
+        axis.set_label_text(_name(side))
         if side.feature.type == "date" and not side.season:
             show_dates(axis)
     axes.grid(visible=False)
     title_above(axes, f"Effect of {' and '.join(map(_name, shape.sides))} together")
+
+
+def _cells(side: Side, axis: Axis, values: Floats, index: int) -> tuple[Floats, Floats]:
+    """The values that a map shows along one side, and the edges between them."""
+    if names := side.names:
+        shown = _shown(side, values.mean(axis=1 - index))[:: -1 if index else 1]
+        _name_places(axis, [names[each] or "(missing)" for each in shown], is_across=not index)
+        return values.take(shown, axis=index), np.arange(len(shown) + 1.0) - 0.5
+    middles = (side.values[1:] + side.values[:-1]) / 2
+    ends = side.values[[0, -1]] + ([-0.5, 0.5] if len(side.values) == 1 else 0)
+    return values, np.concatenate([ends[:1], middles, ends[1:]])
 
 
 def _name_places(axis: Axis, names: Sequence[str], *, is_across: bool) -> None:

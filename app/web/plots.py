@@ -155,7 +155,7 @@ def _loss(axes: Axes, model: Model, _dots: Dots | None) -> None:
         _log_if_wide(axes, losses)
         name = model.target.family.loss_name
         if model.options.has_smoothing:
-            name = "error on the training rows, on the scale of the fit"
+            name = "training error, on the scale of the fit"
         axes.set(xlabel="iteration", ylabel=name, title=f"Loss under {label(solver['name'])}")
     else:
         _errors(axes, model)

@@ -227,6 +227,13 @@ def test_auto_is_the_same_from_json_a_form_and_arrays(api):
         assert_allclose(api.predict(model, x.tolist())["predictions"], expected, rtol=1e-9)
 
 
+def test_a_floor_and_a_cap_are_stored_with_the_model(api):
+    low, high = SALES["units"].quantile([0.1, 0.9])
+    model = api.train(x=X, y=SALES["units"].clip(low, high).tolist(), terms="auto")
+    found = api.predict(model, X)["predictions"]
+    assert (min(found), max(found)) == pytest.approx((low, high))
+
+
 def test_auto_takes_gaps_and_unseen_levels_as_other_models_do(api):
     model = api.upload(EXAMPLE.read_bytes(), terms="auto")
     house = model["example"]

@@ -20,7 +20,9 @@ from .response import Response
 
 _EXACT_PRODUCTS = 2e8
 """Up to so many multiplications, products are in 64 bits. Past it, 32 are twice as fast."""
+_LARGEST_IN_32_BITS = 2_000
 _WILD_SQUARE = 12
+"""The most that one row adds to the noise, in squares of the scale."""
 _UPDATING_EFFORT, _MOST_UPDATES = 2e8, 25
 
 
@@ -50,13 +52,16 @@ class Sample:
 
 
 class Fit:
-    def __init__(self, sample: Sample, response: Response, components: list[Component]) -> None:
+    def __init__(
+        self, sample: Sample, response: Response, components: list[Component], *, exact: bool
+    ) -> None:
         self.sample, self.components = sample, components
         self.y, self.row_weights = response.target(sample.block), response.weights(sample.block)
         self.even_weights = response.weights(replace(sample.block, weights=sample.even_weights))
         self.linear = response.start(sample.block)
         # Against a constant, even good rows look odd, so only the wildest are held back at first.
         self.response = response.rescaled(self.y, self.linear, self.even_weights, times=3)
+        self._is_exact = exact or self.row_weights.max() > 1_000 * np.median(self.row_weights)
         self.losses: list[float] = []
         self.reweigh()
 
@@ -65,14 +70,23 @@ class Fit:
         self.weights = weights * self.row_weights
         self.information = float(weights @ self.even_weights)
 
-    def allot(self, budget: int, *, exact: bool = False) -> None:
+    def allot(self, budget: int) -> None:
         """Chooses and builds about so many columns."""
-        plain, rows = self.sample.plain, len(self.y)
         allot(self.components, self.information, budget)
+        self._build_columns()
+
+    def _build_columns(self) -> None:
+        plain = self.sample.plain
         width = len(plain) + sum(each.width for each in self.components)
-        exact |= self.row_weights.max() > 1_000 * np.median(self.row_weights)
-        dtype = np.float64 if exact or rows * width**2 < _EXACT_PRODUCTS else np.float32
+        exact = self._is_exact or len(self.y) * width**2 < _EXACT_PRODUCTS
+        dtype = np.float64 if exact else np.float32
         self.columns = build_columns(plain, self.components, self.sample.spots, dtype)
+
+    @property
+    def _needs_more_digits(self) -> bool:
+        """Whether the terms are so large beside the noise that rounding would show in it."""
+        sizes = self.posterior.products.gram.diagonal() @ self.beta**2 / len(self.y)
+        return self.columns.dtype != np.float64 and bool(sizes > _LARGEST_IN_32_BITS * self.noise)
 
     def step(self, updates: int, *, narrowing: float = 1.0) -> None:
         """Weighted least squares, after at least so many updates of the variances.
@@ -80,18 +94,28 @@ class Fit:
         With `narrowing`, the next step's loss has a smaller scale but the same slope far out.
         """
         self.fitted_weights, self.fitted_targets = self.weights, self.targets
-        folds = self.sample.folds
-        self.fold_products = cross_products(self.columns, self.weights, self.targets, folds)
-        products = reduce(operator.add, self.fold_products)
-        cheap = min(int(_UPDATING_EFFORT / len(products.gram) ** 3), _MOST_UPDATES)
-        for _ in range(max(updates, cheap) if updates and self.components else 0):
+        products = self._sum_products()
+        cheap = _UPDATING_EFFORT // len(products.gram) ** 3
+        for done in range(1, _MOST_UPDATES + 1) if updates and self.components else ():
+            self.posterior.update_variances(before := self.noise)
             self._solve(products)
-            self.posterior.update_variances(self.noise)
-        self._solve(products)
+            if self._needs_more_digits:
+                self._is_exact = True
+                self._build_columns()
+                products = self._sum_products()
+            # Where there is little noise, the variances have far to climb.
+            if done >= max(updates, cheap) and self.noise > 0.9 * before:
+                break
         self.losses.append(float(np.average(self.errors(self.linear), weights=self.even_weights)))
         self.response = self.response.rescaled(self.y, self.linear, self.even_weights, narrowing)
         self.reweigh()
         self.weights /= narrowing
+
+    def _sum_products(self) -> Products:
+        folds = self.sample.folds
+        self.fold_products = cross_products(self.columns, self.weights, self.targets, folds)
+        self._solve(products := reduce(operator.add, self.fold_products))
+        return products
 
     def _solve(self, products: Products) -> None:
         rounding = float(np.finfo(self.columns.dtype).eps)

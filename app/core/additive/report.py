@@ -80,7 +80,7 @@ class Report:
         )
         return Model(
             options=options,
-            parameters=self._with_intervals(parameters, lookup),
+            parameters=self._with_intervals(parameters, lookup, options.searches),
             report=report,
             warnings=table_notices(split, options, notices, poor=poor),
             effects=column_effects(problem, beta, covariance) if problem else (),
@@ -125,7 +125,7 @@ class Report:
         statistics["df_residual"] = sums.rows - covariance.edf
         return statistics
 
-    def _with_intervals(self, parameters: Parameters, lookup: Lookup) -> Parameters:
+    def _with_intervals(self, parameters: Parameters, lookup: Lookup, searched: bool) -> Parameters:
         """The curves' variances ignore how they offset each other, so their mean is set aright."""
         fit, rows = self._fit, choose_rows(len(self._block), CALIBRATION_ROWS)
         block, weight = self._block.take(rows), fit.information / len(fit.y)
@@ -144,7 +144,11 @@ class Report:
         linear = fit.response.restored(self._refits.held_out(self._refits.shuffled))[rows]
         errors = parameters.target.transform.apply(block.y) - linear
         conformal = Conformal.calibrate(linear, errors, leverage / (1 + leverage))
-        return replace(parameters, conformal=conformal)
+        uncertainty = parameters.uncertainty
+        if searched and uncertainty.sigma is not None:  # Its own residuals flatter a search.
+            sigma = max(uncertainty.sigma, float(np.sqrt(np.mean(errors**2 / (1 + leverage)))))
+            uncertainty = replace(uncertainty, sigma=sigma)
+        return replace(parameters, conformal=conformal, uncertainty=uncertainty)
 
     def _importances(self, parameters: Parameters, lookup: Lookup) -> tuple[Importance, ...]:
         block = self._block.take(choose_rows(len(self._block), _ROWS_FOR_IMPORTANCE))

@@ -26,7 +26,7 @@ def search(
     sample: Sample, plan: Plan, options: FitOptions, transforms: list[Transform], weight: float
 ) -> tuple[Fit, Transform, list[Candidate]]:
     """`weight` is that of a typical row."""
-    searches = options.formula is not None and options.formula.auto
+    searches = options.searches
     levels = sum(axis.size for axis in plan.kinds if axis.feature.type == "category")
     budget = COLUMNS + min(max(levels - 300, 0), COLUMNS)
     exact = len(sample.plain) > 1 or not searches
@@ -37,8 +37,8 @@ def search(
         response = response.with_limits(sample.block) if options.is_automatic else response
         if is_series and options.is_automatic and options.family.is_smooth:
             response = replace(response, leniency=_LENIENCY_IN_A_SERIES)
-        fit = fits[transform] = Fit(sample, response, plan.components())
-        fit.allot(int(_BUDGETS[0] * budget), exact=exact)
+        fit = fits[transform] = Fit(sample, response, plan.components(), exact=exact)
+        fit.allot(int(_BUDGETS[0] * budget))
         for updates in (1, 2) if options.family.is_additive else (0, 0, 1, 2):
             fit.step(updates)
         progress.advance(1 / len(transforms))
@@ -50,7 +50,7 @@ def search(
     pairs = Pairs(fit, plan, searches=searches)
     for share in _BUDGETS[1:] if fit.components else ():
         pairs.add_best()
-        fit.allot(int(share * budget), exact=exact)
+        fit.allot(int(share * budget))
         fit.step(2)
         progress.advance(1)
     _converge(

@@ -17,6 +17,8 @@ from .monotone import Tables, repair
 from .plan import Plan
 
 _ROWS_FORECAST = 16
+_SURE, _CERTAIN = 6, 25
+"""A curve's whole rise, in standard errors."""
 _THIN = 0.02
 _END = 0.25
 """The share of a curve's range, at each end, whose slope goes on beyond it."""
@@ -101,17 +103,16 @@ def _slopes(
     if len(knots) < 2:
         return 0.0, 0.0
     rise, reach = values[-1] - values[0], _END * (knots[-1] - knots[0])
+    sureness = abs(rise) / math.sqrt(variances[[0, len(knots) - 1]].sum() or 1e-300)
     if is_trend:
         below = above = (values[-1] - values[-2]) / (knots[-1] - knots[-2])
-    elif (
-        np.abs(np.diff(values)).sum() > 1.2 * abs(rise)
-        or rise**2 < 36 * variances[[0, len(knots) - 1]].sum()
-    ):
+    elif np.abs(np.diff(values)).sum() > 1.2 * abs(rise) or sureness < _SURE:
         return 0.0, 0.0
     else:
         low, high = np.interp([knots[0] + reach, knots[-1] - reach], knots, values)
         below, above = (low - values[0]) / reach, (values[-1] - high) / reach
-        if not is_straight(knots, values):  # In a long tail, the slope rests on a few odd rows.
+        if sureness < _CERTAIN and not is_straight(knots, values):
+            # In a long tail, the slope rests on a few odd rows.
             shares = axis.shares[: len(knots)]
             below *= shares[knots <= knots[0] + reach].sum() > _THIN
             above *= shares[knots >= knots[-1] - reach].sum() > _THIN

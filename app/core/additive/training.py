@@ -43,7 +43,7 @@ _CEILING, _MOST = 1.1, 1.45
 def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
     progress.expect(5 + 3 * split.is_sampled)
     options, features = _with_loss(options, split.sample), split.profile.features
-    searches = options.formula is not None and options.formula.auto
+    searches = options.searches
     plain, block = Plain.of(split, options), replace(split.sample, weights=split.even_weights)
     plan, on_plain = Plan.of(block, features, options), on_plain_terms(plain, options)
     _check_size(plan, plain, limits)
@@ -71,13 +71,13 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
     beta = plain.beta(fit.beta) * response.unit
     beta[0] += response.centre + shift
     floor, cap = (
-        end * response.unit + response.centre if math.isfinite(end) else None
+        float(end * response.unit + response.centre) if math.isfinite(end) else None
         for end in (response.floor, response.cap)
     )
     covariance = _covariance(fit, plain, root, split.data.rows - freedom, is_held=held.bind)
     parameters = Parameters(
         design=plain.design,
-        target=_target(split, options, plan),
+        target=_target(split, options, plan, is_capped=cap is not None),
         beta=_snapped(beta, plain, response.unit) if held.bind else beta,
         means=plain.problem.gram.means[:-1] if plain.problem else np.ones(1),
         smearing=1.0,
@@ -132,11 +132,11 @@ def _transforms(options: FitOptions, split: Split) -> list[Transform]:
     return ["none", "log"] if split.profile.target.min > 0 else ["none"]
 
 
-def _target(split: Split, options: FitOptions, plan: Plan) -> Target:
+def _target(split: Split, options: FitOptions, plan: Plan, *, is_capped: bool) -> Target:
     profile, y = split.profile, split.profile.target
     transform, labels = TRANSFORMS[options.target_transform], profile.schema.labels
     target = Target(y.name, y.min, y.max, y.mean, options.family, transform, labels)
-    if transform.is_identity or not (options.formula and options.formula.auto):
+    if transform.is_identity or is_capped or not options.searches:
         return target
     if "trend" in plan.kinds.values() or len(numbers_of(profile.features)) == 1:
         return replace(target, ceiling=ceiling_of(profile, is_series=True))

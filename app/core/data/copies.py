@@ -7,9 +7,9 @@ from ..types import Floats, Ints
 from .blocks import Block
 from .sampling import mix
 
-_LEAST_SHARE = 0.01
+_LEAST_SHARE, _FEWEST = 0.01, 5
 _CONTINUOUS_VALUES = 20
-_ROWS_DESCRIBED = 2_000
+_BY_CHANCE = 1e-3
 
 
 def by_content(block: Block) -> Block:
@@ -27,19 +27,33 @@ def _fingerprints(block: Block) -> Ints:
 
 
 def count_copies(sample: Block) -> int:
-    """0 if they are few, or if rows with so few possible values would repeat by chance."""
-    least = max(_LEAST_SHARE * len(sample), 2)
-    if _repeats(sample.y) < least or _repeats(np.nan_to_num(sample.numbers.sum(axis=1))) < least:
+    """0 unless enough rows repeat that are too unusual to have done so by chance."""
+    least = max(_LEAST_SHARE * len(sample), _FEWEST)
+    if _repeats(sample.y) < least or _repeats(_rough_fingerprints(sample)) < least:
         return 0
     _, firsts, counts = np.unique(_fingerprints(sample), return_index=True, return_counts=True)
     if (copies := len(sample) - len(firsts)) < least:
         return 0
-    distinct = sample.take(firsts[:_ROWS_DESCRIBED])
-    numbers = [*distinct.numbers.T, distinct.y]
-    tallies = [np.unique(column, return_counts=True)[1] for column in (*numbers, *distinct.codes.T)]
-    agreement = np.prod([tally @ tally / len(distinct) ** 2 for tally in tallies])
-    is_rare = agreement * len(sample) ** 2 < 0.2 * (counts @ (counts - 1))
-    return copies if is_rare and any(map(_is_continuous, numbers)) else 0
+    distinct, repeated = sample.take(firsts), counts > 1
+    # For each repeated row, the other rows that would match it if the columns were independent.
+    expected, is_unique = np.full(repeated.sum(), float(len(sample))), False
+    has_continuous = False
+    for index, column in enumerate([distinct.y, *distinct.numbers.T, *distinct.codes.T]):
+        values, places, tallies = np.unique(column, return_inverse=True, return_counts=True)
+        alike = tallies[places[repeated]]
+        expected *= alike / len(distinct)
+        if index <= distinct.numbers.shape[1] and _is_continuous(values):
+            has_continuous, is_unique = True, is_unique | ((alike == 1) & _is_fine(values))
+    unusual = (counts[repeated] - 1) @ (is_unique | (expected < _BY_CHANCE))
+    return copies if has_continuous and unusual >= max(least, copies / 2) else 0
+
+
+def _rough_fingerprints(block: Block) -> Floats:
+    """Of a few columns, which is quick and clears most tables."""
+    total = block.y.copy()
+    for index, column in enumerate([*block.numbers.T[:5], *block.codes.T[:3]]):
+        total += np.where(np.isnan(column), np.e, column) * np.pi ** (index + 1)
+    return total
 
 
 def _repeats(values: Floats) -> int:
@@ -48,8 +62,16 @@ def _repeats(values: Floats) -> int:
 
 
 def _is_continuous(values: Floats) -> bool:
-    distinct = np.unique(values[~np.isnan(values)])
-    return len(distinct) >= _CONTINUOUS_VALUES or bool((distinct.round(2) != distinct).sum() > 4)
+    """Given the distinct values."""
+    return len(values) >= _CONTINUOUS_VALUES or bool(
+        (np.abs(values.round(2) - values) > 0).sum() > 4
+    )
+
+
+def _is_fine(values: Floats) -> bool:
+    """Whether these distinct values are written to so many digits that few could coincide."""
+    steps = np.diff(values[~np.isnan(values)])
+    return bool(np.median(steps) > 5 * steps.min())
 
 
 def copies_notice(copies: int, rows: int, *, is_sampled: bool) -> Notice:
