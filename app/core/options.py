@@ -122,8 +122,10 @@ class FitOptions:
         None, "How near the optimum counts as converged; 0 never stops early.", _NOT_NEGATIVE
     )
     standardize: bool = option(True, "false descends, and penalises, on the raw columns.")
-    max_levels: int = option(
-        200, "Levels kept in a category; the rest share (other).", (1, 10_000, "from 1 to 10,000")
+    max_levels: int | None = option(
+        None,
+        "Levels kept in a category, by default 200, or 1,000 if shrunk; the rest share (other).",
+        (1, 10_000, "from 1 to 10,000"),
     )
     missing: Literal["impute", "drop", "error"] = option("impute", "What a gap in a feature does.")
 
@@ -151,6 +153,7 @@ class FitOptions:
             )
 
     def _settle_unset(self) -> None:
+        object.__setattr__(self, "max_levels", self.levels_kept)
         if isinstance(self.loss, Unset):
             object.__setattr__(self, "loss", Unset("huber") if self.is_automatic else "squared")
         if isinstance(self.target_transform, Unset):
@@ -246,6 +249,11 @@ class FitOptions:
     def is_automatic(self) -> bool:
         """Whether `terms` is just `auto`, which also settles the loss and the transform."""
         return self.formula is not None and not self.formula.terms
+
+    @property
+    def levels_kept(self) -> int:
+        kinds = [term.kind for term in self.formula.terms] if self.formula else []
+        return self.max_levels or (1_000 if self.searches or "shrink" in kinds else 200)
 
     @property
     def searches(self) -> bool:

@@ -21,7 +21,7 @@ from ..core.predict.parameters import Parameters
 from ..core.terms import TERMS
 from ..core.terms.axes import Axis
 from ..core.terms.design import Design
-from ..core.terms.smooth import Smooth, Smoothing
+from ..core.terms.smooth import Smooth, Smoothing, Spread
 from ..core.terms.term import Penalty, Term
 from .formats import encoding
 from .formats import format_2 as stored
@@ -143,12 +143,14 @@ def _unpack_term(part: stored.Term, features: Mapping[str, Feature]) -> Term:
 def _pack_smoothing(smoothing: Smoothing | None) -> Any:
     if smoothing is None:
         return None
+    spread = smoothing.spread
     places = {axis: place for place, axis in enumerate(smoothing.axes)}
     return _pack(
         stored.Smoothing,
         smoothing,
         axes=[_pack(stored.Axis, axis, feature=axis.feature.name) for axis in places],
         terms=[_pack(stored.Smooth, t, axes=[places[a] for a in t.axes]) for t in smoothing.terms],
+        spread=spread and _pack(stored.Spread, spread, axis=places[spread.axis]),
     )
 
 
@@ -158,9 +160,10 @@ def _unpack_smoothing(part: stored.Smoothing | None, features: Mapping[str, Feat
     try:
         axes = [_unpack(Axis, each, feature=features[each.feature]) for each in part.axes]
         terms = [_unpack(Smooth, t, axes=tuple(axes[a] for a in t.axes)) for t in part.terms]
+        spread = part.spread and _unpack(Spread, part.spread, axis=axes[part.spread.axis])
     except LookupError:
         raise encoding.not_a_model("a smooth term names what the model lacks") from None
-    return _unpack(Smoothing, part, "axes", terms=tuple(terms))
+    return _unpack(Smoothing, part, "axes", terms=tuple(terms), spread=spread)
 
 
 def _unpack_features(parts: Sequence[stored.Feature]) -> tuple[Feature, ...]:

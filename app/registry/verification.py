@@ -75,6 +75,9 @@ def _checks(model: Model) -> Iterator[tuple[str, bool]]:
         yield "smooth terms", all(map(_is_sound_table, smoothing.terms))
         sides = [len(term.axes) for term in smoothing.terms]
         yield "smooth terms", sides == sorted(sides)
+        if spread := smoothing.spread:
+            is_whole = spread.factors.shape == (spread.axis.feature.code_count,)
+            yield "intervals", is_whole and spread.factors.size > 0 and spread.factors.min() > 0
     known = {*design.by_dimensions(), *(frozenset(t.dimensions) for t in parameters.smooth_terms)}
     listed = (each.dimensions for each in model.importances)
     yield "importances", all(each in known or frozenset(each) in known for each in listed)

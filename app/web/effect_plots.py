@@ -152,7 +152,9 @@ def _map(axes: Axes, model: Model, shape: Shape) -> None:
         bar.solids.set(rasterized=False, edgecolor="face")  # Its policy forbids embedded images.
     _show_change(bar.ax.yaxis, model)
     for side, axis in sides:
-        axis.set_label_text(_name(side))
+        count = len(side.names or ())
+        rest = f" (the {_MOST_LEVELS} largest of {count:,})" * (count > _MOST_LEVELS)
+        axis.set_label_text(_name(side) + rest)
         if side.feature.type == "date" and not side.season:
             show_dates(axis)
     axes.grid(visible=False)
@@ -193,6 +195,7 @@ def _forecast(
     axes.plot(times[ahead], prediction.values[ahead], color="#1d272d", lw=1.2, label="forecast")
     shade_interval(axes, times, prediction)
     show_dates(axes.xaxis)
+    axes.figure.legend(loc="outside lower center", ncols=4, fontsize=9, columnspacing=1)
     others = ", with the other features at their average" * (len(model.features) > 1)
     axes.set(xlabel=label(date.name), ylabel=outcome(model))
     title_above(axes, f"History and forecast{others}")

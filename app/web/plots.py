@@ -66,7 +66,7 @@ def render(kind: str, model: Model, dimensions: Sequence[Dimension], dots: Dots 
             importance(axes, model)
         else:
             _PLOTS[kind](axes, model, dots)
-        if len(axes.get_legend_handles_labels()[0]) > 1:
+        if len(axes.get_legend_handles_labels()[0]) > 1 and not figure.legends:
             axes.legend()
         figure.savefig(output, format="svg", metadata={"Date": None, "Creator": None})
     return output.getvalue()

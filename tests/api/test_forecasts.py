@@ -81,6 +81,39 @@ def test_each_store_is_forecast_from_its_own_level_and_season(api):
     assert future["y"].between(future["lower"], future["upper"]).mean() > 0.8
 
 
+def test_a_noisy_store_has_wider_intervals_than_the_others(api):
+    rng, day = np.random.default_rng(3), pd.date_range("2021-01-01", periods=400)
+    stores = [
+        pd.DataFrame({"day": day, "store": store, "y": rng.normal(100, spread, 400)})
+        for store, spread in zip("abcd", (1, 1, 1, 12), strict=True)
+    ]
+    _, future = forecast(api, pd.concat(stores).sort_values("day"), 100)
+    inside = future["y"].between(future["lower"], future["upper"]).groupby(future["store"]).mean()
+    assert inside.between(0.8, 0.99).all()
+
+
+def test_quiet_weekends_do_not_hide_the_daily_cycle(api):
+    day = pd.date_range("2024-01-01", periods=96 * 16, freq="15min")
+    y = 30 * np.sin(np.arange(len(day)) * np.pi / 48) * (day.day_of_week < 5)
+    y += np.random.default_rng(4).normal(size=len(day))
+    assert error(forecast(api, pd.DataFrame({"day": day, "y": y}), 192)[1]) < 2.5
+
+
+def test_an_hourly_forecast_starts_from_the_latest_level_at_midnight_too(api):
+    day = pd.date_range("2024-01-01", periods=24 * 150 + 1, freq="h")
+    for seed in range(3):
+        level = np.random.default_rng(seed).normal(size=len(day)).cumsum()
+        y = level + 5 * np.cos(day.hour * np.pi / 12) - 200
+        assert error(forecast(api, pd.DataFrame({"day": day, "y": y}), 1)[1]) < 3
+
+
+def test_a_date_long_after_the_rest_is_pointed_out(api):
+    days = [*pd.date_range("2020-01-01", periods=200).strftime("%Y-%m-%d"), "2021-06-01"]
+    model = api.train(x=days, y=np.sin(np.arange(201) / 9).tolist(), terms="auto")
+    assert codes(model)[0] == "wild_value"
+    assert "2021-06-01 or later in 1 row" in model["warnings"][0]["message"]
+
+
 def test_an_automatic_degree_does_not_turn_growth_into_collapse(api):
     day = pd.date_range("1949-01-01", periods=144, freq="MS")
     options = {"degree": "auto", "penalty": "ridge", "target_transform": "auto", "terms": []}

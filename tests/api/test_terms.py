@@ -143,6 +143,32 @@ def test_shrunk_levels_are_those_of_a_mixed_model(api):
     assert model["equation"].endswith("*size + shrink(area)")
 
 
+@pytest.mark.parametrize("terms", ["auto", "level + smooth(x)"])
+def test_levels_too_rare_for_the_sample_keep_their_effects(api, terms):
+    rng = np.random.default_rng(2)
+    codes_of = rng.permutation(np.r_[rng.integers(0, 10, 120_000), np.repeat(np.arange(10, 70), 5)])
+    truth, x = rng.normal(0, 10, 70), rng.normal(size=len(codes_of))
+    y = truth[codes_of] + x + rng.normal(size=len(x))
+    names = np.array([f"level {code}" for code in range(70)])
+    table = pd.DataFrame({"level": names[codes_of], "x": x, "price": y})
+    model = api.upload(table.to_csv(index=False), terms=terms)
+    found = api.predict(model, {"level": names.tolist(), "x": [0] * 70})["predictions"]
+    assert_allclose(found, truth, atol=1.6)
+    if terms != "auto":
+        errors = [row["std_error"] for row in api.metrics(model)["coefficients"]]
+        assert np.median(errors) == pytest.approx(5**-0.5, rel=0.02)
+
+
+def test_auto_keeps_hundreds_of_levels_and_says_when_it_pools(api):
+    rng = np.random.default_rng(3)
+    truth, names = rng.normal(0, 3, 400), [f"store {code}" for code in range(400)]
+    body = {"x": names * 8, "y": (np.tile(truth, 8) + rng.normal(size=3_200)).tolist()}
+    model = api.train(**body, terms="auto")
+    assert codes(model) == []
+    assert_allclose(api.predict(model, names)["predictions"], truth, atol=1.4)
+    assert codes(api.train(**body, terms="auto", max_levels=300)) == ["levels_pooled"]
+
+
 def test_a_curve_for_each_level(api):
     model = trained(api, ["smooth(price, brand)", "smooth(`lot size`)"], target_transform="log")
     new = sales(400, 1)

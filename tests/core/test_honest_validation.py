@@ -36,6 +36,7 @@ def test_rows_that_repeat_by_nature_are_not_copies():
     x = np.column_stack([rng.integers(18, 80, 5_000), rng.integers(0, 2, 5_000)])
     assert codes(fit(x, rng.poisson(x[:, 0] / 40))) == []
     assert codes(fit(x[:, 1], rng.integers(1, 6, 5_000) + x[:, 1])) == []
+    assert codes(fit(x[:, 0], 2024 - x[:, 0])) == []
 
 
 @BOTH_KINDS

@@ -179,6 +179,39 @@ def test_auto_gives_probabilities():
     assert np.mean((separable.predict(new) > 0.5) == (new[:, 0] > 0.5)) > 0.98
 
 
+@pytest.mark.parametrize(("rows", "odds"), [(2_000, -5.5), (100_000, -8)])
+def test_a_rare_outcome_is_neither_lost_nor_overdone(rows, odds):
+    rng = np.random.default_rng(3)
+    x = rng.normal(size=(rows, 5))
+    model = fit(x, rng.logistic(size=rows) < odds + x[:, 0], terms="auto", loss="logistic")
+    found = model.predict(x)
+    assert np.corrcoef(np.log(found), x[:, 0])[0, 1] > 0.75
+    assert np.log(found).std() > 0.4
+    assert found.mean() == pytest.approx(model.target.mean, rel=0.1)
+
+
+def test_an_exact_sum_of_large_terms_that_cancel_is_found():
+    x = np.random.default_rng(23).normal(size=(7_000, 6))
+    x[:, 0] = 60 * x[:, 1:].sum(axis=1) + x[:, 0]
+    y = x[:, 0] - 60 * x[:, 1:].sum(axis=1)
+    assert np.abs(fit(x[:6_000], y[:6_000], terms="auto").predict(x) - y).mean() < 0.005
+
+
+def test_intervals_on_a_few_rows_allow_for_the_search():
+    inside = []
+    for seed in range(12):
+        (x, _, y), (new, _, actual) = friedman(30, seed), friedman(200, 99)
+        found = answer(fit(x, y, terms="auto"), new, interval=0.9)
+        inside.append((found.lower <= actual) & (actual <= found.upper))
+    assert 0.85 < np.mean(inside) < 0.97
+
+
+def test_a_count_that_is_mostly_zero_is_never_predicted_negative():
+    x, truth, _ = friedman(1_000, 24)
+    y = np.random.default_rng(0).poisson(np.exp(truth / 4 - 2)).clip(max=5)
+    assert fit(x, y, terms="auto").predict(x).min() == pytest.approx(0, abs=1e-12)
+
+
 @pytest.mark.parametrize("level", [0.1, 0.5, 0.9])
 def test_a_smooth_quantile_has_its_share_of_rows_below_it(level):
     rng = np.random.default_rng(19)

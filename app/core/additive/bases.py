@@ -5,21 +5,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..data.blocks import Block
+from ..data.dates import SEASONS
 from ..data.features import Feature
 from ..terms.axes import Axis, sums_by_place
 from ..types import Floats
 
 KNOTS = 64
 _CHANCE_SKEW = 0.08
+_FEW_LEVELS = 250
 NO_KNOTS = np.empty(0)
 
 
 def make_axis(sample: Block, feature: Feature, knots: Floats, season: str | None = None) -> Axis:
     axis = Axis(feature, season, knots, np.zeros(Axis.count_places(feature, season, knots)))
     weights = np.ones(len(sample)) if sample.weights is None else sample.weights
-    return replace(
-        axis, shares=sums_by_place(axis.locate(sample), weights / weights.sum(), axis.size)
-    )
+    shares = sums_by_place(axis.locate(sample), weights / weights.sum(), axis.size)
+    if feature.shares:  # A level that the sample lacks still needs a function of its own.
+        shares = np.where(shares > 0, shares, feature.shares)
+    return replace(axis, shares=shares / shares.sum())
 
 
 def distinct_values(sample: Block, feature: Feature) -> tuple[Floats, Floats]:
@@ -62,6 +65,11 @@ class Basis:
     variances: Floats
     whole: Floats
     """The prior's variance at each place, of which the functions hold what the rows can see."""
+
+    def first(self, count: int) -> "Basis":
+        """Only its slowest functions."""
+        functions = self.functions[:count]
+        return Basis(self.axis, functions, self.variances[:count], (functions**2).sum(axis=0))
 
     @staticmethod
     def of_shape(axis: Axis, shape: Floats) -> "Basis":
@@ -148,18 +156,36 @@ def curve_bases(axis: Axis, *, fine: bool) -> dict[str, Basis]:
     return bases
 
 
+def _independent(axis: Axis) -> Floats:
+    places = np.arange(axis.size) % (len(SEASONS[axis.season].names) if axis.season else axis.size)
+    return np.asarray(places == places[:, None], float)
+
+
 def level_basis(axis: Axis) -> Basis:
-    return Basis.of_kernel(axis, np.eye(axis.size))
+    if axis.size <= _FEW_LEVELS:
+        return Basis.of_kernel(axis, _independent(axis))
+    # Indicators give the same prior, nearly uncorrelated, with no costly decomposition.
+    order, variances = np.argsort(-axis.shares, kind="stable"), axis.shares * (1 - axis.shares)
+    functions = (np.eye(axis.size) - axis.shares[:, None])[order] / np.sqrt(variances.sum())
+    return Basis(axis, functions, variances[order] / variances.sum(), (functions**2).sum(axis=0))
 
 
 def pair_basis(axis: Axis, effect: Floats) -> Basis:
     """For one side of a surface. Places that are alike in their own effect are alike here too."""
-    kernel = np.eye(axis.size)
+    shape = Basis.of_function(axis, effect / (np.abs(effect).max() or 1))
+    if axis.size > _FEW_LEVELS:
+        return _sum_of(shape, level_basis(axis))
+    kernel = _independent(axis)
     if count := len(axis.knots):
         distances = _distances(axis)
         kernel[:count, :count] = 0
         kernel += on_knots(axis, -distances) + on_knots(axis, _gentle(distances))
     else:
         kernel = normalised(kernel, axis.shares)
-    shape = Basis.of_function(axis, effect / (np.abs(effect).max() or 1)).functions
-    return Basis.of_kernel(axis, kernel + shape.T @ shape)
+    return Basis.of_kernel(axis, kernel + shape.functions.T @ shape.functions)
+
+
+def _sum_of(first: Basis, second: Basis) -> Basis:
+    functions = np.vstack([first.functions, second.functions]) / np.sqrt(2)
+    variances = np.append(first.variances, second.variances) / 2
+    return Basis(first.axis, functions, variances, (first.whole + second.whole) / 2)

@@ -21,6 +21,7 @@ from .response import Response
 _EXACT_PRODUCTS = 2e8
 """Up to so many multiplications, products are in 64 bits. Past it, 32 are twice as fast."""
 _LARGEST_IN_32_BITS = 2_000
+_LEAST_LEFT = 0.2
 _WILD_SQUARE = 12
 """The most that one row adds to the noise, in squares of the scale."""
 _UPDATING_EFFORT, _MOST_UPDATES = 2e8, 25
@@ -131,7 +132,9 @@ class Fit:
             squares = np.minimum(squares, _WILD_SQUARE * family.scale**2 * self.row_weights)
         if family.dispersion:
             return family.dispersion * self.sample.redundancy
-        return max(float(squares.sum()) / self.degrees_left, 1e-14)
+        # A fit that passes through nearly every row could only ever confirm itself.
+        left = self.degrees_left * self.sample.redundancy / len(squares)
+        return max(float(squares.sum()) / self.degrees_left * max(_LEAST_LEFT / left, 1), 1e-14)
 
     @property
     def degrees_left(self) -> float:

@@ -16,7 +16,7 @@ from ..types import Floats
 from .fit import Fit
 from .plain import Plain
 
-_MOST_ROUNDS = 25
+_MOST_ROUNDS, _TOLERANCE = 12, 3e-3
 _MOST_CASES = 5_000
 Tables = dict[tuple[Axis, ...], Floats]
 
@@ -31,6 +31,7 @@ class Constraints:
     def __init__(self, fit: Fit, directions: Mapping[Axis, int], on_plain: Floats) -> None:
         self._fit, self._directions = fit, directions
         self._rows = np.pad(on_plain, [(0, 0), (0, len(fit.beta) - on_plain.shape[1])])
+        self._lasting = len(on_plain)
         self.bind = False
         """Whether they changed the fit."""
 
@@ -40,7 +41,10 @@ class Constraints:
         for _ in range(_MOST_ROUNDS):
             if not (broken := list(self._broken(held))):
                 break
-            self._rows = np.vstack([self._rows, *broken])
+            # Those that no longer push are dropped, or each round would be slower than the last.
+            kept = self._rows @ held <= 1e-9 * np.abs(self._rows) @ np.abs(held)
+            kept[: self._lasting] = True
+            self._rows = np.vstack([self._rows[kept], *broken])
             held = self.nearest(upper, beta)
         self.bind = held is not beta
         return held
@@ -62,7 +66,7 @@ class Constraints:
         tables = self._fit.tables(beta) if self._directions else {}
         for axis, direction in self._directions.items():
             worst, others = _worst_steps(tables, axis, direction)
-            steps = np.flatnonzero(worst < -1e-4 * math.sqrt(self._fit.noise))
+            steps = np.flatnonzero(worst < -_TOLERANCE * math.sqrt(self._fit.noise))
             rows = np.zeros((len(steps), len(beta)))
             for component, span in self._fit.spans:
                 for sign, knots in ((direction, steps + 1), (-direction, steps)):

@@ -8,6 +8,7 @@ from .bases import Basis, pair_basis
 from .components import Component
 from .fit import Fit
 from .plan import Plan
+from .trends import slowest_change
 
 MOST_CELLS = 150_000
 """In all the tables of a model, which keeps it under 2 MB as it is stored."""
@@ -29,7 +30,7 @@ class Pairs:
         axes = dict.fromkeys([*self._axes, *(axis for pair in plan.pairs for axis in pair)])
         self._bases = {axis: self._bases_of(axis, effects.get((axis,))) for axis in axes}
         self._axes = [axis for axis in self._axes if len(self._bases[axis][0].variances)]
-        self._taken: set[frozenset[Axis]] = set()
+        self._taken = {frozenset(each.axes) for each in fit.components if len(each.axes) == 2}
         self._cells = 0
         for pair in plan.pairs:
             self._add(*pair, variance=0.3)
@@ -51,12 +52,17 @@ class Pairs:
         self._taken.add(frozenset((first, second)))
         self._cells += first.size * second.size
         is_of_time = "trend" in (self._plan.kinds[first], self._plan.kinds[second])
-        for one in self._bases[first]:
-            for other in self._bases[second]:
+        for one in self._sides(first, second):
+            for other in self._sides(second, first):
                 kind = (
                     f"{first.dimension.name} by {second.dimension.name}" if is_of_time else "pair"
                 )
                 self._append(Component(kind, (one, other), variance))
+
+    def _sides(self, axis: Axis, other: Axis) -> list[Basis]:
+        if self._plan.kinds[axis] != "trend" or not other.season:
+            return self._bases[axis]
+        return [basis.first(slowest_change(axis, other)) for basis in self._bases[axis]]
 
     def _add_gentler(self, first: Axis, second: Axis) -> None:
         """A surface that was asked for is worth more parts, so that it can be smoother."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..data.blocks import Block
-from ..data.features import Feature, by_key
+from ..data.features import Dimension, Feature, by_key
 from ..formula import SmoothKind
 from ..options import FitOptions
 from ..terms.axes import Axis
@@ -87,14 +87,23 @@ class Plan:
     def components(self) -> list[Component]:
         """The more features there are, the less each is expected to explain."""
         share = min(1, 10 / max(len(self.kinds), 1))
-        return [
+        components = [
             Component(
                 kind,
                 (basis,),
                 share * _FIRST_VARIANCES.get(kind, _USUAL_FIRST_VARIANCE),
-                is_whole=axis in self.named or axis in self.directions,
+                is_whole=axis in self.named or axis in self.directions or kind == "level",
             )
             for axis, bases in self.bases.items()
             for kind, basis in bases.items()
-            if len(basis.variances)
         ]
+        # Weekends often have other hours. A trend that came first would take that for its own.
+        seasons = {axis.dimension: bases for axis, bases in self.bases.items()}
+        for (name, season), hours in seasons.items():
+            if season == "hour" and (days := seasons.get(Dimension(name, "weekday"))):
+                for kind, basis in hours.items():
+                    sides = basis, days["season"]
+                    components.append(
+                        Component(f"weekly {kind}", sides, _USUAL_FIRST_VARIANCE, True)
+                    )
+        return [component for component in components if len(component.priors)]

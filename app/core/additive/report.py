@@ -26,8 +26,11 @@ from ..selection.split import Split
 from ..terms.lookup import Lookup
 from ..terms.unscaling import Unscaling
 from ..types import Floats
+from .all_rows import stands_for
 from .fit import Fit
 from .plain import Plain
+from .spreads import find_spread
+from .trends import stray_times
 from .validation import Refits
 
 _ROWS_FOR_IMPORTANCE = 8_000
@@ -78,6 +81,8 @@ class Report:
             TermSummary(term.name, term.features, round(term.degrees_of_freedom, 3))
             for term in parameters.smooth_terms
         )
+        shown = split.sample.take(choose_rows(len(split.sample), _ROWS_FOR_IMPORTANCE))
+        notices += stray_times(parameters.smooth_terms, block)
         return Model(
             options=options,
             parameters=self._with_intervals(parameters, lookup, options.searches),
@@ -86,7 +91,7 @@ class Report:
             effects=column_effects(problem, beta, covariance) if problem else (),
             terms=(*plain_terms(design, covariance.freedom.tolist()), *smooth),
             importances=self._importances(parameters, lookup),
-            points=Points.of(design, block, target.predictions(fitted.linear)),
+            points=Points.of(design, shown, target.predictions(_linear(parameters, lookup, shown))),
         )
 
     def _validation(self, target: Target) -> tuple[Scores | None, bool]:
@@ -122,33 +127,39 @@ class Report:
             is_likelihood=covariance.deviations is not None,
         )
         statistics = target.family.statistics(facts)
-        statistics["df_residual"] = sums.rows - covariance.edf
+        statistics["df_residual"] = max(sums.rows - covariance.edf, 0)
         return statistics
 
     def _with_intervals(self, parameters: Parameters, lookup: Lookup, searched: bool) -> Parameters:
         """The curves' variances ignore how they offset each other, so their mean is set aright."""
         fit, rows = self._fit, choose_rows(len(self._block), CALIBRATION_ROWS)
-        block, weight = self._block.take(rows), fit.information / len(fit.y)
+        block, weight = (
+            self._block.take(rows),
+            fit.information * stands_for(fit, self._split) / self._split.data.rows,
+        )
         whitened = parameters.design.matrix(block).times(parameters.uncertainty.root)
         variances = lookup.variance(lookup.locate(block))
         wanted = fit.posterior.freedom[fit.posterior.plain :].sum() / self._split.data.rows
         wanted *= fit.sample.redundancy
         rate = float(wanted / max(weight * variances.mean(), 1e-300)) if variances.any() else 0.0
         assert parameters.smoothing is not None
-        parameters = replace(
-            parameters, smoothing=replace(parameters.smoothing, leverage_rate=rate)
-        )
+        smoothing = replace(parameters.smoothing, leverage_rate=rate)
         if not fit.response.family.is_additive or len(self._block) < FEWEST_VALIDATED_ROWS:
-            return parameters
+            return replace(parameters, smoothing=smoothing)
         leverage = np.vecdot(whitened, whitened) + rate * variances
-        linear = fit.response.restored(self._refits.held_out(self._refits.shuffled))[rows]
-        errors = parameters.target.transform.apply(block.y) - linear
+        linear = fit.response.restored(self._refits.held_out(self._refits.shuffled))
+        all_errors = parameters.target.transform.apply(self._block.y) - linear
+        linear, errors = linear[rows], all_errors[rows]
+        if spread := find_spread(smoothing.axes, self._block, all_errors):
+            errors, smoothing = errors / spread.of(block), replace(smoothing, spread=spread)
         conformal = Conformal.calibrate(linear, errors, leverage / (1 + leverage))
         uncertainty = parameters.uncertainty
         if searched and uncertainty.sigma is not None:  # Its own residuals flatter a search.
             sigma = max(uncertainty.sigma, float(np.sqrt(np.mean(errors**2 / (1 + leverage)))))
             uncertainty = replace(uncertainty, sigma=sigma)
-        return replace(parameters, conformal=conformal, uncertainty=uncertainty)
+        return replace(
+            parameters, conformal=conformal, uncertainty=uncertainty, smoothing=smoothing
+        )
 
     def _importances(self, parameters: Parameters, lookup: Lookup) -> tuple[Importance, ...]:
         block = self._block.take(choose_rows(len(self._block), _ROWS_FOR_IMPORTANCE))

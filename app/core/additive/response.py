@@ -42,7 +42,7 @@ class Response:
     def with_limits(self, sample: Block) -> "Response":
         """A floor or a cap where the targets pile up, as prices do that were cut off at a limit."""
         values, counts = np.unique(self.target(sample), return_counts=True)
-        if len(values) < 10 or not self.family.is_additive:
+        if len(values) < 3 or not self.family.is_additive:
             return self
         pile = max(_PILE_SHARE * len(sample), _PILE_ROWS, 3 * counts[1:-1].max())
         floor = values[0] if counts[0] >= pile else -math.inf
@@ -55,8 +55,10 @@ class Response:
         return np.ones(len(block)) if block.weights is None else block.weights / self.weight_unit
 
     def start(self, sample: Block) -> Floats:
-        mean = float(np.average(sample.y, weights=sample.weights))
-        return np.full(len(sample), 0.0 if self.family.is_additive else self.family.start(mean))
+        if self.family.is_additive:
+            return np.zeros(len(sample))
+        mean = np.average(sample.y, weights=sample.weights)
+        return self.family.link.apply(np.full(len(sample), mean)).clip(-20, 20)
 
     def rescaled(self, y: Floats, linear: Floats, weights: Floats, times: float = 1) -> "Response":
         """With the size of a typical error measured anew."""

@@ -30,6 +30,7 @@ from .fit import Fit, Sample
 from .monotone import Constraints, on_plain_terms
 from .plain import Plain
 from .plan import Plan
+from .rare_outcomes import with_rare_outcome
 from .report import Report
 from .search import search
 from .tables import is_straight, smooth_terms
@@ -47,7 +48,7 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
     plain, block = Plain.of(split, options), replace(split.sample, weights=split.even_weights)
     plan, on_plain = Plan.of(block, features, options), on_plain_terms(plain, options)
     _check_size(plan, plain, limits)
-    sample = Sample.of(split, options.folds or 5, plan, plain)
+    sample = Sample.of(with_rare_outcome(split), options.folds or 5, plan, plain)
     transforms = _transforms(options, split)
     fit, transform, candidates = search(sample, plan, options, transforms, split.typical_weight)
     options = replace(options, target_transform=transform, solver=options.chosen_solver())
@@ -59,7 +60,7 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
     details = add_details(fit, plan, refits) if searches and len(sample.folds) > 1 else []
     if split.is_sampled:
         steps = 2 - (split.data.rows > 8 * len(block)) if searches else _MOST_PASSES
-        upper = fit_all_rows(fit, split.data, plain, details, held, steps)
+        upper = fit_all_rows(fit, split, plain, details, held, steps)
     root = invert_upper(upper) if split.is_sampled else fit.posterior.root
     terms, shift = smooth_terms(fit, plan, details, root)
     if options.is_automatic and _are_lines(terms, fit):
@@ -74,7 +75,9 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
         float(end * response.unit + response.centre) if math.isfinite(end) else None
         for end in (response.floor, response.cap)
     )
-    covariance = _covariance(fit, plain, root, split.data.rows - freedom, is_held=held.bind)
+    covariance = _covariance(
+        fit, plain, root, split.data.rows - freedom, is_held=held.bind, searched=searches
+    )
     parameters = Parameters(
         design=plain.design,
         target=_target(split, options, plan, is_capped=cap is not None),
@@ -153,12 +156,14 @@ def _snapped(beta: Floats, plain: Plain, unit: float) -> Floats:
 
 
 def _covariance(
-    fit: Fit, plain: Plain, root: Floats, degrees: float, *, is_held: bool
+    fit: Fit, plain: Plain, root: Floats, degrees: float, *, is_held: bool, searched: bool
 ) -> Covariance:
     """Of the plain terms, which allows for the smooth ones being unsure too."""
     family, count = fit.response.family, len(fit.sample.plain)
     root = plain.to_beta @ triangle(root[:count].T).T * math.sqrt(fit.sample.redundancy)
     reported, edf = np.asarray(root.any(axis=1)), float(fit.posterior.freedom.sum())
+    if searched:  # Its sigma will come from held-out errors, of which every row gives one.
+        degrees = max(degrees, len(fit.y) / 3)
     if degrees < 1 or not family.is_smooth:
         return Covariance(Uncertainty(root), edf, reported.astype(float), reported)
     sigma = math.sqrt(fit.noise / fit.sample.redundancy) * fit.response.unit

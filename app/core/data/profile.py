@@ -79,7 +79,7 @@ def profile(source: Source, options: FitOptions) -> tuple[Profile, Dataset]:
     recodings, level_rows = [], {}
     for slot, (column, counts) in enumerate(zip(categories, totals.code_rows, strict=True)):
         by_name[column.name], recoding = _describe_category(
-            column, slot, counts, options.max_levels
+            column, slot, counts, options.levels_kept
         )
         recodings.append(recoding)
         level_rows[column.name] = np.bincount(recoding, counts).astype(np.intp)

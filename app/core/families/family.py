@@ -56,8 +56,10 @@ class Family(ABC):
 
     def working(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
         """A weight and a target for each row, such that least squares steps toward the best fit."""
-        weights = np.maximum(self.curvature(y, linear), 1e-6)
-        return weights, linear - self.loss_and_slope(y, linear)[1] / weights
+        slopes = self.loss_and_slope(y, linear)[1]
+        # Where the loss is steep but nearly straight, a whole Newton step would overshoot.
+        weights = np.maximum(self.curvature(y, linear), np.abs(slopes) / 4 + 1e-12)
+        return weights, linear - slopes / weights
 
     def start(self, mean: float) -> float:
         """The intercept that solvers start from, given the target's mean."""

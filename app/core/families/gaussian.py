@@ -19,6 +19,9 @@ class Gaussian(LocationFamily):
     def curvature(self, y: Floats, linear: Floats) -> Floats:
         return np.ones(linear.shape)
 
+    def working(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
+        return self.curvature(y, linear), y
+
     def is_poor(self, scores: Scores, held_out: Fitted) -> bool:
         return (scores["r2"] or 0) < 0
 

@@ -52,6 +52,13 @@ def table_notices(
     notices = [*wild_values(profile, sample, split.data, options.family), *profile.notices]
     if split.copies:
         notices.append(copies_notice(split.copies, len(sample), is_sampled=split.is_sampled))
+    for feature in profile.features if options.has_smoothing else ():
+        if feature.pooled:
+            message = (
+                f"{quote(feature.name)} has over {options.levels_kept:,} levels, so the rarest "
+                f"share one effect, as {quote(feature.levels[-1])}. Raise max_levels to keep them."
+            )
+            notices.append(Notice("levels_pooled", message, feature.name))
     notices += of_fit
     if poor:
         advice = "" if options.formula else "a lower degree, penalty: ridge, or "

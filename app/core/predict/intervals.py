@@ -49,6 +49,7 @@ def interval_bounds(
     method: IntervalMethod,
     coverage: float,
     drift: Floats | None,
+    spread: Floats | None,
 ) -> tuple[Floats, Floats]:
     """On the scale of the fit. `drift` is the variance that each row gains by being a forecast."""
     uncertainty = parameters.uncertainty
@@ -64,6 +65,8 @@ def interval_bounds(
             linear - np.hypot(linear - lower, more),
             linear + np.hypot(upper - linear, more),
         )
+    if spread is not None:
+        lower, upper = linear + (lower - linear) * spread, linear + (upper - linear) * spread
     return parameters.limited(lower), parameters.limited(upper)
 
 

@@ -28,6 +28,7 @@ class _Measures:
     contributions: Floats | None
     broken: Mask | None
     drift: Floats | None = None
+    spread: Floats | None = None
 
 
 @dataclass(slots=True)
@@ -178,6 +179,7 @@ class Predictor:
                 method,
                 options.interval,
                 measures.drift,
+                measures.spread,
             )
             prediction.lower, prediction.upper = (
                 target.predictions(lower),
@@ -221,8 +223,9 @@ class Predictor:
         spots = lookup.locate(rows)
         values = lookup.values(rows, spots)
         measures.linear += in_order(values)
-        if measures.leverage is not None and self._parameters.smoothing:
-            measures.leverage += self._parameters.smoothing.leverage_rate * lookup.variance(spots)
+        if measures.leverage is not None and (smoothing := self._parameters.smoothing):
+            measures.leverage += smoothing.leverage_rate * lookup.variance(spots)
+            measures.spread = smoothing.spread.of(rows) if smoothing.spread else None
             measures.drift = lookup.drift(rows)
         if measures.contributions is not None:
             measures.contributions += values.T @ self._smooth_shares

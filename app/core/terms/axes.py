@@ -22,7 +22,10 @@ class Spots(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """Its places are the knots, levels or seasons, and then one for a gap if training had any."""
+    """Its places are the knots, levels or seasons, and then one for a gap if training had any.
+
+    Hours run into each other as knots do, so midnight is both their first place and their last.
+    """
 
     feature: Feature
     season: str | None
@@ -34,7 +37,7 @@ class Axis:
     @staticmethod
     def count_places(feature: Feature, season: str | None, knots: Floats) -> int:
         if season:
-            return len(SEASONS[season].names)
+            return len(SEASONS[season].names) + (season == "hour")
         return feature.code_count or len(knots) + feature.has_gaps
 
     @property
@@ -52,8 +55,11 @@ class Axis:
             return Spots(rows.codes[:, feature.slot] % (self.size + 1), np.zeros(len(rows)))
         x = rows.numbers[:, feature.slot]
         if self.season:
-            places = SEASONS[self.season].code_of(np.where(np.isnan(x), feature.mean, x))
-            return Spots(places, np.zeros(len(rows)))
+            x = np.where(np.isnan(x), feature.mean, x)
+            places = SEASONS[self.season].code_of(x)
+            if self.season != "hour":
+                return Spots(places, np.zeros(len(rows)))
+            return Spots(places, (x * 24 - np.floor(x * 24 + 1e-6)).round(6).clip(0))
         places = self.edges.searchsorted(np.fmin(x, np.inf), "right")
         return Spots(places, fractions(x, places, self.starts, self.rates))
 

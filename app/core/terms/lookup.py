@@ -72,7 +72,7 @@ class Lookup:
             codes = rows.codes.T.take(self._code_slots, axis=0)
             np.remainder(codes, self._code_counts, places[self._category_rows])
         for row, axis in enumerate(self._seasons, self._category_rows.stop):
-            places[row] = axis.locate(rows).places
+            places[row], parts[row] = axis.locate(rows)
         return Spots(places, parts)
 
     def values(self, rows: Rows, spots: Spots) -> Floats:

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from ..data.blocks import Rows
 from ..data.features import Dimension
 from ..formula import SmoothKind
 from ..types import Floats
@@ -38,6 +41,17 @@ class Smooth:
 
 
 @dataclass(frozen=True, eq=False)
+class Spread:
+    """By what factor each level of one category widens an interval."""
+
+    axis: Axis
+    factors: Floats
+
+    def of(self, rows: Rows) -> Floats:
+        return np.append(self.factors, 1.0).take(rows.codes[:, self.axis.feature.slot])
+
+
+@dataclass(frozen=True, eq=False)
 class Smoothing:
     """What a model with smooth terms has beside its plain ones."""
 
@@ -47,6 +61,7 @@ class Smoothing:
     """On the scale of the fit: a floor and a cap at which the training targets piled up."""
     leverage_rate: float = 0.0
     """A row's leverage gains this times the variances of its curves."""
+    spread: Spread | None = None
 
     @property
     def axes(self) -> list[Axis]:
@@ -56,4 +71,5 @@ class Smoothing:
     def arrays(self) -> list[Floats]:
         parts = [(term.values, term.variances, term.drift) for term in self.terms]
         of_terms = [array for part in parts for array in part if array is not None]
+        of_terms += [self.spread.factors] if self.spread else []
         return of_terms + [array for axis in self.axes for array in (axis.knots, axis.shares)]

@@ -95,7 +95,10 @@ Term: TypeAlias = Polynomial | Product | Gaps | Categorical | Seasonal
 
 
 class Axis(_Part, kw_only=True):
-    """Its places are its knots, levels or seasons, and then one for a gap if there were any."""
+    """Its places are its knots, levels or seasons, and then one for a gap if there were any.
+
+    Hours are 25 knots, from midnight to midnight.
+    """
 
     feature: str
     season: Literal["hour", "weekday", "month"] | None
@@ -119,12 +122,20 @@ class Smooth(_Part, kw_only=True):
     """At each knot of a trend, the standard deviation that a forecast gains."""
 
 
+class Spread(_Part, kw_only=True):
+    """For each level on a category's axis, the factor by which intervals are wider."""
+
+    axis: Annotated[int, msgspec.Meta(ge=0)]
+    factors: Array
+
+
 class Smoothing(_Part, kw_only=True):
     axes: list[Axis]
     terms: list[Smooth]
     limits: tuple[float | None, float | None]
     """The least and the greatest prediction, on the scale of the fit."""
     leverage_rate: Annotated[float, msgspec.Meta(ge=0)]
+    spread: Spread | None
 
 
 class Target(_Part, kw_only=True):
