@@ -152,8 +152,9 @@ def _million(server, folder):
     _curves_and_pairs(100_000, 1).to_parquet(paths[1])
     for rows in (1_000_000, 10_000_000):
         _curves_and_pairs(rows, 0).to_parquet(paths[0], row_group_size=100_000)
-        with peak_memory(server.family()[0].pid) as peak:
-            error, seconds, *_ = ours(Api(server), *paths)
+        with peak_memory(server.family()[0].pid) as peak:  # Watching takes time of its own.
+            ours(Api(server), *paths)
+        error, seconds, *_ = ours(Api(server), *paths)
         their_error, their_seconds = run_peer("boosting.py", "lightgbm", "plain", *paths)
         mine = f"{seconds:.2f} s", f"{error:.3f}", amount(peak[0], "MB")
         row(f"{rows:,}", *mine, f"{their_seconds:.2f} s", f"{their_error:.3f}")

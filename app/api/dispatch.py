@@ -29,7 +29,7 @@ async def answer(
     call: Call, served: Served, work: Callable[[Body, int], Answer], *, may_stall: bool = False
 ) -> Answer:
     """`work` takes the body, and the most bytes that its answer may have."""
-    services, terms = call.services, served.model.design.width
+    services, terms = call.services, served.terms
     length, most = int(call.headers.get(b"content-length", 0)), services.settings.max_answer_bytes
     tiny = 0 < length <= _TINY_BYTES and length <= services.settings.max_body_bytes
     body: Body

@@ -8,7 +8,7 @@ from . import progress
 from .additive.training import train_additive
 from .data.passes import Source, one_blas_thread
 from .data.profile import profile
-from .errors import InvalidInputError, overflow, quote
+from .errors import overflow
 from .inference.covariance import covariance_of
 from .inference.diagnostics import find_relations, plain_notices, solver_notices, table_notices
 from .inference.evaluation import calibrate, evaluate
@@ -25,7 +25,6 @@ from .selection.split import Split
 from .solvers import solve
 from .solvers.problem import Problem, Solution
 from .solvers.refinement import digits_at_risk, refine
-from .terms.design import Design
 from .terms.unscaling import Unscaling
 from .types import Floats
 
@@ -47,7 +46,7 @@ def _finish(choice: Choice) -> Model:
     if winner.options.chooses_alpha:
         problem = replace(problem, design=problem.design.with_alpha(options.strength))
     design = problem.design
-    _check_names(design)
+    design.check_names()
     solution = next(solve(problem, [options.strength]))
     unscaling = Unscaling(design)
     beta, estimates = _beta_and_estimates(problem, winner, solution, unscaling)
@@ -76,6 +75,7 @@ def _finish(choice: Choice) -> Model:
         solver=solver_report(problem.solver, solution),
         candidates=choice.candidates,
     )
+    freedom = covariance.freedom * (beta != 0) if options.l1_share else covariance.freedom
     notices = plain_notices(problem, described, relations) + solver_notices(solution)
     return Model(
         options=replace(options, solver=problem.solver),
@@ -83,21 +83,12 @@ def _finish(choice: Choice) -> Model:
         report=report,
         warnings=table_notices(winner.split, options, notices, poor=evaluation.poor),
         effects=column_effects(problem, beta, covariance),
-        terms=plain_terms(
-            design, (covariance.freedom * (beta != 0 if options.l1_share else 1)).tolist()
-        ),
+        terms=plain_terms(design, freedom.tolist()),
         importances=plain_importances(problem, beta),
         points=Points.of(
             design, winner.split.sample, problem.target.predictions(evaluation.fitted)
         ),
     )
-
-
-def _check_names(design: Design) -> None:
-    if (name := design.repeated_name) is not None:
-        raise InvalidInputError(
-            f"Two terms would both be named {quote(name)}. Rename the column of that name."
-        )
 
 
 def _beta_and_estimates(

@@ -87,6 +87,8 @@ class Served:
         self.document, self.model = document, document.model
         self._reader = NewDataReader(document.model, document.styles)
         self._sizes = AnswerSizes(document.model)
+        self.terms = self.model.design.width + 4 * len(self.model.parameters.smooth_terms)
+        """As a measure of a row's work, in which a smooth term reads up to four values."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Served, (self.identity, self.document)

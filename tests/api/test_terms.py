@@ -257,7 +257,7 @@ def test_a_floor_and_a_cap_are_stored_with_the_model(api):
     low, high = SALES["units"].quantile([0.1, 0.9])
     model = api.train(x=X, y=SALES["units"].clip(low, high).tolist(), terms="auto")
     found = api.predict(model, X)["predictions"]
-    assert (min(found), max(found)) == pytest.approx((low, high))
+    assert (min(found), max(found)) == (low, high)
 
 
 def test_auto_takes_gaps_and_unseen_levels_as_other_models_do(api):

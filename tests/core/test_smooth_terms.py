@@ -80,6 +80,26 @@ def test_rows_on_a_line_give_that_line_and_it_goes_on(x):
     assert model.options.terms == ("auto",)
 
 
+@pytest.mark.parametrize("noise", [0.002, 0.02])
+def test_noisy_rows_on_a_line_go_on_along_it(noise):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(60, 140, 20)
+        model = fit(x, 20_000 + 1_500 * x + rng.normal(0, 1.7e5 * noise, 20), terms="auto")
+        assert model.predict([250]) == pytest.approx(395_000, rel=10 * noise), seed
+
+
+def test_a_wide_table_still_gets_curves_for_its_strongest_features():
+    x, truth, y = friedman(2_500, 25, 400)
+    assert rms(fit(x[:1_500], y[:1_500], terms="auto").predict(x[1_500:]) - truth[1_500:]) < 1.6
+
+
+def test_a_plain_term_that_separates_the_outcomes_is_refused():
+    x = np.random.default_rng(26).normal(size=(200, 2))
+    with pytest.raises(InvalidInputError, match="separate"):
+        fit(x, x[:, 0] > 0, loss="logistic", terms="x1 + smooth(x2)")
+
+
 def test_a_curve_goes_on_only_where_it_plainly_runs_one_way():
     rng = np.random.default_rng(4)
     x = rng.uniform(0, 10, (800, 2))

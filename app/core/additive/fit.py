@@ -21,7 +21,9 @@ from .response import Response
 _EXACT_PRODUCTS = 2e8
 """Up to so many multiplications, products are in 64 bits. Past it, 32 are twice as fast."""
 _LARGEST_IN_32_BITS = 2_000
+"""The terms' squares, over the noise's."""
 _LEAST_LEFT = 0.2
+"""The share of the rows that a fit should leave as degrees of freedom for the noise."""
 _WILD_SQUARE = 12
 """The most that one row adds to the noise, in squares of the scale."""
 _UPDATING_EFFORT, _MOST_UPDATES = 2e8, 25
@@ -64,6 +66,7 @@ class Fit:
         self.response = response.rescaled(self.y, self.linear, self.even_weights, times=3)
         self._is_exact = exact or self.row_weights.max() > 1_000 * np.median(self.row_weights)
         self.losses: list[float] = []
+        self.converged = True
         self.reweigh()
 
     def reweigh(self) -> None:
@@ -167,3 +170,9 @@ class Fit:
         for component, span in self.spans:
             tables[component.axes] = component.table(beta[span]) + tables.get(component.axes, 0)
         return tables
+
+    def signals(self) -> dict[Axis, float]:
+        """The variance of each axis's own effect over its estimate's noise, the strongest first."""
+        rate, tables = self.information / self.noise, self.tables(self.beta).items()
+        signals = {a[0]: float(a[0].shares @ t**2) * rate for a, t in tables if len(a) == 1}
+        return dict(sorted(signals.items(), key=lambda item: -item[1]))

@@ -1,5 +1,7 @@
 """Which pairs of features act together."""
 
+from itertools import product
+
 import numpy as np
 
 from ..terms.axes import Axis, interpolate
@@ -7,7 +9,7 @@ from ..types import Floats
 from .bases import Basis, pair_basis
 from .components import Component
 from .fit import Fit
-from .plan import Plan
+from .plan import USUAL_FIRST_VARIANCE, Plan
 from .trends import slowest_change
 
 MOST_CELLS = 150_000
@@ -16,7 +18,7 @@ _MOST_AXES, _PAIRS_A_ROUND = 36, 24
 _FUNCTIONS_OF_A_NUMBER, _FUNCTIONS_OF_A_CATEGORY = 8, 24
 _SIGNALS = (10, 40, 200, 1_000)
 """The sizes of prior that are tried, each as its variance times the rows' information."""
-_PULL_OF_OWN_EFFECTS, _LEAST_SCORE = 1.0, 4.0
+_LEAST_SCORE = 4.0
 _NEGLIGIBLE = 0.004
 """The share of the noise's variance that the pairs which are dropped may have explained in all."""
 
@@ -24,8 +26,7 @@ _NEGLIGIBLE = 0.004
 class Pairs:
     def __init__(self, fit: Fit, plan: Plan, *, searches: bool) -> None:
         self._fit, self._plan = fit, plan
-        effects, signals = fit.tables(fit.beta), self._signals()
-        ranked = sorted(signals, key=lambda axis: -signals[axis])
+        effects, ranked = fit.tables(fit.beta), list(fit.signals())
         self._axes = ranked[:_MOST_AXES] if searches else []
         axes = dict.fromkeys([*self._axes, *(axis for pair in plan.pairs for axis in pair)])
         self._bases = {axis: self._bases_of(axis, effects.get((axis,))) for axis in axes}
@@ -33,7 +34,7 @@ class Pairs:
         self._taken = {frozenset(each.axes) for each in fit.components if len(each.axes) == 2}
         self._cells = 0
         for pair in plan.pairs:
-            self._add(*pair, variance=0.3)
+            self._add(*pair, USUAL_FIRST_VARIANCE)
             self._add_gentler(*pair)
 
     def _bases_of(self, axis: Axis, effect: Floats | None) -> list[Basis]:
@@ -41,23 +42,14 @@ class Pairs:
             return [self._plan.bases[axis][kind] for kind in ("level", "growth")]
         return [pair_basis(axis, np.zeros(axis.size) if effect is None else effect)]
 
-    def _signals(self) -> dict[Axis, float]:
-        """The variance of each axis's own effect, in units of its estimate's noise."""
-        fit = self._fit
-        rate = fit.information / fit.noise
-        tables = fit.tables(fit.beta).items()
-        return {a[0]: float(a[0].shares @ t**2) * rate for a, t in tables if len(a) == 1}
-
     def _add(self, first: Axis, second: Axis, variance: float) -> None:
         self._taken.add(frozenset((first, second)))
         self._cells += first.size * second.size
-        is_of_time = "trend" in (self._plan.kinds[first], self._plan.kinds[second])
-        for one in self._sides(first, second):
-            for other in self._sides(second, first):
-                kind = (
-                    f"{first.dimension.name} by {second.dimension.name}" if is_of_time else "pair"
-                )
-                self._append(Component(kind, (one, other), variance))
+        # A drift differs too much from other surfaces, and from other drifts, to share their prior.
+        is_drift = "trend" in (self._plan.kinds[first], self._plan.kinds[second])
+        kind = f"{first.dimension.name} by {second.dimension.name}" if is_drift else "pair"
+        for sides in product(self._sides(first, second), self._sides(second, first)):
+            self._append(Component(kind, sides, variance))
 
     def _sides(self, axis: Axis, other: Axis) -> list[Basis]:
         if self._plan.kinds[axis] != "trend" or not other.season:
@@ -70,7 +62,7 @@ class Pairs:
             sides = [self._plan.bases[axis] for axis in (first, second)]
             one, other = (bases.get(kind) or bases.get("levels") for bases in sides)
             if one and other and any(kind in bases for bases in sides):
-                self._append(Component(f"{kind} pair", (one, other), 0.3))
+                self._append(Component(f"{kind} pair", (one, other), USUAL_FIRST_VARIANCE))
 
     def _append(self, component: Component) -> None:
         if len(component.priors):
@@ -80,13 +72,11 @@ class Pairs:
         """Features that matter much alone are likely to matter together, and need less proof."""
         if len(self._axes) < 2:
             return
-        gains, signals = self._gains(), self._signals()
+        gains, signals = self._gains(), self._fit.signals()
         own = np.log([signals[axis] + 3 for axis in self._axes])
         firsts, seconds = np.triu_indices(len(own), 1)
         # The more pairs there are to choose from, the better the best will look by luck.
-        scores = (
-            gains.max(axis=0) + _PULL_OF_OWN_EFFECTS * (own + own[:, None]) - np.log(len(firsts))
-        )
+        scores = gains.max(axis=0) + own + own[:, None] - np.log(len(firsts))
         wanted = len(self._taken) + _PAIRS_A_ROUND
         for place in np.argsort(-scores[firsts, seconds], kind="stable"):
             row, column = firsts[place], seconds[place]
@@ -113,7 +103,7 @@ class Pairs:
         information, noise = fit.information, fit.noise
         if not fit.response.family.dispersion:
             noise = max(
-                float(slopes @ slopes) / information * len(slopes) / fit.degrees_left, 1e-16
+                float(slopes @ slopes) * len(slopes) / information / fit.degrees_left, 1e-16
             )
         slopes = slopes / np.sqrt(noise)
         scores = ((functions * slopes.astype(np.float32)) @ functions.T).astype(float) ** 2

@@ -27,6 +27,7 @@ class Plain:
         design = Design.learn(split.profile.features, options)
         if not design.terms:
             return Plain(design, np.ones((1, 1)))
+        design.check_names()
         problem = CrossValidation(split.without_folds(), options.untransformed()).problem
         assert problem.decomposition is not None
         root = problem.decomposition.root(design.width) * math.sqrt(problem.gram.weight)

@@ -1,6 +1,6 @@
 """From the formula and the features to the components that a fit starts with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..data.blocks import Block
@@ -22,8 +22,8 @@ from .components import Component
 from .trends import season_bases, seasons_of, time_axis, trend_bases
 
 _FIRST_VARIANCES = {"rough": 0.05, "gap": 0.05, "whole line": 0.01}
-_USUAL_FIRST_VARIANCE = 0.3
-_FEW_FEATURES = 3
+USUAL_FIRST_VARIANCE = 0.3
+_FEW_FEATURES, _MOST_CURVES = 3, 150
 
 
 @dataclass
@@ -84,26 +84,38 @@ class Plan:
             axis = make_axis(sample, feature, NO_KNOTS, season)
             self.kinds[axis], self.bases[axis] = "shrink", season_bases(axis)
 
-    def components(self) -> list[Component]:
+    def first_components(self) -> list[Component]:
+        """A wide table starts with lines and levels alone."""
+        own = (each for axis in self.bases for each in self._components_of(axis))
+        return [each for each in own if not self._is_deferred(each)] + self._weekly_components()
+
+    def deferred_components(self, ranked: Sequence[Axis]) -> list[Component]:
+        """The curves of a wide table's strongest features, given all of them in that order."""
+        own = (each for axis in ranked[:_MOST_CURVES] for each in self._components_of(axis))
+        return list(filter(self._is_deferred, own))
+
+    def _is_deferred(self, component: Component) -> bool:
+        is_curved = component.kind in ("whole line", "rough", "gentle") and not component.is_whole
+        return is_curved and len(self.kinds) > _MOST_CURVES
+
+    def _components_of(self, axis: Axis) -> Iterator[Component]:
         """The more features there are, the less each is expected to explain."""
-        share = min(1, 10 / max(len(self.kinds), 1))
-        components = [
-            Component(
-                kind,
-                (basis,),
-                share * _FIRST_VARIANCES.get(kind, _USUAL_FIRST_VARIANCE),
-                is_whole=axis in self.named or axis in self.directions or kind == "level",
-            )
-            for axis, bases in self.bases.items()
-            for kind, basis in bases.items()
+        share, is_asked = (
+            min(1, 10 / len(self.kinds)),
+            axis in self.named or axis in self.directions,
+        )
+        for kind, basis in self.bases[axis].items():
+            if len(basis.variances):
+                variance = share * _FIRST_VARIANCES.get(kind, USUAL_FIRST_VARIANCE)
+                yield Component(kind, (basis,), variance, is_whole=is_asked or kind == "level")
+
+    def _weekly_components(self) -> list[Component]:
+        """Weekends often have other hours. A trend that came first would take that for its own."""
+        bases = {axis.dimension: each for axis, each in self.bases.items()}
+        return [
+            Component(f"weekly {kind}", (basis, days["season"]), USUAL_FIRST_VARIANCE, True)
+            for (name, season), hours in bases.items()
+            if season == "hour" and (days := bases.get(Dimension(name, "weekday")))
+            for kind, basis in hours.items()
+            if len(basis.variances) and len(days["season"].variances)
         ]
-        # Weekends often have other hours. A trend that came first would take that for its own.
-        seasons = {axis.dimension: bases for axis, bases in self.bases.items()}
-        for (name, season), hours in seasons.items():
-            if season == "hour" and (days := seasons.get(Dimension(name, "weekday"))):
-                for kind, basis in hours.items():
-                    sides = basis, days["season"]
-                    components.append(
-                        Component(f"weekly {kind}", sides, _USUAL_FIRST_VARIANCE, True)
-                    )
-        return [component for component in components if len(component.priors)]

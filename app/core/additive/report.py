@@ -70,7 +70,7 @@ class Report:
             solver=SolverReport(
                 name=options.solver,
                 iterations=len(fit.losses),
-                converged=True,
+                converged=fit.converged,
                 loss_history=[loss * fit.response.unit for loss in fit.losses],
                 loss_iterations=list(range(1, len(fit.losses) + 1)),
             ),
@@ -133,10 +133,8 @@ class Report:
     def _with_intervals(self, parameters: Parameters, lookup: Lookup, searched: bool) -> Parameters:
         """The curves' variances ignore how they offset each other, so their mean is set aright."""
         fit, rows = self._fit, choose_rows(len(self._block), CALIBRATION_ROWS)
-        block, weight = (
-            self._block.take(rows),
-            fit.information * stands_for(fit, self._split) / self._split.data.rows,
-        )
+        block, split = self._block.take(rows), self._split
+        weight = fit.information * stands_for(fit, split) / split.data.rows
         whitened = parameters.design.matrix(block).times(parameters.uncertainty.root)
         variances = lookup.variance(lookup.locate(block))
         wanted = fit.posterior.freedom[fit.posterior.plain :].sum() / self._split.data.rows

@@ -84,6 +84,12 @@ class Response:
     def has_limits(self) -> bool:
         return self.floor > -math.inf or self.cap < math.inf
 
+    @property
+    def limits(self) -> tuple[float | None, float | None]:
+        """The floor and the cap, on the model's own scale."""
+        floor, cap = self.restored(np.array([self.floor, self.cap])).tolist()
+        return floor if floor > -math.inf else None, cap if cap < math.inf else None
+
     def limited(self, linear: Floats) -> Floats:
         return linear.clip(self.floor, self.cap)
 

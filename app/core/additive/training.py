@@ -36,7 +36,7 @@ from .search import search
 from .tables import is_straight, smooth_terms
 from .validation import refit
 
-_MOST_PASSES = 10
+_MOST_PASSES, _MOST_CELLS = 10, 500_000
 _CEILING, _MOST = 1.1, 1.45
 """As multiples of the greatest target: where a log model is held back, and where it levels off."""
 
@@ -68,26 +68,20 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
         model = train_additive(split, replace(options, terms=(*names, "auto")), limits)
         return replace(model, options=options, report=model.metrics | {"candidates": candidates})
 
-    response, freedom = fit.response, float(fit.posterior.freedom.sum())
-    beta = plain.beta(fit.beta) * response.unit
-    beta[0] += response.centre + shift
-    floor, cap = (
-        float(end * response.unit + response.centre) if math.isfinite(end) else None
-        for end in (response.floor, response.cap)
-    )
-    covariance = _covariance(
-        fit, plain, root, split.data.rows - freedom, is_held=held.bind, searched=searches
-    )
+    degrees = split.data.rows - float(fit.posterior.freedom.sum())
+    covariance = _covariance(fit, plain, root, degrees, is_held=held.bind, searched=searches)
+    beta = plain.beta(fit.beta) * fit.response.unit
+    beta[0] += fit.response.centre + shift
     parameters = Parameters(
         design=plain.design,
-        target=_target(split, options, plan, is_capped=cap is not None),
-        beta=_snapped(beta, plain, response.unit) if held.bind else beta,
+        target=_target(split, options, plan, is_capped=fit.response.cap < math.inf),
+        beta=_snapped(beta, plain, fit.response.unit) if held.bind else beta,
         means=plain.problem.gram.means[:-1] if plain.problem else np.ones(1),
         smearing=1.0,
         uncertainty=covariance.uncertainty,
         conformal=None,
         relations=find_relations(plain.problem) if plain.problem else (),
-        smoothing=Smoothing(tuple(terms), (floor, cap)),
+        smoothing=Smoothing(tuple(terms), fit.response.limits),
     )
     return Report(split, plain, fit, refits).model(options, parameters, covariance, candidates)
 
@@ -122,7 +116,13 @@ def _check_size(plan: Plan, plain: Plain, limits: Limits) -> None:
             f"{limits.terms:,}. Name fewer of them, or use fewer features or a lower max_levels.",
             "too_many_terms",
         )
-    if not plain.problem and not plan.components():
+    if (cells := sum(first.size * second.size for first, second in plan.pairs)) > _MOST_CELLS:
+        raise InvalidInputError(
+            f"The surfaces would have {cells:,} cells, and the limit is {_MOST_CELLS:,}. "
+            "Name fewer of them, or use a lower max_levels.",
+            "too_many_terms",
+        )
+    if not plain.problem and not plan.first_components():
         raise FitError(
             "No feature is usable: each is the same in every row. Add one that varies.",
             "no_usable_feature",

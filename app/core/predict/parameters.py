@@ -39,6 +39,15 @@ class Parameters:
         linear = linear if floor is None else np.maximum(linear, floor)
         return linear if cap is None else np.minimum(linear, cap)
 
+    def predictions(self, linear: Floats) -> Floats:
+        """At a floor or a cap, the very value that training had, and not its round trip."""
+        values = self.target.predictions(linear)
+        if self.smoothing is not None:
+            floor, cap = self.smoothing.limits
+            values = values if floor is None else np.where(linear <= floor, self.target.min, values)
+            values = values if cap is None else np.where(linear >= cap, self.target.max, values)
+        return values
+
     @property
     def arrays(self) -> list[Floats]:
         calibration = vars(self.conformal).values() if self.conformal else ()

@@ -158,7 +158,8 @@ class Predictor:
         target, warnings, measures = self._target, self._warnings, self._measure(rows, options)
         linear = self._parameters.limited(measures.linear)
         smearing = self._parameters.smearing if options.estimate == "mean" else 1.0
-        values = target.predictions(linear)
+        predictions = self._parameters.predictions
+        values = predictions(linear)
         prediction = Prediction(values if smearing == 1 else values * smearing, linear, notices)
         lowest, highest = _range(prediction.values)
         if not target.scale.is_identity:
@@ -181,10 +182,7 @@ class Predictor:
                 measures.drift,
                 measures.spread,
             )
-            prediction.lower, prediction.upper = (
-                target.predictions(lower),
-                target.predictions(upper),
-            )
+            prediction.lower, prediction.upper = predictions(lower), predictions(upper)
             prediction.interval_method = method
             _range(prediction.upper - prediction.lower)
         if (contributions := measures.contributions) is not None:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..data.blocks import Block, Rows
 from ..data.features import Bounds, Dimension, Feature, bounds_of, numbers_of
+from ..errors import InvalidInputError, quote
 from ..frozen import read_only
 from ..linalg.double_double import DoubleDouble
 from ..linalg.gram import Gram
@@ -108,6 +109,12 @@ class Design:
         """A name that two columns share, as the square of `a` and a feature `a^2` would."""
         counts = Counter(column.name for column in self.columns[1:])
         return next((name for name, count in counts.items() if count > 1), None)
+
+    def check_names(self) -> None:
+        if (name := self.repeated_name) is not None:
+            raise InvalidInputError(
+                f"Two terms would both be named {quote(name)}. Rename the column of that name."
+            )
 
     @cached_property
     def order(self) -> Ints:
