@@ -56,7 +56,8 @@ def split(folder, table, seed):
 def ours(api, train, test):
     """The held-out rows are a random share, so validation is told not to run forward in time."""
     started = time.perf_counter()
-    model = api.upload(train.read_bytes(), target="target", terms="auto", order_by="none")
+    with train.open("rb") as file:
+        model = api.upload(file, target="target", terms="auto", order_by="none")
     seconds = time.perf_counter() - started
     asked = api.ask_table(model, test.read_bytes(), PARQUET, interval=0.9, unknown="average")
     answer, actual = ok(asked), pd.read_parquet(test)["target"].to_numpy()

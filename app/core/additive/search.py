@@ -91,8 +91,8 @@ def _best_transform(fits: Mapping[Transform, Fit], scores: Mapping[Transform, fl
 def _log_evidence(fit: Fit) -> float:
     """The marginal likelihood of y in its own units, with the rows' weights taken as known."""
     posterior, response, rows = fit.posterior, fit.response, len(fit.y)
-    misfit = fit.fitted_weights @ (fit.fitted_targets - fit.linear) ** 2
-    misfit = max(misfit + posterior.ridge @ fit.beta**2, 1e-14 * rows)
+    squares = fit.fitted_weights @ (fit.fitted_targets - fit.linear) ** 2
+    misfit = max(float(squares + posterior.ridge @ fit.beta**2), 1e-14 * rows)
     priors = np.log(posterior.ridge[posterior.plain :]).sum() + np.log(fit.fitted_weights).sum()
     evidence = priors / 2 - np.log(posterior.upper.diagonal()).sum() - rows * np.log(misfit) / 2
     stretch = 0 if response.transform.is_identity else np.log(fit.sample.block.y).sum()
