@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 from tests.support.api import codes, ok
 
@@ -102,9 +103,13 @@ def test_quiet_weekends_do_not_hide_the_daily_cycle(api):
 def test_an_hourly_forecast_starts_from_the_latest_level_at_midnight_too(api):
     day = pd.date_range("2024-01-01", periods=24 * 150 + 1, freq="h")
     for seed in range(3):
-        level = np.random.default_rng(seed).normal(size=len(day)).cumsum()
-        y = level + 5 * np.cos(day.hour * np.pi / 12) - 200
-        assert error(forecast(api, pd.DataFrame({"day": day, "y": y}), 1)[1]) < 3
+        weather = lfilter([1], [1, -0.98], np.random.default_rng(seed).normal(size=len(day)))
+        y = weather + 5 * np.cos(day.hour * np.pi / 12) - 200
+        model, future = forecast(api, pd.DataFrame({"day": day, "y": y}), 1)
+        assert error(future) < 3
+        # No weekday is truly unlike another, so none may have a drift of its own.
+        weekly = [term for term in model["terms"] if "weekday" in term["term"]]
+        assert all(term["degrees_of_freedom"] < 42 or "hour" in term["term"] for term in weekly)
 
 
 def test_a_date_long_after_the_rest_is_pointed_out(api):

@@ -24,6 +24,13 @@ def test_copies_stay_in_one_fold(arrange, options):
     assert model.warnings[0].total == 400
 
 
+def test_auto_takes_a_copy_for_no_new_evidence():
+    rng = np.random.default_rng(4)
+    table = np.tile(rng.normal(size=(100, 6)), (5, 1))
+    model = fit(table[:, 1:], table[:, 0], terms="auto")
+    assert model.predict(rng.normal(size=(500, 5))).std() < 0.3
+
+
 def test_copies_stay_together_beyond_the_sample():
     table = np.tile(np.random.default_rng(1).normal(size=(150, 61)), (400, 1))
     model = fit(table[:, 1:], table[:, 0])

@@ -199,7 +199,7 @@ def test_auto_gives_probabilities():
     assert np.mean((separable.predict(new) > 0.5) == (new[:, 0] > 0.5)) > 0.98
 
 
-@pytest.mark.parametrize(("rows", "odds"), [(2_000, -5.5), (100_000, -8)])
+@pytest.mark.parametrize(("rows", "odds"), [(2_000, -5.5), (600_000, -9.6)])
 def test_a_rare_outcome_is_neither_lost_nor_overdone(rows, odds):
     rng = np.random.default_rng(3)
     x = rng.normal(size=(rows, 5))
