@@ -1,5 +1,7 @@
 """Finds rows that were copied, which would flatter a validation that split them among folds."""
 
+import math
+
 import numpy as np
 
 from ..errors import Notice, counted
@@ -52,7 +54,7 @@ def _rough_fingerprints(block: Block) -> Floats:
     """Of a few columns, which is quick and clears most tables."""
     total = block.y.copy()
     for index, column in enumerate([*block.numbers.T[:5], *block.codes.T[:3]]):
-        total += np.where(np.isnan(column), np.e, column) * np.pi ** (index + 1)
+        total += np.where(np.isnan(column), math.e, column) * math.pi ** (index + 1)
     return total
 
 
