@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from ..core.data.dates import iso_date
+from ..core.data.features import by_key
 from ..core.errors import InvalidInputError, listing, quote
 from ..core.text import fold_text
 from ..core.types import Floats
@@ -134,10 +135,10 @@ def _unpack(data: bytes, datatype: str) -> np.ndarray[Any, Any]:
 
 def _arranged(tensors: dict[str, np.ndarray[Any, Any]], served: Served, *, is_frame: bool) -> Any:
     features = served.model.features
-    by_key = {fold_text(feature.name): feature for feature in features}
+    known = by_key(features)
     if len(tensors) == 1 and not is_frame:
         ((name, values),) = tensors.items()
-        named = len(features) > 1 and fold_text(name) in by_key and values.shape[1:] in ((), (1,))
+        named = len(features) > 1 and fold_text(name) in known and values.shape[1:] in ((), (1,))
         if not named:
             has_dates = any(feature.type == "date" for feature in features)
             if not has_dates or values.size % len(features):
@@ -146,7 +147,7 @@ def _arranged(tensors: dict[str, np.ndarray[Any, Any]], served: Served, *, is_fr
             if rows.shape[1] != len(features):
                 return rows.tolist()
             tensors = {feature.name: rows[:, index] for index, feature in enumerate(features)}
-    dates = {key for key, feature in by_key.items() if served.counts_days(feature)}
+    dates = {key for key, feature in known.items() if served.counts_days(feature)}
     return {
         name: _column(values, as_days=fold_text(name) in dates) for name, values in tensors.items()
     }

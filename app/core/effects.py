@@ -166,8 +166,8 @@ class Effects:
     def _rows(self, sides: Sequence[Side]) -> Rows:
         """Every combination of these, with the other features anywhere."""
         grid = np.array(list(product(*(side.values for side in sides))))
-        numbers = np.tile([feature.mean for feature in self._design.numbers], (len(grid), 1))
-        codes = np.zeros((len(grid), len(self._design.categories)), np.intp)
+        rows = self._design.average_rows(len(grid))
         for side, values in zip(sides, grid.T, strict=True):
-            (codes if side.feature.type == "category" else numbers)[:, side.feature.slot] = values
-        return Rows(numbers, codes)
+            cells = rows.codes if side.feature.type == "category" else rows.numbers
+            cells[:, side.feature.slot] = values
+        return rows

@@ -83,7 +83,7 @@ def _finish(choice: Choice) -> Model:
         report=report,
         warnings=table_notices(winner.split, options, notices, poor=evaluation.poor),
         effects=column_effects(problem, beta, covariance),
-        terms=plain_terms(design, freedom.tolist()),
+        terms=plain_terms(design, freedom),
         importances=plain_importances(problem, beta),
         points=Points.of(
             design, winner.split.sample, problem.target.predictions(evaluation.fitted)

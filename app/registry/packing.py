@@ -89,7 +89,7 @@ def unpack(document: stored.Document) -> Model:
         report=report,
         warnings=tuple(_unpack(Notice, each) for each in document.warnings),
         effects=tuple(_unpack(Effect, each) for each in document.effects),
-        terms=summary or plain_terms(parameters.design, (1.0 * (parameters.beta != 0)).tolist()),
+        terms=summary or plain_terms(parameters.design, (parameters.beta != 0).astype(float)),
         importances=tuple(
             Importance(tuple(map(Dimension._make, each.dimensions)), each.size)
             for each in document.importances

@@ -9,7 +9,7 @@ from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ..core.data.blocks import NO_LEVEL, Rows
+from ..core.data.blocks import NO_LEVEL
 from ..core.data.dates import LAST_DAY, SEASONS
 from ..core.data.features import Dimension, Feature
 from ..core.effects import BAND, HORIZON, Effects, Shape, Side
@@ -180,14 +180,10 @@ def _name_places(axis: Axis, names: Sequence[str], *, is_across: bool) -> None:
 def _forecast(
     axes: Axes, model: Model, date: Feature, seasons: Sequence[str | None], dots: Dots | None
 ) -> None:
-    times, design = _times(date, seasons), model.design
-    numbers = np.tile([feature.mean for feature in design.numbers], (len(times), 1))
-    numbers[:, date.slot] = times
-    codes = np.full((len(times), len(design.categories)), NO_LEVEL)
-    prediction, past = (
-        with_interval(model, Rows(numbers, codes)),
-        times.searchsorted(date.max, "right"),
-    )
+    times = _times(date, seasons)
+    rows = model.design.average_rows(len(times), NO_LEVEL)
+    rows.numbers[:, date.slot] = times
+    prediction, past = with_interval(model, rows), times.searchsorted(date.max, "right")
     if dots is not None and dots.x is not None:
         scatter(axes, dots.x[dots.x >= times[0]], dots.y[dots.x >= times[0]], dots.label)
     axes.plot(times[:past], prediction.values[:past], color=LINE, lw=1.2, label="fit", zorder=4)

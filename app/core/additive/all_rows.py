@@ -83,7 +83,7 @@ def _precision(
     gram, count = times * fit.posterior.products.gram, len(fit.sample.plain)
     for axes, weights in missed.items():
         cells = np.nonzero(weights)
-        parts = [(each, span) for each, span in fit.spans if each.axes == axes]
+        parts = fit.spans_of(axes)
         columns = np.concatenate([np.arange(span.start, span.stop) for _, span in parts])
         scaled = np.vstack([each.at_cells(cells) for each, _ in parts]) * np.sqrt(weights[cells])
         gram[np.ix_(columns, columns)] += scaled @ scaled.T

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..data.blocks import end_to_end
 from ..terms.axes import Axis, Spots, interpolate
 from ..types import Floats, Ints
 from .bases import Basis
@@ -76,8 +76,7 @@ def allot(components: Sequence[Component], information: float, budget: int) -> N
 
 
 def spans(components: Sequence[Component], start: int) -> Iterator[tuple[Component, slice]]:
-    edges = accumulate((component.width for component in components), initial=start)
-    return zip(components, (slice(*pair) for pair in pairwise(edges)), strict=True)
+    return zip(components, end_to_end((each.width for each in components), start), strict=True)
 
 
 def build_columns(

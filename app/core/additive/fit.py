@@ -3,11 +3,10 @@
 import operator
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import accumulate, pairwise
 
 import numpy as np
 
-from ..data.blocks import Block
+from ..data.blocks import Block, end_to_end
 from ..selection.folds import ShuffledFolds
 from ..selection.split import Split
 from ..terms.axes import Axis, Spots
@@ -47,8 +46,7 @@ class Sample:
     def of(split: Split, folds: int, plan: Plan, plain: Plain) -> "Sample":
         segments = ShuffledFolds(min(folds, len(split.sample))).segments(split.sample)
         block = split.sample.take(np.concatenate(segments))
-        edges = accumulate((len(segment) for segment in segments if len(segment)), initial=0)
-        slices = [slice(*pair) for pair in pairwise(edges)]
+        slices = end_to_end(len(segment) for segment in segments if len(segment))
         spots = {axis: axis.locate(block) for axis in plan.kinds}
         weights, redundancy = split.evened(block.weights), len(block) / (len(block) - split.copies)
         return Sample(block, slices, spots, plain.columns(block), weights, redundancy)
@@ -163,6 +161,10 @@ class Fit:
     @property
     def spans(self) -> list[tuple[Component, slice]]:
         return list(spans(self.components, len(self.sample.plain)))
+
+    def spans_of(self, axes: tuple[Axis, ...]) -> list[tuple[Component, slice]]:
+        """The components of one smooth term."""
+        return [(each, span) for each, span in self.spans if each.axes == axes]
 
     def tables(self, beta: Floats) -> dict[tuple[Axis, ...], Floats]:
         """Each smooth term's values."""

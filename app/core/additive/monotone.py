@@ -6,7 +6,6 @@ from itertools import product
 
 import numpy as np
 
-from ..data.blocks import Rows
 from ..data.features import Feature, by_key
 from ..errors import bad_option, quote
 from ..linalg.lapack import solve_upper
@@ -139,7 +138,7 @@ def _partners(key: str, features: Mapping[str, Feature], options: FitOptions) ->
 
 def _cases(plain: Plain, feature: Feature, value: float, partners: list[Feature]) -> Floats:
     levels = np.array(list(product(*(range(each.code_count) for each in partners))), np.intp)
-    numbers = np.tile([each.mean for each in plain.design.numbers], (len(levels), 1))
-    codes = np.zeros((len(levels), len(plain.design.categories)), np.intp)
-    numbers[:, feature.slot], codes[:, [each.slot for each in partners]] = value, levels
-    return plain.columns(Rows(numbers, codes))
+    rows = plain.design.average_rows(len(levels))
+    rows.numbers[:, feature.slot] = value
+    rows.codes[:, [each.slot for each in partners]] = levels
+    return plain.columns(rows)

@@ -89,7 +89,7 @@ class Report:
             report=report,
             warnings=table_notices(split, options, notices, poor=poor),
             effects=column_effects(problem, beta, covariance) if problem else (),
-            terms=(*plain_terms(design, covariance.freedom.tolist()), *smooth),
+            terms=(*plain_terms(design, covariance.freedom), *smooth),
             importances=self._importances(parameters, lookup),
             points=Points.of(design, shown, target.predictions(_linear(parameters, lookup, shown))),
         )

@@ -65,7 +65,7 @@ def smooth_terms(
     terms, coarse = [], {axis.dimension: axis for axis in plan.kinds}
     for axes, values in tables.items():
         fitted = tuple(coarse[axis.dimension] for axis in axes)
-        parts = [(each, span) for each, span in fit.spans if each.axes == fitted]
+        parts = fit.spans_of(fitted)
         freedom = sum(fit.posterior.freedom[span].sum() for _, span in parts)
         freedom += sum(each.degrees_of_freedom for each in details if each.axes == axes)
         term = Smooth("smooth", axes, values, float(min(freedom, values.size)))

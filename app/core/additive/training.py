@@ -17,10 +17,11 @@ from ..inference.diagnostics import find_relations
 from ..inference.intervals import Uncertainty
 from ..linalg.lapack import invert_upper, triangle
 from ..model import Model
-from ..options import FitOptions, Limits, Transform, Unset
+from ..options import FitOptions, Limits, Unset
 from ..predict.parameters import Parameters
 from ..selection.cross_validation import ceiling_of
 from ..selection.folds import ForwardFolds
+from ..selection.search import transforms_to_try
 from ..selection.split import Split
 from ..terms.smooth import Smooth, Smoothing
 from ..types import Floats
@@ -49,7 +50,7 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
     plan, on_plain = Plan.of(block, features, options), on_plain_terms(plain, options)
     _check_size(plan, plain, limits)
     sample = Sample.of(with_rare_outcome(split), options.folds or 5, plan, plain)
-    transforms = _transforms(options, split)
+    transforms = transforms_to_try(split, options)
     fit, transform, candidates = search(sample, plan, options, transforms, split.typical_weight)
     options = replace(options, target_transform=transform, solver=options.chosen_solver())
 
@@ -127,12 +128,6 @@ def _check_size(plan: Plan, plain: Plain, limits: Limits) -> None:
             "No feature is usable: each is the same in every row. Add one that varies.",
             "no_usable_feature",
         )
-
-
-def _transforms(options: FitOptions, split: Split) -> list[Transform]:
-    if options.target_transform != "auto":
-        return [options.target_transform]
-    return ["none", "log"] if split.profile.target.min > 0 else ["none"]
 
 
 def _target(split: Split, options: FitOptions, plan: Plan, *, is_capped: bool) -> Target:

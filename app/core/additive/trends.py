@@ -30,8 +30,6 @@ _CYCLES_TO_CHANGE, _CYCLES_IN_LONG_RUNS = 1, 30
 def time_axis(sample: Block, feature: Feature) -> Axis:
     """A forecast starts from the latest level, so each of the last times has a knot."""
     times, counts = distinct_values(sample, feature)
-    if len(times) < 2:
-        return make_axis(sample, feature, times)
     past = np.union1d(choose_knots(times, counts, _MOST_KNOTS), times[-_LATEST_KNOTS:])
     step, span = np.median(np.diff(times)), times[-1] - times[0]
     future = times[-1] + np.geomspace(step, 2 * span, _FUTURE_KNOTS)
@@ -41,7 +39,7 @@ def time_axis(sample: Block, feature: Feature) -> Axis:
 def seasons_of(sample: Block, feature: Feature) -> list[str]:
     """Those that the dates are close enough together to show, and go on long enough to repeat."""
     times, _ = distinct_values(sample, feature)
-    if feature.type != "date" or len(times) < 6:
+    if len(times) < 6:
         return []
     step, span = np.median(np.diff(times)), times[-1] - times[0]
     return [

@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from ..data.blocks import end_to_end
 from ..data.passes import Threads
 from ..linalg.lapack import solve_with, steady_cholesky
 from ..types import Floats, Ints, Mask
@@ -56,9 +57,8 @@ def refit(fit: Fit, constraints: Constraints, spans: Sequence[Ints]) -> Refits:
 def _products_of(fit: Fit, spans: Sequence[Ints]) -> list[Products]:
     if not spans:
         return []
-    order, edges = np.concatenate(spans), accumulate(map(len, spans), initial=0)
+    order, segments = np.concatenate(spans), end_to_end(map(len, spans))
     weights, targets = fit.fitted_weights[order], fit.fitted_targets[order]
-    segments = [slice(*pair) for pair in pairwise(edges)]
     return cross_products(fit.columns.take(order, axis=1), weights, targets, segments)
 
 

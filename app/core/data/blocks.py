@@ -1,6 +1,6 @@
 """Rows of typed columns, and the source that a training reads them from."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, pairwise
@@ -69,8 +69,7 @@ class Block(Rows):
         weights = None if self.weights is None else self.weights.take(order)
         codes, y = _take(self.codes, order), self.y.take(order)
         dealt = Block(numbers, codes, y, weights, self.positions.take(order))
-        edges = pairwise(accumulate(map(len, segments), initial=0))
-        return [dealt.take(slice(start, stop)) for start, stop in edges]
+        return [dealt.take(rows) for rows in end_to_end(map(len, segments))]
 
     def split(self, size: int) -> list["Block"]:
         if len(self) <= size:
@@ -92,6 +91,10 @@ class Block(Rows):
             np.concatenate(weights) if weights else None,
             np.concatenate([block.positions for block in blocks]),
         )
+
+
+def end_to_end(lengths: Iterable[int], start: int = 0) -> list[slice]:
+    return [slice(*edges) for edges in pairwise(accumulate(lengths, initial=start))]
 
 
 def _take(matrix: NDArray[Any], rows: Ints | slice) -> NDArray[Any]:

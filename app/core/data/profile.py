@@ -210,10 +210,11 @@ def _check(
     if options.target_transform == "log" and totals.low[-1] <= 0:
         complaint = "is not above 0, so it has no logarithm. Use target_transform: none."
         refuse(block.y <= 0, schema.target, complaint)
-    for index in np.flatnonzero(totals.low[:-1] <= 0) if options.formula else ():
-        if options.formula and fold_text(name := names[index]) in options.formula.logged_keys:
-            complaint = "is not above 0, so it has no logarithm. Correct it, or use smooth for log."
-            refuse(block.numbers[:, index] <= 0, name, complaint)
+    if formula := options.formula:
+        complaint = "is not above 0, so it has no logarithm. Correct it, or use smooth for log."
+        for index in np.flatnonzero(totals.low[:-1] <= 0):
+            if fold_text(names[index]) in formula.logged_keys:
+                refuse(block.numbers[:, index] <= 0, names[index], complaint)
     if options.missing == "error":
         complaint = "is missing. Fill it in, or set missing to impute or drop."
         for name, values in zip(names, block.numbers.T, strict=True):

@@ -1,6 +1,5 @@
 """What a model says of its terms: how flexible each is, and how much each feature matters."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,10 +36,10 @@ class Effect:
     margin: float | None
 
 
-def plain_terms(design: Design, freedom: Iterable[float]) -> tuple[TermSummary, ...]:
+def plain_terms(design: Design, freedom: Floats) -> tuple[TermSummary, ...]:
     """Given each column's degrees of freedom."""
     terms: dict[tuple[str, tuple[str, ...]], float] = {}
-    amounts = list(freedom)
+    amounts = freedom.tolist()
     for index in design.order[1:].tolist():
         column = design.columns[index]
         key = column.among or column.name, column.features
@@ -64,7 +63,7 @@ def plain_importances(problem: Problem, beta: Floats) -> tuple[Importance, ...]:
 def column_effects(problem: Problem, beta: Floats, covariance: Covariance) -> tuple[Effect, ...]:
     deviations = np.sqrt(problem.gram.variances[:-1])
     sizes = (beta * deviations).tolist()
-    margins: Sequence[float] = (covariance.reach * covariance.errors() * deviations).tolist()
+    margins = (covariance.reach * covariance.errors() * deviations).tolist()
     return tuple(
         Effect(problem.design.columns[column].name, sizes[column], finite(margins[column]))
         for column in problem.listed.tolist()

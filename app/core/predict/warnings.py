@@ -65,7 +65,7 @@ class Warnings:
                 skipped |= gaps[:, index]
                 odd = np.flatnonzero(gaps[:, index])
                 notices.append(unknown(options, locate, feature.name, odd, MISSING))
-        for feature in (each for each in self._design.numbers if each in self._design.logged):
+        for feature in self._design.logged:
             if (odd := np.flatnonzero(rows.numbers[:, feature.slot] <= 0)).size:
                 skipped[odd] = True
                 notices.append(unknown(options, locate, feature.name, odd, (_NO_LOGARITHM, "")))

@@ -109,10 +109,10 @@ def _time_order(options: FitOptions, features: tuple[Feature, ...]) -> str:
     if options.order_by is None:
         dates = [f.name for f in features if f.type == "date" and f.min < f.max]
         return dates[0] if len(dates) == 1 else "none"
-    ordered = {fold_text(f.name): f.name for f in numbers_of(features)}
-    if (name := ordered.get(fold_text(options.order_by))) is None:
+    ordered = by_key(numbers_of(features))
+    if (time := ordered.get(fold_text(options.order_by))) is None:
         raise bad_option(
             f"order_by names {quote(options.order_by)}, which is not a number or date feature. "
-            f"Use one of {listing(['none', *ordered.values()])}."
+            f"Use one of {listing(['none', *(f.name for f in ordered.values())])}."
         )
-    return name
+    return time.name

@@ -1,7 +1,7 @@
 """Settles each `auto` by the error on held-out rows, in y's own units."""
 
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, product
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -89,10 +89,13 @@ def _shapes(split: Split, options: FitOptions, limits: Limits) -> list[tuple[int
             terms = count_coefficients(features, degree, options)
             if terms <= limits.terms and options.folds <= most_folds(terms):
                 degrees.append(degree)
-    transforms: list[Transform] = ["none", "log"] if split.profile.target.min > 0 else ["none"]
+    return list(product(degrees, transforms_to_try(split, options)))
+
+
+def transforms_to_try(split: Split, options: FitOptions) -> list[Transform]:
     if options.target_transform != "auto":
-        transforms = [options.target_transform]
-    return [(degree, transform) for degree in degrees for transform in transforms]
+        return [options.target_transform]
+    return ["none", "log"] if split.profile.target.min > 0 else ["none"]
 
 
 def count_coefficients(features: tuple[Feature, ...], degree: int, options: FitOptions) -> int:

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.blocks import Block, Rows
+from ..data.blocks import Block, Rows, end_to_end
 from ..data.features import Bounds, Dimension, Feature, bounds_of, numbers_of
 from ..errors import InvalidInputError, quote
 from ..frozen import read_only
@@ -75,8 +75,7 @@ class Design:
     @cached_property
     def spans(self) -> tuple[tuple[Term, slice], ...]:
         """Each term, with its columns."""
-        edges = list(accumulate((term.width for term in self.terms), initial=1))
-        return tuple(zip(self.terms, map(slice, edges, edges[1:]), strict=True))
+        return tuple(zip(self.terms, end_to_end((t.width for t in self.terms), 1), strict=True))
 
     @cached_property
     def level_spans(self) -> tuple[tuple[LevelTerm, slice], ...]:
@@ -141,8 +140,9 @@ class Design:
         return max((term.highest_power for term in self.terms), default=1)
 
     @cached_property
-    def logged(self) -> frozenset[Feature]:
-        return frozenset(feature for term in self.terms for feature in term.logged)
+    def logged(self) -> tuple[Feature, ...]:
+        logged = {feature.name for term in self.terms for feature in term.logged}
+        return tuple(feature for feature in self.numbers if feature.name in logged)
 
     @cached_property
     def is_penalised(self) -> bool:
@@ -159,6 +159,11 @@ class Design:
         for term, span in self.spans:
             answers[span] = ask(term)
         return answers
+
+    def average_rows(self, count: int, code: int = 0) -> Rows:
+        """With each number at its mean and each category at this code, for a caller to vary."""
+        numbers = np.tile([feature.mean for feature in self.numbers], (count, 1))
+        return Rows(numbers, np.full((count, len(self.categories)), code, np.intp))
 
     def matrix(self, rows: Rows) -> ModelMatrix:
         terms = self._dense_terms
