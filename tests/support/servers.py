@@ -138,7 +138,9 @@ class Server(Process):
         return self.http.get("/health/ready").json()["database"]
 
     def temporary_files(self):
-        return [path for path in self.temp.rglob("*") if path.is_file()]
+        """Unlike rglob, os.walk passes over a folder that the server removes meanwhile."""
+        paths = (Path(folder, name) for folder, _, names in os.walk(self.temp) for name in names)
+        return [path for path in paths if path.is_file()]
 
 
 def memory(processes):
