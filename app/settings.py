@@ -59,6 +59,7 @@ class Settings(BaseSettings):
     max_xlsx_bytes: ByteSize = ByteSize(TableLimits.xlsx_bytes)
     max_quantile_bytes: ByteSize = ByteSize(Limits.quantile_bytes)
     max_terms: PositiveInt = Limits.terms
+    max_levels: PositiveInt = Limits.levels
     max_iterations: PositiveInt = Limits.iterations
     max_training_seconds: PositiveFloat = 3_600
     max_idle_seconds: PositiveFloat = 30
@@ -93,7 +94,8 @@ class Settings(BaseSettings):
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.max_terms, self.max_iterations, int(self.max_quantile_bytes))
+        quantile_bytes = int(self.max_quantile_bytes)
+        return Limits(self.max_terms, self.max_iterations, quantile_bytes, self.max_levels)
 
     def table_limits(self, unpacked_bytes: int) -> TableLimits:
         return TableLimits(int(unpacked_bytes), int(self.max_xlsx_bytes))

@@ -55,7 +55,7 @@ def test_from_an_upload_to_a_price(page, server, api):
     expect(page.get_by_label("to predict").first).to_have_value("price")
     press(page, "Train")
     expect(page.get_by_role("heading", level=1)).to_contain_text("houses:")
-    expect(page.locator("figure img")).to_have_count(4)
+    expect(page.locator("figure img")).to_have_count(6)
 
     page.get_by_label("size").fill("120.5")
     page.get_by_label("size").press("Enter")

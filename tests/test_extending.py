@@ -16,6 +16,7 @@ SIZE, TOWN = RNG.uniform(1, 9, 400), RNG.choice(["a", "b"], 400)
 CLAIMS = RNG.poisson(np.exp(1.5 * np.log(SIZE) - 0.1 * SIZE - (TOWN == "b")))
 X = {"size": SIZE.tolist(), "town": TOWN.tolist()}
 MATRIX = np.column_stack([np.ones(400), SIZE, np.log(SIZE), TOWN == "b"])
+GEOMETRIC = sm.families.NegativeBinomial(alpha=1)
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +40,7 @@ def extended(tmp_path_factory):
     ("loss", "peer"),
     [
         ("squared", sm.OLS(CLAIMS, MATRIX).fit()),
-        ("poisson", sm.GLM(CLAIMS, MATRIX, sm.families.Poisson()).fit(tol=1e-13)),
+        ("geometric", sm.GLM(CLAIMS, MATRIX, GEOMETRIC).fit(method="newton", tol=1e-13)),
     ],
 )
 def test_they_fit_predict_and_travel_like_the_others(extended, loss, peer):
@@ -64,8 +65,8 @@ def test_they_fit_predict_and_travel_like_the_others(extended, loss, peer):
 
 
 def test_the_family_decides_which_targets_and_solvers_are_valid(extended):
-    refused(extended.post(x=[1, 2, 3, 4], y=[1, 0, -2, 3], loss="poisson"), "y[2]", "range")
-    body = {"x": X, "y": CLAIMS.tolist(), "loss": "poisson"}
+    refused(extended.post(x=[1, 2, 3, 4], y=[1, 0, -2, 3], loss="geometric"), "y[2]", "range")
+    body = {"x": X, "y": CLAIMS.tolist(), "loss": "geometric"}
     refused(extended.post(**body, solver="gradient_descent"), "Use newton")
     refused(extended.post(**body, target_transform="log"), "scale of its own")
     chosen = extended.train(**body, penalty="ridge", degree="auto")

@@ -1,6 +1,7 @@
 """Files in many chunks: from the command line, spilt to disk, and on a Dask cluster."""
 
 import json
+from contextlib import nullcontext
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from app.tables.formats import arrow, arrow_streams, text_files
 from app.tables.options import TableLimits
 from tests.support.api import EXAMPLE
 from tests.support.cluster import dask_cluster
+from tests.support.models import Trained, labels
 from tests.support.servers import ROOT, command_line, fails_in_a_line
 
 ROWS = 6_000
@@ -36,9 +38,8 @@ def train(tmp_path, monkeypatch):
     def run(table, writer="write_csv", runner=None, **options):
         getattr(table, writer)(tmp_path / "table")
         recipe = Recipe.of({"name": "m", "target": "price", **options})
-        return fit_files(
-            [tmp_path / "table"], recipe, TableLimits(), tmp_path, Limits(), runner
-        ).description
+        draft = fit_files([tmp_path / "table"], recipe, TableLimits(), tmp_path, Limits(), runner)
+        return json.loads(draft.description)
 
     return run
 
@@ -206,3 +207,21 @@ def test_a_cluster_that_is_lost_ends_the_training(train, tmp_path, monkeypatch, 
             train(TABLE, runner=runner)
         with pytest.raises(SlopewiseError, match=r"no worker|No Dask scheduler"), connect(address):
             pass
+
+
+@pytest.mark.parametrize("terms", [(), ("smooth(a)", "b", "store"), ("auto",)])
+@pytest.mark.parametrize("remote", [False, True])
+def test_many_levels_exposure_and_clusters_need_no_memory(train, cluster, terms, remote):
+    store, years = np.arange(ROWS) * 7 % 1_200, X[:, 2] / 50
+    claims = np.random.default_rng(1).poisson(years * np.exp(np.sin(store) + X[:, 0] / 30 - 2))
+    x = {
+        "a": X[:, 0],
+        "b": X[:, 1],
+        "store": labels(store),
+        "day": np.arange(ROWS) % 40,
+        "c": years,
+    }
+    options = {"loss": "poisson", "exposure": "c", "cluster": "day", "terms": terms}
+    with connect(cluster[0]) if remote else nullcontext() as runner:
+        found = train(pl.DataFrame(x | {"price": claims}), runner=runner, **options)
+    agrees(found, Trained(x, claims, **options).model)

@@ -36,10 +36,26 @@ X_TO_PREDICT = {
     "anyOf": [*_SHAPES, {**_RECORD, "title": "One record"}, {**_CELL, "title": "One value"}],
     "description": "The features. With several, a flat list is one row.",
 }
+_NUMBERS_OR_NAME = [{"type": "array", "items": {"type": "number"}}, {"type": "string"}]
+EXPOSURE = {
+    "exposure": {
+        "anyOf": _NUMBERS_OR_NAME,
+        "description": "For poisson, gamma and tweedie: what each row's mean is in proportion to, "
+        "such as its years of cover; or the name of a column of that.",
+    }
+}
+CLUSTER = {
+    "cluster": {
+        "anyOf": [_CELLS, {"type": "string"}],
+        "description": "Each row's group, or the name of a column of them. Standard errors are "
+        "clustered by it, and each group stays in one fold.",
+    }
+}
 OUTCOMES = {
+    **EXPOSURE,
     "y": {**_CELLS, "description": "The target of each row, unless `target` names a column of x."},
     "weights": {
-        "anyOf": [{"type": "array", "items": {"type": "number"}}, {"type": "string"}],
+        "anyOf": _NUMBERS_OR_NAME,
         "description": "Inverse variances, each 0 or more; or the name of a column of them.",
     },
 }

@@ -26,6 +26,9 @@ class VersionList(TypedDict):
 class Explanation(TypedDict):
     baseline: float
     contributions: dict[str, float]
+    base: NotRequired[float]
+    multipliers: NotRequired[dict[str, float]]
+    """For counts and costs. With `base`, their product is the prediction."""
 
 
 class Predictions(TypedDict):

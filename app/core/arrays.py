@@ -1,35 +1,56 @@
 """`fit`: a training straight from NumPy arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .data.blocks import Block, Field, Schema, as_numbers, default_names, no_codes, place_in_arrays
+from .data.blocks import (
+    NO_LEVEL,
+    Block,
+    Field,
+    Schema,
+    as_numbers,
+    default_names,
+    no_codes,
+    offset_of,
+    one_for_each_row,
+    place_in_arrays,
+)
 from .data.passes import Source, Threads, rows_per_chunk
 from .errors import InvalidInputError, bad_option, listing
 from .model import Model
 from .options import FitOptions, Limits
+from .selection.resolution import check_exposure_name, check_roles
 from .text import fold_text, order_labels
 from .training import train
-from .types import EPSILON, Label
+from .types import EPSILON, Ints, Label
 
 
 @dataclass(frozen=True)
 class _ArrayChunk:
     x: NDArray[Any]
-    y: NDArray[Any]
-    weights: NDArray[Any] | None
+    lists: dict[str, NDArray[Any]]
+    """y, and as they are given the weights, the exposure and the cluster."""
     start: int
 
     def load(self) -> Block:
-        rows = len(self.y)
-        weights = None if self.weights is None else np.ascontiguousarray(self.weights, float)
-        x, y = self.x.astype(float, copy=False), np.ascontiguousarray(self.y, float)
-        return Block(x, no_codes(rows), y, weights, np.arange(rows))
+        def floats(name: str) -> Any:
+            return np.ascontiguousarray(self.lists[name], float) if name in self.lists else None
+
+        rows, exposure = len(self.x), floats("exposure")
+        return Block(
+            self.x.astype(float, copy=False),
+            no_codes(rows),
+            floats("y"),
+            floats("weights"),
+            np.arange(rows),
+            offset=None if exposure is None else offset_of(exposure),
+            clusters=self.lists.get("cluster"),
+        )
 
     def locate(self, row: int, column: str) -> str:
         return place_in_arrays(self.start + row, column)
@@ -40,6 +61,8 @@ def fit(
     y: ArrayLike,
     *,
     weights: ArrayLike | None = None,
+    exposure: ArrayLike | None = None,
+    cluster: ArrayLike | None = None,
     features: Sequence[str] | None = None,
     **options: Any,
 ) -> Model:
@@ -65,27 +88,32 @@ def fit(
     labels = None
     if settings.family.has_labels:
         labels, y = _as_outcomes(np.asarray(y), settings.positive_label)
-    target = _one_for_each_row(y, "y", len(matrix))
-    row_weights = None if weights is None else _one_for_each_row(weights, "weights", len(matrix))
+    given = {"y": y, "weights": weights, "exposure": exposure}
+    lists = {k: one_for_each_row(v, k, len(matrix)) for k, v in given.items() if v is not None}
+    precision = float(np.finfo(matrix.dtype).eps) if matrix.dtype.kind == "f" else EPSILON
+    schema = Schema(tuple(map(Field, names)), labels=labels, precision=max(precision, EPSILON))
+    if exposure is not None:
+        check_exposure_name("exposure", names)
+        schema = replace(schema, exposure="exposure")
+    if cluster is not None:
+        lists["cluster"], count = _as_clusters(cluster, len(matrix))
+        schema = replace(schema, cluster="cluster", cluster_codes=count)
+    check_roles(settings, schema.exposure, schema.cluster)
 
     size = rows_per_chunk(*matrix.shape)
     slices = [slice(start, start + size) for start in range(0, len(matrix), size)]
-    chunks = [
-        _ArrayChunk(matrix[s], target[s], None if row_weights is None else row_weights[s], s.start)
-        for s in slices
-    ]
-    precision = float(np.finfo(matrix.dtype).eps) if matrix.dtype.kind == "f" else EPSILON
-    schema = Schema(tuple(map(Field, names)), labels=labels, precision=max(precision, EPSILON))
+    chunks = [_ArrayChunk(matrix[s], {k: v[s] for k, v in lists.items()}, s.start) for s in slices]
     return train(Source(schema, chunks, Threads()), settings, Limits())
 
 
-def _one_for_each_row(values: ArrayLike, name: str, rows: int) -> NDArray[Any]:
-    array = as_numbers(values, name)
-    if array.shape not in ((rows,), (rows, 1)):
-        raise InvalidInputError(
-            f"x has {rows:,} rows, but {name} has the shape {array.shape}. Give one for each row."
-        )
-    return array.reshape(rows)
+def _as_clusters(labels: ArrayLike, rows: int) -> tuple[Ints, int]:
+    """Each row's code, and how many there are."""
+    array = np.asarray(labels)
+    gaps = (array != array) | np.equal(array, np.array(None)) if array.dtype.kind in "fO" else False
+    distinct, codes = np.unique(
+        array.astype(str) if array.dtype == object else array, return_inverse=True
+    )
+    return one_for_each_row(np.where(gaps, NO_LEVEL, codes), "cluster", rows), len(distinct)
 
 
 def _as_outcomes(y: NDArray[Any], positive: Label | None) -> tuple[tuple[Label, Label], ArrayLike]:

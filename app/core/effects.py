@@ -144,8 +144,16 @@ class Effects:
         by_dimension = {Dimension(side.feature.name, side.season): side for side in sides}
         values = np.zeros([len(side.values) for side in sides])
         variances, sigma = np.zeros(len(values)), uncertainty.sigma or 0
-        if columns := self._columns.get(self._design.in_order(by_dimension)):
-            matrix = self._design.matrix(self._rows(sides)).toarray()[:, columns]
+        columns, narrow = (
+            self._columns.get(self._design.in_order(by_dimension)),
+            self._design.narrow,
+        )
+        if columns and columns[0] >= narrow.width and (levels := uncertainty.levels):
+            own, beta = np.subtract(columns, narrow.width), parameters.beta[columns]
+            values += beta - parameters.means[columns] @ beta
+            variances = sigma**2 * (levels.squares[own] + (levels.shifts[:, own] ** 2).sum(axis=0))
+        elif columns:
+            matrix = narrow.matrix(self._rows(sides)).toarray()[:, columns]
             matrix -= parameters.means[columns]
             values += (matrix @ parameters.beta[columns]).reshape(values.shape)
             variances = np.square(sigma * matrix @ uncertainty.root[columns]).sum(axis=1)

@@ -9,10 +9,12 @@ from .predict.parameters import Parameters
 def write_equation(
     parameters: Parameters, intercept: float, coefficients: Mapping[str, float], digits: int
 ) -> str:
-    expressions = {column.name: column.expression for column in parameters.design.columns}
+    design = parameters.design
+    expressions = {column.name: column.expression for column in design.narrow.columns}
     parts = [(intercept, "")]
     parts += [(value, f"*{expressions[name]}") for name, value in coefficients.items()]
     signed = [f"{'-' if v < 0 else '+'} {abs(v):.{digits}g}{term}" for v, term in parts if v]
+    signed += [f"+ levels({term.features[0].name})" for term, _ in design.wide_spans]
     signed += [f"+ {term.name}" for term in parameters.smooth_terms]
     right = " ".join(signed) or "+ 0"
     equation = f"{parameters.target.expression} = {'-' * right.startswith('-')}{right[2:]}"

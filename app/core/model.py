@@ -1,6 +1,5 @@
 """A trained model: plain data, which never changes."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
@@ -16,7 +15,7 @@ from .equation import write_equation
 from .errors import Notice
 from .families.target import Target
 from .frozen import freeze, read_only, thaw
-from .inference.metrics import Metrics
+from .inference.metrics import LevelTable, Metrics
 from .inference.summary import Effect, Importance, TermSummary
 from .options import FitOptions, PredictOptions
 from .predict.parameters import Parameters
@@ -29,7 +28,7 @@ _MOST_POINTS = 500
 
 @dataclass(frozen=True)
 class Points:
-    """A few training rows, for plots."""
+    """A few training rows, for plots. Each is for one unit of any exposure."""
 
     x: Floats | None
     """The value or level code of the feature, if there is only one."""
@@ -42,7 +41,8 @@ class Points:
         if len(design.features) == 1:
             x = (sample.codes if design.categories else sample.numbers)[rows, 0].astype(float)
             rows, x = rows[~np.isnan(x)], x[~np.isnan(x)]
-        return Points(x, sample.y[rows], fitted[rows])
+        exposure = 1 if sample.offset is None else np.exp(sample.offset[rows])
+        return Points(x, sample.y[rows] / exposure, fitted[rows] / exposure)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,19 +50,22 @@ class Model:
     options: FitOptions
     parameters: Parameters
     report: Metrics
-    """Read-only throughout. `metrics` gives a copy in plain dicts and lists."""
+    """Read-only throughout. `metrics` gives a copy in plain dicts and lists, with every level."""
     warnings: tuple[Notice, ...]
     effects: tuple[Effect, ...]
     terms: tuple[TermSummary, ...]
     importances: tuple[Importance, ...]
     """Empty in a model of format 1."""
     points: Points | None
+    level_table: LevelTable | None = None
+    """For the wide categories, whose levels `report` leaves out."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "report", freeze(self.report))
         for array in (
             *self.parameters.arrays,
             *(vars(self.points).values() if self.points else ()),
+            self.level_table.errors if self.level_table else None,
         ):
             if array is not None:
                 read_only(array)
@@ -72,12 +75,13 @@ class Model:
         return Model, (
             self.options,
             self.parameters,
-            self.metrics,
+            thaw(self.report),
             self.warnings,
             self.effects,
             self.terms,
             self.importances,
             self.points,
+            self.level_table,
         )
 
     def __repr__(self) -> str:
@@ -98,6 +102,9 @@ class Model:
     @property
     def metrics(self) -> Metrics:
         metrics: Metrics = thaw(self.report)
+        if table := self.level_table:
+            beta, degrees = self.parameters.beta, self.parameters.uncertainty.degrees
+            metrics["coefficients"] += table.rows(self.design, beta, degrees)
         return metrics
 
     @property
@@ -105,9 +112,18 @@ class Model:
         return self.report["coefficients"][0]["estimate"] if self.options.fit_intercept else 0.0
 
     @property
-    def coefficients(self) -> Mapping[str, float]:
+    def narrow_coefficients(self) -> dict[str, float]:
+        """Without those of the wide categories."""
         slopes = self.report["coefficients"][self.options.fit_intercept :]
-        return MappingProxyType({row["term"]: row["estimate"] for row in slopes})
+        return {row["term"]: row["estimate"] for row in slopes}
+
+    @property
+    def coefficients(self) -> MappingProxyType[str, float]:
+        coefficients = self.narrow_coefficients
+        if table := self.level_table:
+            names, estimates = table.estimates(self.design, self.parameters.beta)
+            coefficients.update(zip(names, estimates.tolist(), strict=True))
+        return MappingProxyType(coefficients)
 
     @property
     def equation(self) -> str:
@@ -115,13 +131,13 @@ class Model:
         return self.format_equation(10 if self.design.highest_power == 1 else 15)
 
     def format_equation(self, digits: int) -> str:
-        return write_equation(self.parameters, self.intercept, self.coefficients, digits)
+        return write_equation(self.parameters, self.intercept, self.narrow_coefficients, digits)
 
     @cached_property
     def predictor(self) -> Predictor:
         return Predictor(self.parameters)
 
-    def predict(self, x: ArrayLike, **options: Any) -> Floats:
+    def predict(self, x: ArrayLike, *, exposure: ArrayLike | None = None, **options: Any) -> Floats:
         """Predict from rows of numbers. With several features, a flat list is one row."""
         predictor = self.predictor
-        return predictor.predict(predictor.rows_of(x), PredictOptions(**options)).values
+        return predictor.predict(predictor.rows_of(x, exposure), PredictOptions(**options)).values

@@ -52,6 +52,7 @@ class Limits:
     terms: int = 2_000
     iterations: int = 1_000_000
     quantile_bytes: int = 2**30
+    levels: int = 200_000
     effort: float = math.inf
     """Rows times terms squared, for a caller that would move a heavy fit elsewhere."""
 
@@ -83,9 +84,16 @@ class FitOptions:
     interactions: bool = option(False, "Also products of numbers, up to that total degree.")
     fit_intercept: bool = option(True, "Fit a constant term.")
     loss: LossName = option(
-        Unset("squared"), "squared by default; huber resists outliers; logistic answers yes or no."
+        Unset("squared"),
+        "squared by default; huber resists outliers; logistic answers yes or no; poisson is for "
+        "counts, gamma for costs, and tweedie for costs that are often 0.",
     )
     quantile: float | None = option(None, "For the quantile loss; 0.5 by default.", _FRACTION)
+    power: float | None = option(
+        None,
+        "For the tweedie loss: the variance goes as the mean to this; 1.5 by default.",
+        (1.0001, 1.9999, "between 1 and 2, which are the losses poisson and gamma"),
+    )
     positive_label: Label | None = option(
         None, "For the logistic loss: the outcome whose probability is predicted."
     )
@@ -124,8 +132,8 @@ class FitOptions:
     standardize: bool = option(True, "false descends, and penalises, on the raw columns.")
     max_levels: int | None = option(
         None,
-        "Levels kept in a category, by default 200, or 1,000 if shrunk; the rest share (other).",
-        (1, 10_000, "from 1 to 10,000"),
+        "Keep only so many levels of a category, and pool the rest. By default all are kept.",
+        (1, math.inf, "a whole number, 1 or more"),
     )
     missing: Literal["impute", "drop", "error"] = option("impute", "What a gap in a feature does.")
 
@@ -145,7 +153,8 @@ class FitOptions:
             )
         if self._needs_descent and solver != "gradient_descent":
             name = "standardize: false" if self.learning_rate is None else "learning_rate"
-            raise bad_option(f"{name} needs the solver gradient_descent. Use it, or leave it out.")
+            remedy = "Use it, or leave it out" if "gradient_descent" in allowed else "Leave it out"
+            raise bad_option(f"{name} needs the solver gradient_descent. {remedy}.")
         if self._tunes_iterations and solver == "closed_form":
             raise bad_option(
                 "closed_form takes no steps, so max_iterations and tolerance cannot apply. "
@@ -153,7 +162,6 @@ class FitOptions:
             )
 
     def _settle_unset(self) -> None:
-        object.__setattr__(self, "max_levels", self.levels_kept)
         if isinstance(self.loss, Unset):
             object.__setattr__(self, "loss", Unset("huber") if self.is_automatic else "squared")
         if isinstance(self.target_transform, Unset):
@@ -251,11 +259,6 @@ class FitOptions:
         return self.formula is not None and not self.formula.terms
 
     @property
-    def levels_kept(self) -> int:
-        kinds = [term.kind for term in self.formula.terms] if self.formula else []
-        return self.max_levels or (1_000 if self.searches or "shrink" in kinds else 200)
-
-    @property
     def searches(self) -> bool:
         """Whether `auto` is among the terms."""
         return self.formula is not None and self.formula.auto
@@ -296,6 +299,11 @@ class FitOptions:
         return self.learning_rate is not None or not (self.standardize or self.penalised)
 
     @property
+    def descends(self) -> bool:
+        """Whether only gradient descent will do, which needs every column in one dense matrix."""
+        return self.chosen_solver() == "gradient_descent"
+
+    @property
     def _tunes_iterations(self) -> bool:
         return self.max_iterations is not None or self.tolerance is not None
 
@@ -305,7 +313,7 @@ class FitOptions:
             return self.solver
         fastest = self._allowed_solvers(lasso=lasso)[0]
         if self._needs_descent or (self._tunes_iterations and fastest == "closed_form"):
-            return "gradient_descent"
+            return "gradient_descent" if self.family.most_curvature < math.inf else fastest
         return fastest
 
     @property
@@ -356,7 +364,7 @@ class PredictOptions:
     interval_method: Auto | IntervalMethod = option("auto", "How the interval is made.")
     explain: bool = option(False, "Adds each feature's contribution to each prediction.")
     estimate: Literal["median", "mean"] | None = option(
-        None, "For a log target: median (the default), or mean."
+        None, "mean gives predictions that add up to totals; a log target's default is median."
     )
     unknown: Literal["error", "average", "skip"] = option(
         "error", "What an unseen level, or a gap where training had none, does; skip gives null."

@@ -15,9 +15,9 @@ def fold_text(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
-def check_lengths(name: str, values: Iterable[Label] = ()) -> None:
+def check_lengths(name: str, values: Iterable[str] = ()) -> None:
     """Of a column that a model uses, and of its levels or labels."""
-    longest = max(map(label_text, values), key=len, default="")
+    longest = max(values, key=len, default="")
     for text, what in ((name, "a name"), (longest, f"the value {quote(longest)},")):
         if len(text) > MOST_CHARACTERS:
             raise InvalidInputError(

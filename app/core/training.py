@@ -10,10 +10,12 @@ from .data.passes import Source, one_blas_thread
 from .data.profile import profile
 from .errors import overflow
 from .inference.covariance import covariance_of
-from .inference.diagnostics import find_relations, plain_notices, solver_notices, table_notices
+from .inference.diagnostics import dispersion_notices, plain_notices, solver_notices, table_notices
 from .inference.evaluation import calibrate, evaluate
 from .inference.metrics import Metrics, coefficient_table, solver_report, summary_statistics
+from .inference.relations import find_relations
 from .inference.summary import column_effects, plain_importances, plain_terms
+from .inference.totals import to_mean
 from .linalg.double_double import DoubleDouble
 from .model import Model, Points
 from .options import FitOptions, Limits
@@ -23,6 +25,7 @@ from .selection.resolution import resolve
 from .selection.search import Choice, choose
 from .selection.split import Split
 from .solvers import solve
+from .solvers.one_outcome import completed
 from .solvers.problem import Problem, Solution
 from .solvers.refinement import digits_at_risk, refine
 from .terms.unscaling import Unscaling
@@ -32,7 +35,7 @@ from .types import Floats
 def train(source: Source, options: FitOptions, limits: Limits) -> Model:
     with one_blas_thread(), np.errstate(all="ignore"):
         progress.expect(options.expected_passes)
-        described, data = profile(source, options)
+        described, data = profile(source, options, limits)
         options = resolve(options, described, data.rows, limits)
         split = Split.of(described, data, options)
         if options.has_smoothing:
@@ -42,7 +45,7 @@ def train(source: Source, options: FitOptions, limits: Limits) -> Model:
 
 def _finish(choice: Choice) -> Model:
     winner, options = choice.winner, choice.options
-    problem, described = winner.problem, winner.split.profile
+    problem, split = winner.problem, winner.split
     if winner.options.chooses_alpha:
         problem = replace(problem, design=problem.design.with_alpha(options.strength))
     design = problem.design
@@ -52,42 +55,46 @@ def _finish(choice: Choice) -> Model:
     beta, estimates = _beta_and_estimates(problem, winner, solution, unscaling)
 
     evaluation = evaluate(choice, beta)
-    sums = evaluation.sums
-    covariance = covariance_of(problem, solution, sums.deviance, winner.split.typical_weight)
-    relations = find_relations(problem)
+    covariance = covariance_of(problem, solution, evaluation.of_fit, split)
+    relations, means = find_relations(problem), problem.whole_gram.means[:-1]
+    smearing, lift = to_mean(problem.target, evaluation.sums)
     parameters = Parameters(
         design=design.straight_beyond(design.bounds)
         if options.extrapolate == "tangent"
         else design,
         target=problem.target,
         beta=beta,
-        means=problem.gram.means[:-1],
-        smearing=1.0 if problem.target.transform.is_identity else sums.ratio / sums.weight,
+        means=means,
+        smearing=smearing,
+        lift=lift,
         uncertainty=covariance.uncertainty,
         conformal=calibrate(choice, evaluation.validated_rows, covariance.uncertainty),
         relations=relations,
     )
+    coefficients, level_table = coefficient_table(
+        design, problem.listed, estimates, covariance, unscaling
+    )
     report = Metrics(
         train=evaluation.train,
         validation=evaluation.validation,
-        statistics=summary_statistics(problem, covariance, sums.deviance, described.log_weights),
-        coefficients=coefficient_table(design, problem.listed, estimates, covariance, unscaling),
+        statistics=summary_statistics(problem, covariance, evaluation.of_fit, split.profile),
+        coefficients=coefficients,
         solver=solver_report(problem.solver, solution),
         candidates=choice.candidates,
     )
     freedom = covariance.freedom * (beta != 0) if options.l1_share else covariance.freedom
-    notices = plain_notices(problem, described, relations) + solver_notices(solution)
+    notices = plain_notices(problem, split.profile, relations) + solver_notices(problem, solution)
+    notices += dispersion_notices(problem, split.profile, report["statistics"])
     return Model(
         options=replace(options, solver=problem.solver),
         parameters=parameters,
         report=report,
-        warnings=table_notices(winner.split, options, notices, poor=evaluation.poor),
+        warnings=table_notices(split, options, notices + evaluation.notices, poor=evaluation.poor),
         effects=column_effects(problem, beta, covariance),
         terms=plain_terms(design, freedom),
         importances=plain_importances(problem, beta),
-        points=Points.of(
-            design, winner.split.sample, problem.target.predictions(evaluation.fitted)
-        ),
+        points=Points.of(design, split.sample, problem.target.predictions(evaluation.fitted)),
+        level_table=level_table,
     )
 
 
@@ -96,11 +103,12 @@ def _beta_and_estimates(
 ) -> tuple[Floats, Floats]:
     """The coefficients to predict with, and the same in the caller's units."""
     beta, whole = DoubleDouble.of(problem.unshifted(solution)), problem.unpenalised
-    exact = problem.solver == "closed_form"
+    exact = problem.solver == "closed_form" and not problem.design.wide
     # The rounding of copied rows adds up, where that of others would cancel.
     adds_up = winner.split.copies and problem.gram.root is not None
     if exact and whole and (adds_up or digits_at_risk(problem, whole, beta.high, unscaling)):
         beta = refine(problem, whole, winner.unshifted, beta.high)
     if not np.isfinite(beta.high).all():
         raise overflow("A coefficient")
-    return problem.with_averages(beta.high), unscaling.exactly(beta)
+    beta.high = completed(problem, problem.with_averages(beta.high))
+    return beta.high, unscaling.exactly(beta)

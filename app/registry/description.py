@@ -35,6 +35,8 @@ class FeatureView(TypedDict):
     min: NotRequired[float | str]
     max: NotRequired[float | str]
     levels: NotRequired[list[str]]
+    level_count: NotRequired[int]
+    """Of a wide category. A list of models leaves out its levels, and their coefficients."""
     has_gaps: NotRequired[bool]
 
 
@@ -48,6 +50,8 @@ class Description(TypedDict):
     rows: int
     target: str
     target_unit: NotRequired[str]
+    exposure: NotRequired[str]
+    """The column that a row to predict may carry."""
     labels: NotRequired[list[Label]]
     positive_label: NotRequired[Label]
     features: list[FeatureView]
@@ -87,7 +91,7 @@ def describe(document: Document) -> Description:
         ],
         options=_options(model.options) | document.table_options,
         intercept=model.intercept,
-        coefficients=dict(model.coefficients),
+        coefficients=model.coefficients.copy(),
         terms=[
             TermView(
                 term=t.term, features=list(t.features), degrees_of_freedom=t.degrees_of_freedom
@@ -101,11 +105,30 @@ def describe(document: Document) -> Description:
     )
     if unit := styles.of_target(model.target.name, model.design.names).unit:
         description["target_unit"] = unit
+    if model.target.exposure:
+        description["exposure"] = model.target.exposure
+    for term, _ in model.design.wide_spans:
+        (feature,) = term.features
+        description["features"][model.design.names.index(feature.name)]["level_count"] = len(
+            feature.levels
+        )
     if labels := model.target.labels:
         description["labels"], description["positive_label"] = list(labels), labels[1]
     if spelling := _spelling(document):
         description["spelling"] = spelling
     return description
+
+
+def in_brief(description: Description, model: Model) -> Description | None:
+    """For lists of models. None if it would be no shorter."""
+    if not any("level_count" in feature for feature in description["features"]):
+        return None
+    brief = description.copy()
+    brief["coefficients"] = model.narrow_coefficients
+    brief["features"] = [feature.copy() for feature in description["features"]]
+    for feature in (each for each in brief["features"] if "level_count" in each):
+        del feature["levels"]
+    return brief
 
 
 def _options(options: FitOptions) -> dict[str, Any]:
@@ -152,6 +175,8 @@ def _example(model: Model) -> dict[str, float | str | None]:
             rounded = round(feature.mean, 0) if whole else float(f"{feature.mean:.4g}")
             inside = feature.min <= rounded <= feature.max
             example[feature.name] = rounded if inside else feature.mean
+    if model.target.exposure:
+        example.setdefault(model.target.exposure, 1.0)
     return example
 
 

@@ -8,12 +8,14 @@ import msgspec
 import numpy as np
 
 from ..core.data.features import Dimension, Feature
+from ..core.data.levels import pooling_notices
 from ..core.errors import InvalidInputError, Notice
 from ..core.families.links import TRANSFORMS
 from ..core.families.target import Target
-from ..core.inference.diagnostics import Relation
-from ..core.inference.intervals import Conformal, Uncertainty
-from ..core.inference.metrics import Metrics
+from ..core.frozen import thaw
+from ..core.inference.intervals import Conformal, LevelUncertainty, Uncertainty
+from ..core.inference.metrics import LevelTable, Metrics
+from ..core.inference.relations import Relation
 from ..core.inference.summary import Effect, Importance, TermSummary, plain_terms
 from ..core.model import Model, Points
 from ..core.options import FitOptions
@@ -36,6 +38,7 @@ _STORED_FEATURES, _STORED_TERMS = _by_tag(stored.Feature), _by_tag(stored.Term)
 
 def pack(model: Model, name: str, table: stored.Table) -> stored.Document:
     parameters, target = model.parameters, model.target
+    levels = _pack(stored.LevelUncertainty, parameters.uncertainty.levels)
     return stored.Document(
         format=encoding.FORMAT,
         format_version=stored.VERSION,
@@ -43,16 +46,22 @@ def pack(model: Model, name: str, table: stored.Table) -> stored.Document:
         table=table,
         options=_pack(stored.Options, model.options),
         target=_pack(
-            stored.Target, target, link=target.family.link.name, smearing=parameters.smearing
+            stored.Target,
+            target,
+            link=target.family.link.name,
+            smearing=parameters.smearing,
+            lift=parameters.lift,
         ),
         features=[_pack(_STORED_FEATURES[each.type], each) for each in model.features],
         intercept=parameters.beta.item(0),
         terms=[_pack_term(term, span, parameters) for term, span in model.design.spans],
         smoothing=_pack_smoothing(parameters.smoothing),
-        uncertainty=_pack(stored.Uncertainty, parameters.uncertainty),
+        wide=model.design.wide,
+        level_table=_pack(stored.LevelTable, model.level_table),
+        uncertainty=_pack(stored.Uncertainty, parameters.uncertainty, levels=levels),
         conformal=_pack(stored.Conformal, parameters.conformal),
         relations=[_pack(stored.Relation, each) for each in parameters.relations],
-        metrics=dict(model.metrics),
+        metrics=thaw(model.report),
         warnings=[_pack(stored.Notice, each) for each in model.warnings],
         effects=[_pack(stored.Effect, each) for each in model.effects],
         summary=[_pack(stored.TermSummary, each) for each in model.terms],
@@ -71,23 +80,32 @@ def unpack(document: stored.Document) -> Model:
     features, terms = _unpack_features(document.features), document.terms
     by_name = {feature.name: feature for feature in features}
     parameters = Parameters(
-        design=Design(features, tuple(_unpack_term(term, by_name) for term in terms)),
+        design=Design(
+            features, tuple(_unpack_term(term, by_name) for term in terms), document.wide
+        ),
         target=_unpack_target(document.target, options),
         beta=np.concatenate([[document.intercept], *(term.beta for term in terms)]),
         means=np.concatenate([[1.0], *(term.means for term in terms)]),
         smearing=document.target.smearing,
-        uncertainty=_unpack(Uncertainty, document.uncertainty),
+        lift=document.target.lift,
+        uncertainty=_unpack_uncertainty(document.uncertainty),
         conformal=_unpack(Conformal, document.conformal),
         relations=tuple(_unpack(Relation, each) for each in document.relations),
         smoothing=_unpack_smoothing(document.smoothing, by_name),
     )
     # Format 1 has no summary, and there each column with a coefficient counts as one.
     summary = tuple(_unpack(TermSummary, each) for each in document.summary)
+    # Nor did it warn of a pool.
+    warnings = [_unpack(Notice, each) for each in document.warnings]
+    named = {(notice.code, notice.feature) for notice in warnings}
     return Model(
         options=options,
         parameters=parameters,
         report=report,
-        warnings=tuple(_unpack(Notice, each) for each in document.warnings),
+        warnings=(
+            *warnings,
+            *(n for n in pooling_notices(features) if (n.code, n.feature) not in named),
+        ),
         effects=tuple(_unpack(Effect, each) for each in document.effects),
         terms=summary or plain_terms(parameters.design, (parameters.beta != 0).astype(float)),
         importances=tuple(
@@ -95,6 +113,7 @@ def unpack(document: stored.Document) -> Model:
             for each in document.importances
         ),
         points=_unpack(Points, document.points),
+        level_table=_unpack(LevelTable, document.level_table),
     )
 
 
@@ -140,6 +159,13 @@ def _unpack_term(part: stored.Term, features: Mapping[str, Feature]) -> Term:
     return term
 
 
+def _unpack_uncertainty(part: stored.Uncertainty) -> Any:
+    levels = _unpack(LevelUncertainty, part.levels)
+    if levels and not levels.shifts.size:  # An empty list has lost its shape.
+        levels = LevelUncertainty(np.empty((0, levels.squares.size)), levels.squares)
+    return _unpack(Uncertainty, part, levels=levels)
+
+
 def _pack_smoothing(smoothing: Smoothing | None) -> Any:
     if smoothing is None:
         return None
@@ -179,4 +205,4 @@ def _unpack_target(part: stored.Target, options: FitOptions) -> Any:
     family, transform = options.family, TRANSFORMS.get(options.target_transform)
     if not transform or part.link != family.link.name:
         raise encoding.not_a_model("its target does not agree with its options")
-    return _unpack(Target, part, "link", "smearing", family=family, transform=transform)
+    return _unpack(Target, part, "link", "smearing", "lift", family=family, transform=transform)

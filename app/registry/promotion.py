@@ -21,9 +21,7 @@ def harm(live: Description, new: Description) -> str | None:
         was, now = (m.get("spelling", {}).get(f["name"]) for m, f in ((live, old), (new, feature)))
         if was and now and was != now:
             return f"it reads {name} with the {now}, and the live version with the {was}"
-        known = set(map(fold_text, feature.get("levels", [])))
-        lost = [level for level in old.get("levels", []) if fold_text(level) not in known]
-        if lost and OTHER not in known:
+        if lost := _lost_levels(old.get("levels", []), feature.get("levels", [])):
             return f"{name} has lost the levels {listing(lost)}"
     if fold_text(live["target"]) != fold_text(new["target"]):
         return f"it predicts {quote(new['target'])}, and the live version {quote(live['target'])}"
@@ -33,9 +31,19 @@ def harm(live: Description, new: Description) -> str | None:
         return f"its target {change}"
     if _output(live) != _output(new):
         return f"it predicts {_output(new)}, and the live version {_output(live)}"
+    if fold_text(live.get("exposure", "")) != fold_text(new.get("exposure", "")):
+        was, now = (quote(m["exposure"]) if "exposure" in m else "none" for m in (live, new))
+        return f"its exposure is {now}, and the live version's is {was}"
     if _is_poor(new) and not _is_poor(live):
         return "it has the warning poor_fit, and the live version does not"
     return None
+
+
+def _lost_levels(live: list[str], new: list[str]) -> list[str]:
+    if not (unmatched := set(live).difference(new)):
+        return []
+    known = set(map(fold_text, new))
+    return [] if OTHER in known else sorted(n for n in unmatched if fold_text(n) not in known)
 
 
 def _other_unit(live: str | None, new: str | None) -> str | None:

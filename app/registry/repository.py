@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, cast
 
+import msgspec
 import sqlalchemy as sa
 
 from ..core.errors import ConflictError, check_room
 from . import idempotency, jobs, restores, ticks
 from .database import Database
-from .description import Description, ModelView, WarningView, describe
+from .description import ModelView, WarningView, describe, in_brief
 from .document import Document
 from .idempotency import Repeatable
 from .names import ModelId
@@ -27,15 +28,29 @@ class Draft:
 
     name: str
     promote: bool | None
-    description: Description
+    description: str
+    brief: str | None
     document: str
+    """These three are JSON."""
 
     @staticmethod
     def of(document: Document, promote: bool | None) -> "Draft":
-        text = document.encode().decode()
-        if not text.isascii():  # Escaped, it fits a database of any encoding.
-            text = re.sub(r"[^\0-\x7f]+", lambda found: json.dumps(found[0])[1:-1], text)
-        return Draft(document.name, promote, describe(document), text)
+        description = describe(document)
+        brief = in_brief(description, document.model)
+        return Draft(
+            document.name,
+            promote,
+            _as_ascii(msgspec.json.encode(description)),
+            brief and _as_ascii(msgspec.json.encode(brief)),
+            _as_ascii(document.encode()),
+        )
+
+
+def _as_ascii(data: bytes) -> str:
+    """Escaped, JSON fits a database of any encoding."""
+    if (text := data.decode()).isascii():
+        return text
+    return re.sub(r"[^\0-\x7f]+", lambda found: json.dumps(found[0])[1:-1], text)
 
 
 class Origin(NamedTuple):
@@ -70,9 +85,9 @@ class Changes(NamedTuple):
 
 _JOINED = versions.join(names, names.c.name == versions.c.name)
 _IS_LIVE = versions.c.version == names.c.live_version
-_VIEWS = sa.select(
-    *versions.c["name", "version", "created_at", "held_back", "description"], _IS_LIVE.label("live")
-).select_from(_JOINED)
+_IDENTITY = (*versions.c["name", "version", "created_at", "held_back"], _IS_LIVE.label("live"))
+_VIEWS = sa.select(*_IDENTITY, versions.c.description).select_from(_JOINED)
+_BRIEF = sa.func.coalesce(versions.c.brief, versions.c.description)
 _CHANGES = sa.select(*(names.c[field] for field in NameState._fields)).where(
     names.c.changed_tick > sa.bindparam("since")
 )
@@ -130,9 +145,12 @@ class Repository:
             raise ModelId(name).not_found()
         return views, total
 
-    def _page(self, query: sa.Select[Any], page: Page, room: int) -> tuple[list[ModelView], int]:
+    def _page(
+        self, query: sa.Select[*tuple[Any, ...]], page: Page, room: int
+    ) -> tuple[list[ModelView], int]:
         shown = query.limit(page.limit).offset(page.offset)
-        sizes = shown.with_only_columns(sa.func.length(versions.c.description))
+        shown = shown.with_only_columns(*_IDENTITY, _BRIEF.label("description"))
+        sizes = shown.with_only_columns(sa.func.length(_BRIEF))
         count = query.with_only_columns(sa.func.count()).order_by(None)
         with self._database.read() as connection:
             check_room(sum(connection.scalars(sizes)), room)
@@ -219,9 +237,11 @@ def _insert(
         "version": version,
         "created_at": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         "held_back": held_back and json.dumps(held_back),
-        "description": json.dumps(draft.description),
+        "description": draft.description,
     }
-    connection.execute(sa.insert(versions), {**row, "document": draft.document})
+    connection.execute(
+        sa.insert(versions), {**row, "brief": draft.brief, "document": draft.document}
+    )
     return _view(**row, live=held_back is None)
 
 
@@ -230,7 +250,16 @@ def _reason_to_hold(connection: sa.Connection, draft: Draft, *, superseded: bool
         return "promote is false"
     if superseded:
         return "a later request has made another version live"
-    return None if draft.promote else harm(_get(connection, ModelId(draft.name)), draft.description)
+    if draft.promote:
+        return None
+    live = connection.execute(_VIEWS.where(_is(ModelId(draft.name)))).one().description
+    return harm(*map(_without_coefficients, (live, draft.description)))
+
+
+def _without_coefficients(description: str) -> Any:
+    """Of which there may be very many."""
+    parts = msgspec.json.decode(description, type=dict[str, msgspec.Raw])
+    return {key: msgspec.json.decode(part) for key, part in parts.items() if key != "coefficients"}
 
 
 def _is(model: ModelId) -> sa.ColumnElement[bool]:
@@ -261,7 +290,9 @@ def _view(
     name: str, version: int, created_at: str, held_back: str | None, description: str, live: bool
 ) -> ModelView:
     identity = {"id": f"{name}:{version}", "name": name, "version": version, "live": bool(live)}
-    view = cast(ModelView, {**identity, "created_at": created_at, **json.loads(description)})
+    view = cast(
+        ModelView, {**identity, "created_at": created_at, **msgspec.json.decode(description)}
+    )
     if held_back and not live:
         message = (
             f"This version was stored but not made live, as {json.loads(held_back)}. To make it "

@@ -39,6 +39,8 @@ versions = Table(
     Column("created_at", String(20), nullable=False),
     Column("held_back", Text),
     Column("description", Text, nullable=False),
+    # For lists of models, where the description is long.
+    Column("brief", Text),
     Column("document", Text, nullable=False),
 )
 

@@ -7,7 +7,9 @@ import numpy as np
 
 from ..core.data.dates import FIRST_DAY, LAST_DAY
 from ..core.data.features import Feature
+from ..core.data.levels import check_level_count
 from ..core.errors import InvalidInputError, quote
+from ..core.frozen import thaw
 from ..core.model import Model
 from ..core.options import Limits
 from ..core.terms.axes import Axis
@@ -27,8 +29,9 @@ def read_import(data: bytes, limits: Limits) -> Document:
     document = Document.of(given).without_rows()
     model = document.model
     # The schema leaves the metrics open, and a key that the API lacks would be lost in silence.
-    _same_keys(given.metrics, model.metrics)
-    if (terms := model.design.coefficient_count) > limits.terms:
+    _same_keys(given.metrics, thaw(model.report))
+    check_level_count(model.features, limits.levels)
+    if (terms := model.design.term_count) > limits.terms:
         raise InvalidInputError(
             f"The model has {quote(terms)} terms, and the limit is {limits.terms:,}.",
             "too_many_terms",
@@ -36,7 +39,7 @@ def read_import(data: bytes, limits: Limits) -> Document:
     if document.styles.common.edition > 1:  # Release 0.1.0 had no such limit.
         for feature in model.features:
             check_lengths(feature.name, feature.levels)
-        check_lengths(model.target.name, model.target.labels or ())
+        check_lengths(model.target.name, map(str, model.target.labels or ()))
     for style in document.styles.columns.values():
         try:
             ReadOptions(date_format=style.date_format)
@@ -88,7 +91,10 @@ def _checks(model: Model) -> Iterator[tuple[str, bool]]:
         yield "relations", relation.combination.shape == (design.width,)
         yield "relations", 0 < relation.column < design.width
     root = uncertainty.root
-    yield "uncertainty", root.ndim == 2 and len(root) == design.width >= root.shape[1] > 0
+    yield "uncertainty", root.ndim == 2 and len(root) == design.narrow.width
+    yield "uncertainty", root.shape[1] > 0 and (root.shape[1] <= len(root) or design.wide > 0)
+    yield "levels", _levels_agree(model)
+    yield "target", bool(target.family.variance_power) or not (target.exposure or target.is_count)
     yield "uncertainty", (uncertainty.sigma or 0) >= 0 and parameters.smearing > 0
     yield "uncertainty", uncertainty.degrees is None or 1 <= uncertainty.degrees < 2**62
     if conformal := parameters.conformal:
@@ -142,10 +148,23 @@ def _is_sound_table(term: Smooth) -> bool:
     )
 
 
+def _levels_agree(model: Model) -> bool:
+    design, table, uncertainty = model.design, model.level_table, model.parameters.uncertainty
+    if table is None or (levels := uncertainty.levels) is None:
+        return table is None and uncertainty.levels is None and not design.wide
+    count = design.width - design.narrow.width
+    return (
+        table.errors.shape == levels.squares.shape == levels.shifts.shape[1:] == (count,)
+        and len(levels.shifts) <= uncertainty.root.shape[1]
+        and bool((levels.squares >= 0).all())
+        and list(table.references) == sorted(set(table.references).intersection(range(count)))
+    )
+
+
 def _coefficients_agree(model: Model) -> bool:
     """What the model shows must be what it predicts with."""
     design, table = model.design, model.report["coefficients"]
-    if len(table) < model.options.fit_intercept + bool(design.terms):
+    if len(table) < model.options.fit_intercept + bool(design.narrow.terms and not design.wide):
         return False
     unscaling, beta = Unscaling(design), model.parameters.beta
     shown = {"": model.intercept, **model.coefficients}

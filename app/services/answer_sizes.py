@@ -24,9 +24,10 @@ class AnswerSizes:
     """Each check raises NoRoomError if the answer needs more than `room` bytes."""
 
     def __init__(self, model: Model) -> None:
-        self._model, names = model, model.design.names
+        self._model, names = model, model.predictor.parts
         self._label = max((len(encode(each)) + 1 for each in model.target.labels or ()), default=0)
         self._features, self._keys = len(names), len(encode(names)) + _AROUND_EXPLANATION
+        self._copies = 2 if model.target.family.variance_power else 1  # With multipliers.
 
     def check_rows(self, rows: Rows, options: PredictOptions, layout: Layout, room: int) -> None:
         """Before they are predicted. If it may be close, a few are, to see how long numbers are."""
@@ -34,7 +35,7 @@ class AnswerSizes:
         if (size := count * self._of_row(options, layout, _LONGEST_NUMBER)) > room:
             some = _some_of(count)
             with suppress(InvalidInputError):
-                sample = Rows(rows.numbers[some], rows.codes[some])
+                sample = rows.take(some)
                 width = _width(self._model.predictor.predict(sample, options))
                 size = count * self._of_row(options, layout, width)
             check_room(int(size), room)
@@ -51,7 +52,8 @@ class AnswerSizes:
         number = width if layout in _TEXT else _BINARY_NUMBER
         size = self._label + (number if options.interval is None else 3 * number)
         if options.explain:
-            size += (1 + self._features) * number + (self._keys if layout == "json" else 0)
+            keys = self._keys if layout == "json" else 0
+            size += self._copies * ((1 + self._features) * number + keys)
         return size
 
 

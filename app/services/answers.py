@@ -1,5 +1,6 @@
 """A prediction as JSON, or as the caller's own table with columns added."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -7,15 +8,15 @@ from typing import Any, Literal
 
 import msgspec
 import numpy as np
-import orjson
 
 from ..core.errors import Notice
 from ..core.model import Model
 from ..core.options import PredictOptions
 from ..core.predict.predictor import Prediction
 from ..core.text import label_text
-from ..core.types import Floats, Label
+from ..core.types import Label
 from ..registry.description import WarningView, warning_view
+from ..registry.formats.encoding import array_as_json
 from ..tables.table import Table
 from .scratch import Body
 
@@ -40,17 +41,19 @@ def to_file_if_large(work: Callable[[int], Answer], room: int, file: Path) -> An
     return answer
 
 
-def _array_as_json(array: Floats) -> msgspec.Raw:
-    """orjson writes an array without making Python floats, in a third of the time."""
-    return msgspec.Raw(orjson.dumps(array, option=orjson.OPT_SERIALIZE_NUMPY))
-
-
-encode = msgspec.json.Encoder(enc_hook=_array_as_json).encode
+encode = msgspec.json.Encoder(enc_hook=array_as_json).encode
 
 
 class _Explanation(msgspec.Struct, gc=False):
     baseline: float
     contributions: Any
+
+
+class _Product(_Explanation, gc=False):
+    """The same explanation, as a product."""
+
+    base: float
+    multipliers: Any
 
 
 def as_json(identity: str, model: Model, prediction: Prediction, options: PredictOptions) -> bytes:
@@ -71,11 +74,17 @@ def as_json(identity: str, model: Model, prediction: Prediction, options: Predic
 def _explanations(model: Model, prediction: Prediction, has_skipped: bool) -> object:
     """Many rows are encoded a few at a time, since their objects take far more than their text."""
     assert prediction.contributions is not None
-    amounts, record = prediction.contributions, _record_of(model.design.names)
+    amounts, record = prediction.contributions, _record_of(model.predictor.parts)
     baseline, step = prediction.baseline, 1 + _NUMBERS_AT_ONCE // amounts.shape[1]
 
     def of(rows: slice) -> list[_Explanation | None]:
         made: list[Any] = [_Explanation(baseline, record(*row)) for row in amounts[rows].tolist()]
+        if model.target.family.variance_power:
+            base, factors = math.exp(baseline), np.exp(amounts[rows]).tolist()
+            pairs = zip(made, factors, strict=True)
+            made = [
+                _Product(baseline, sums.contributions, base, record(*row)) for sums, row in pairs
+            ]
         for row in np.flatnonzero(np.isnan(prediction.values[rows])) if has_skipped else ():
             made[row] = None
         return made
@@ -114,8 +123,11 @@ def added_columns(
         added |= {"lower": prediction.lower, "upper": prediction.upper}
     if prediction.contributions is not None:
         added["baseline"] = np.where(np.isnan(prediction.values), np.nan, prediction.baseline)
-        for name, amounts in zip(model.design.names, prediction.contributions.T, strict=True):
-            added[f"contribution:{name}"] = np.ascontiguousarray(amounts)
+        parts = dict(zip(model.predictor.parts, prediction.contributions.T.copy(), strict=True))
+        added |= {f"contribution:{name}": amounts for name, amounts in parts.items()}
+        if model.target.family.variance_power:
+            added["base"] = np.exp(added["baseline"])
+            added |= {f"multiplier:{name}": np.exp(amounts) for name, amounts in parts.items()}
     return added
 
 

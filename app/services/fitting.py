@@ -14,8 +14,9 @@ from ..registry.names import ReleaseOptions, parse_name
 from ..registry.repository import Draft
 from ..registry.verification import read_import
 from ..tables.formats.json_documents import AS_RECORDS, parse_object
-from ..tables.formats.json_tables import is_by_index, is_positional, pop_data, training_table
+from ..tables.formats.json_tables import is_by_index, is_positional, pop_lists, training_table
 from ..tables.options import ColumnOptions, ReadOptions, TableLimits
+from ..tables.parsing.style import CLUSTER, EXPOSURE, WEIGHTS, Y
 from ..tables.table import Table
 from ..tables.training_data import Remote, prepare
 from .requests import TRAIN_JSON, pick
@@ -49,16 +50,17 @@ def fit_json(body: Body, limits: Limits) -> Draft:
     values = parse_object(contents(body))
     if "x" not in values and is_by_index(values):
         raise InvalidInputError(f"The body needs a name, and the table as x. {AS_RECORDS}")
-    x, y, weights = pop_data(values)
+    x, lists = values.pop("x", None), pop_lists(values, Y, WEIGHTS, EXPOSURE, CLUSTER)
     recipe = Recipe.of(TRAIN_JSON.from_json(values))
     if x is None:
         raise InvalidInputError("x is required: the features, such as [80, 100, 120].")
     columns = recipe.columns
     table = training_table(
-        x, columns.features, y, weights, columns.target or "y", skips=recipe.reading.skips
+        x, columns.features, lists, columns.target or "y", skips=recipe.reading.skips
     )
     if is_positional(x):  # Here `features` names every column, whatever its part.
-        others = [columns.target or "", columns.weights or "", *columns.exclude]
+        others = [columns.target or "", columns.weights or "", columns.exposure or ""]
+        others += columns.exclude
         used = [name for name in columns.features if fold_text(name) not in map(fold_text, others)]
         recipe = replace(recipe, columns=replace(columns, features=tuple(used)))
     return _fit(table, recipe, limits)

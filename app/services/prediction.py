@@ -12,6 +12,7 @@ import numpy as np
 
 from ..core.data.features import Feature
 from ..core.errors import InvalidInputError, Notice, check_room, counted
+from ..core.families.family import outside_support
 from ..core.families.scores import Fitted
 from ..core.options import PredictOptions
 from ..core.predict.predictor import Prediction
@@ -19,9 +20,10 @@ from ..core.text import fold_text
 from ..registry.document import Document
 from ..registry.names import ModelId
 from ..tables.formats.json_documents import parse_object
-from ..tables.formats.json_tables import pop_data, prediction_table
+from ..tables.formats.json_tables import pop_lists, prediction_table
 from ..tables.new_data import NewData, NewDataReader
 from ..tables.options import ColumnOptions, ReadOptions, TableLimits
+from ..tables.parsing.style import EXPOSURE, WEIGHTS, Y
 from ..tables.schema.roles import outcome_keys
 from ..tables.table import Table
 from . import answer_sizes, answers, requests
@@ -44,7 +46,8 @@ class Asked(NamedTuple):
     def of(values: Mapping[str, Any]) -> "Asked":
         predicting, reading = pick(PredictOptions, values), pick(ReadOptions, values)
         is_special = reading.na_values or reading.date_format or predicting.unknown == "skip"
-        return Asked(predicting, reading, pick(ColumnOptions, values), not is_special)
+        columns = pick(ColumnOptions, values)
+        return Asked(predicting, reading, columns, not (is_special or columns.exposure))
 
 
 def _asked(options: OptionSet, query: bytes, in_body: bytes = b"{}") -> Asked:
@@ -87,7 +90,8 @@ class Served:
         self.document, self.model = document, document.model
         self._reader = NewDataReader(document.model, document.styles)
         self._sizes = AnswerSizes(document.model)
-        self.terms = self.model.design.width + 4 * len(self.model.parameters.smooth_terms)
+        design = self.model.design
+        self.terms = design.narrow.width + design.wide + 4 * len(self.model.parameters.smooth_terms)
         """As a measure of a row's work, in which a smooth term reads up to four values."""
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -102,12 +106,13 @@ class Served:
             table = body.open(asked.reading, self._reader.names, has_target=False)
         else:
             values = parse_object(contents(body))
-            x, asked = values.pop("x", None), PLAIN
+            x, asked, lists = values.pop("x", None), PLAIN, None
             if values or query:
+                lists = pop_lists(values, EXPOSURE)
                 asked = _asked(requests.PREDICT_JSON, query, _OPTIONS_ENCODER.encode(values))
-            if form == "json":
+            if form == "json" and not lists:
                 return self._as_json(self.predict_x(x, asked, form, room), asked.predicting, room)
-            table = prediction_table(x, self._reader.names)
+            table = prediction_table(x, self._reader.names, lists)
         read = self._read(table, asked, form, room)
         prediction = self._predict(read, asked)
         if form == "json":
@@ -147,7 +152,7 @@ class Served:
         return self._predict(self._read(table, asked, layout, room), asked)
 
     def _read(self, table: Table, asked: Asked, layout: Layout, room: int) -> NewData:
-        read = self._reader.read(table, asked.reading, asked.predicting)
+        read = self._reader.read(table, asked.reading, asked.predicting, asked.columns.exposure)
         self._sizes.check_rows(read.rows, asked.predicting, layout, room)
         return read
 
@@ -163,12 +168,14 @@ class Served:
             table = body.open(asked.reading, [*self._reader.names, model.target.name])
         else:
             values = parse_object(contents(body))
-            x, y, listed = pop_data(values)
+            x, lists = values.pop("x", None), pop_lists(values, Y, WEIGHTS, EXPOSURE)
             asked = _asked(requests.SCORE_JSON, query, _OPTIONS_ENCODER.encode(values))
-            table = prediction_table(x, self._reader.names, y, listed)
+            table = prediction_table(x, self._reader.names, lists)
         named = asked.columns.target or model.target.name
         target, weights = outcome_keys(table.header, named, asked.columns.weights)
-        read = self._reader.read(table, asked.reading, asked.predicting, target, weights)
+        read = self._reader.read(
+            table, asked.reading, asked.predicting, asked.columns.exposure, target, weights
+        )
         prediction = self._predict(read, asked)
         check_room(answer_sizes.of_listed_rows(prediction.notices, asked.predicting), room)
         return Answer(msgspec.json.encode(self._scores(read, prediction, asked)))
@@ -185,8 +192,12 @@ class Served:
         kept &= ~np.isnan(prediction.values)
         if not kept.any():
             raise InvalidInputError(f"No row can be scored. {notices[0].message}")
+        target = self.model.target
+        least, most = target.family.support
+        if len(wrong := np.flatnonzero(kept & ((read.y < least) | (read.y > most)))):
+            raise InvalidInputError(f"{read.locate(wrong[0], Y)} {outside_support(target.family)}")
         weights = None if read.weights is None else read.weights[kept] / read.weights[kept].max()
         with np.errstate(all="ignore"):
             rows = Fitted(read.y[kept], prediction.linear[kept], weights)
-            scores = self.model.target.score(rows, prediction.values[kept])
+            scores = target.score(rows, prediction.values[kept])
         return {"model": self.id, **scores, "warnings": answers.warnings(notices, asked.predicting)}

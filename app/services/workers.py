@@ -117,7 +117,7 @@ def _in_worker(work: Callable[[], R], employer: Employer) -> R:
 @cache
 def _settle_in(employer: Employer) -> None:
     os.nice(10)
-    tune_memory()
+    tune_memory(releases=True)
     use_threads(employer.threads)
     # Libraries' own files go here too, such as matplotlib's where it cannot write to a home.
     employer.folder.mkdir(mode=0o700, exist_ok=True)

@@ -19,6 +19,11 @@ class CleanRows:
     def __init__(self, model: Model, styles: Styles, levels: Sequence[Levels]) -> None:
         numbers, self._names = model.design.numbers, model.design.names
         self._number_names, self._keys = [f.name for f in numbers], frozenset(self._names)
+        self._exposure, self._folded = (
+            model.target.exposure,
+            set(map(fold_text, model.predictor.parts)),
+        )
+        self._keys |= {self._exposure} if self._exposure else set()
         self._exact = [(each.feature.name, each.exact) for each in levels]
         self._only_numbers = all(feature.type == "number" for feature in model.features)
         self._listed = listed_gaps(styles.common) if styles.common.na_values else None
@@ -53,9 +58,17 @@ class CleanRows:
             numbers = np.array(values, float).reshape(len(records), len(self._number_names))
             if self._listed and self._has_listed_gap(numbers):
                 return None
-            return Rows(numbers, np.array(codes, np.intp).reshape(len(records), len(self._exact)))
+            rows = Rows(numbers, np.array(codes, np.intp).reshape(len(records), len(self._exact)))
+            return self._with_exposure(rows, records) if self._exposure else rows
         except (LookupError, TypeError, AttributeError, OverflowError):
             return None
+
+    def _with_exposure(self, rows: Rows, records: Sequence[Any]) -> Rows | None:
+        values = [record.get(self._exposure, 1) for record in records]
+        if not (NUMBER_TYPES.issuperset(map(type, values)) and min(values) > 0) or self._listed:
+            return None
+        rows.offset = np.log(np.array(values, float))
+        return rows
 
     def _has_listed_gap(self, numbers: Floats) -> bool:
         return self._listed is not None and bool(self._listed.hold(numbers, "number").any())
@@ -65,4 +78,4 @@ class CleanRows:
         if sum(map(len, records)) == len(records) * len(self._names):
             return False
         further = set().union(*records) - self._keys
-        return not set(map(fold_text, further)).isdisjoint(map(fold_text, self._names))
+        return not self._folded.isdisjoint(map(fold_text, further))

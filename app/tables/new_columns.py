@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.data.blocks import NO_LEVEL
 from ..core.data.features import Feature
-from ..core.errors import InvalidInputError, Notice, listing, quote
+from ..core.errors import InvalidInputError, Notice, counted, listing, quote
 from ..core.options import PredictOptions
 from ..core.predict.warnings import MISSING, unknown
 from ..core.text import fold_text, label_key
@@ -24,6 +24,7 @@ from .schema.strays import SKIP
 from .table import nearest
 
 _UNSEEN = -2
+_COMPARED = 300
 
 
 class Levels(NamedTuple):
@@ -76,12 +77,12 @@ class NewColumns:
         chunk = bisect_right(self.ends, row)
         return chunk, row - (self.ends[chunk - 1] if chunk else 0)
 
-    def _locate(self, row: int, key: str) -> str:
+    def locate(self, row: int, key: str) -> str:
         chunk, row = self._find(row)
         return self.scanner.table.chunks[chunk].locate(row, key)
 
     def locate_feature(self, row: int, name: str) -> str:
-        return self._locate(row, fold_text(name))
+        return self.locate(row, fold_text(name))
 
     def _text(self, row: int, key: str) -> str:
         chunk, row = self._find(row)
@@ -101,12 +102,22 @@ class NewColumns:
         if feature.has_gaps:
             codes[codes == NO_LEVEL] = len(feature.levels)
         if feature.pooled:
-            codes[codes == _UNSEEN] = len(feature.levels) - 1
+            if len(pooled := np.flatnonzero(codes == _UNSEEN)):
+                message = (
+                    f"{quote(feature.name)} has a level that the model did not keep in "
+                    f"{counted(len(pooled), 'row')}, such as {quote(self._text(pooled[0], key))}, "
+                    f"so {quote(feature.levels[-1])} stood in."
+                )
+                notices.append(Notice("unknown_value", message, feature.name, pooled))
+            codes[pooled] = len(feature.levels) - 1
         if len(odd := np.flatnonzero(codes < 0)):
             complaint = MISSING
             if codes[odd[0]] == _UNSEEN:
                 text = self._text(odd[0], key)
-                close = nearest(text, feature.levels) or nearest(text, feature.levels, cutoff=0)
+                # Levels are in order, and comparing with all of very many would take seconds.
+                start = max(bisect_right(feature.levels, text) - _COMPARED // 2, 0)
+                some = feature.levels[start * (len(exact) > _COMPARED) :][:_COMPARED]
+                close = nearest(text, some) or nearest(text, some, cutoff=0)
                 complaint = (
                     f"is {quote(text)}, a level of {quote(feature.name)} that training never saw. "
                     f"The nearest known: {listing(close)}",
@@ -122,7 +133,7 @@ class NewColumns:
         for row in np.flatnonzero(codes == _UNSEEN).tolist():
             if not skips and parse_cell(text := self._text(row, key)).kind != "gap":
                 raise InvalidInputError(
-                    f"{self._locate(row, key)} is {quote(text)}. Use one of {listing(labels)}, "
+                    f"{self.locate(row, key)} is {quote(text)}. Use one of {listing(labels)}, "
                     f"or {SKIP}."
                 )
         return np.where(codes < 0, math.nan, codes)
@@ -130,6 +141,6 @@ class NewColumns:
     def weights(self, key: str) -> Floats:
         values = self.numbers(key, stray=0)
         if (wrong := ~(values >= 0)).any():
-            place = self._locate(int(wrong.argmax()), key)
+            place = self.locate(int(wrong.argmax()), key)
             raise InvalidInputError(f"{place} is not a weight. Give a number, 0 or more.")
         return values

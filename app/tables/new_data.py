@@ -3,15 +3,17 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from ..core.data.blocks import Locate, Rows
+from ..core.data.blocks import Locate, Rows, offset_of
 from ..core.data.features import Feature
 from ..core.data.passes import Threads
 from ..core.errors import InvalidInputError, Notice
 from ..core.model import Model
 from ..core.options import PredictOptions
+from ..core.predict.predictor import check_exposure
 from ..core.predict.warnings import unpriced_rows
 from ..core.text import fold_text
 from ..core.types import Floats
@@ -20,17 +22,18 @@ from .clean_rows import CleanRows
 from .new_columns import Levels, NewColumns
 from .options import ReadOptions
 from .parsing.conversion import stack
-from .parsing.style import Readable, Style, Styles
+from .parsing.style import EXPOSURE, Readable, Style, Styles, Y
 from .parsing.units import needs_no_agreement
 from .schema.column_stats import is_total
 from .schema.locale import writes_commas
 from .schema.notation import with_options, with_unit
 from .schema.outcomes import settle_outcomes
 from .schema.readings import settle_readings
+from .schema.roles import role_key
 from .schema.scan import Scanner
 from .schema.strays import SKIP, Handling, settle_strays, skipped_lines, strays_of
 from .schema.totals import settle_totals
-from .table import Table
+from .table import Header, Table
 
 _UNKNOWN_SKIP = "set unknown to skip"
 
@@ -39,6 +42,7 @@ _UNKNOWN_SKIP = "set unknown to skip"
 class NewData:
     rows: Rows
     locate: Locate
+    """It knows the target by the name Y."""
     notices: list[Notice]
     decimal_comma: bool
     y: Floats | None = None
@@ -54,6 +58,8 @@ class NewDataReader:
         }
         target = styles.of_target(model.target.name, self.names)
         self._target_style = target.as_type("category" if model.target.labels else "number")
+        exposure = styles.of(fold_text(model.target.exposure or ""))
+        self._exposure_style = styles.columns.get(EXPOSURE, exposure).as_type("number")
         self._named_total = {
             fold_text(f.name) for f in model.design.categories if any(map(is_total, f.levels))
         }
@@ -64,6 +70,7 @@ class NewDataReader:
         table: Table,
         reading: ReadOptions,
         options: PredictOptions,
+        exposure: str | None,
         target: str | None = None,
         weights: str | None = None,
     ) -> NewData:
@@ -74,6 +81,8 @@ class NewDataReader:
             known.setdefault(target, self._target_style)
         if weights:
             known.setdefault(weights, self._styles.of(weights).as_type("number"))
+        if exposure := self._exposure_key(table.header, exposure, is_needed=bool(target)):
+            known.setdefault(exposure, self._exposure_style)
         scanner = _scan(table, known, reading)
         notices = table.notices_about(known) + skipped_lines(scanner, reading)
         if target:
@@ -101,7 +110,10 @@ class NewDataReader:
         rows = Rows(
             stack(values, len(columns.kept), float), stack(codes, len(columns.kept), np.intp)
         )
-        data = NewData(rows, columns.locate_feature, notices, writes_commas(scanner, kinds))
+        if exposure:
+            rows.offset = offset_of(columns.numbers(exposure, math.inf))
+        locate = partial(_locate, columns, {self._model.target.exposure: exposure, Y: target})
+        data = NewData(rows, locate, notices, writes_commas(scanner, kinds))
         if target and (labels := self._model.target.labels):
             data.y = columns.outcomes(target, labels, skips=reading.skips)
         elif target:
@@ -109,6 +121,16 @@ class NewDataReader:
         if weights:
             data.weights = columns.weights(weights)
         return data
+
+    def _exposure_key(self, header: Header, named: str | None, *, is_needed: bool) -> str | None:
+        """A score needs it: without, totals would be held against predictions for one unit."""
+        own = self._model.target.exposure
+        if key := role_key(header, EXPOSURE, named):
+            check_exposure(self._model.target)
+            return key
+        if own and (is_needed or fold_text(own) in header.names):
+            return header.find(own, "the exposure")
+        return None
 
     def _settle_strays(
         self, scanner: Scanner, numbers: Mapping[str, Feature], handling: Handling, *, lenient: bool
@@ -126,6 +148,10 @@ class NewDataReader:
                 own = Handling(handling.skips and helps, ways_out, helps, handling.outcome)
                 notices += settle_strays(scanner, key, strays, own)
         return notices
+
+
+def _locate(columns: NewColumns, keys: Mapping[str | None, str | None], row: int, name: str) -> str:
+    return columns.locate(row, keys.get(name) or fold_text(name))
 
 
 def _scan(table: Table, known: Mapping[str, Style], reading: ReadOptions) -> Scanner:

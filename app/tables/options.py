@@ -87,6 +87,12 @@ def _checked_pattern(given: str) -> str:
 class ColumnOptions:
     target: str | None = option(None, "The column to predict.")
     weights: str | None = option(None, "A column of inverse variances, each 0 or more.")
+    exposure: str | None = option(
+        None, "For poisson, gamma and tweedie: a column that the mean is in proportion to."
+    )
+    cluster: str | None = option(
+        None, "A column of groups: errors are clustered by it, and each stays in one fold."
+    )
     features: tuple[str, ...] = option((), "The columns to use; by default, all the others.")
     exclude: tuple[str, ...] = option((), "Columns to leave out.")
     categorical: tuple[str, ...] = option((), "Columns to treat as categories, even if numbers.")

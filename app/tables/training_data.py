@@ -10,16 +10,17 @@ from typing import Protocol
 import numpy as np
 
 from ..core import progress
-from ..core.data.blocks import Block, Chunk, Field, Schema
+from ..core.data.blocks import Block, Chunk, Field, Schema, offset_of
 from ..core.data.passes import Runner, Source, Threads
 from ..core.errors import InvalidInputError, Notice
 from ..core.options import FitOptions, Limits
+from ..core.selection.resolution import check_roles
 from ..core.text import label_key
 from .cache import Cache, DiskCache, MemoryCache, Part
+from .level_codes import Codes, cluster_codes
 from .options import ColumnOptions, ReadOptions
 from .parsing.conversion import stack, to_codes, to_numbers
 from .parsing.style import Readable, Style, Styles
-from .schema import column_types
 from .schema.features import settle_features
 from .schema.notation import fresh_style, learn_notation, with_options
 from .schema.outcomes import settle_labels, settle_outcomes
@@ -55,7 +56,8 @@ def prepare(
     remote: Remote | None = None,
 ) -> Prepared:
     """Unless they are remote the passes run here, and a large text file is parsed into `folder`."""
-    roles = assign_roles(table.header, columns, fitting.formula)
+    roles = assign_roles(table.header, columns, fitting)
+    check_roles(fitting, roles.exposure, roles.cluster)
     has_labels = fitting.family.has_labels
     table.check_density(len(roles.keys), limits)
     in_memory = remote is None and table.size <= IN_MEMORY_BYTES
@@ -63,17 +65,22 @@ def prepare(
     if cache is None and table.is_text and folder:
         cache = DiskCache(Path(mkdtemp(dir=folder)))
     scanner = Scanner(table, remote or Threads(), cache, left_out=dict(table.left_out))
+    scanner.most_spellings = max(scanner.most_spellings, limits.levels * 5 // 4)
     parsing = 6 if table.is_text else 1
     progress.expect(parsing + fitting.expected_passes)
     common = fresh_style()
-    start, outcomes = with_options(common, reading), roles.keys[len(roles.features) :]
+    start, outcomes = (
+        with_options(common, reading),
+        [key for key in roles.outcomes if key not in roles.features],
+    )
     as_text = roles.categorical | ({roles.target} if has_labels else set())
+    as_text |= set(roles.keys).difference(roles.features, roles.outcomes)
     scanner.scan({k: start.as_category() if k in as_text else start for k in roles.keys}, parsing)
     if not scanner.column_stats[roles.target].rows:
         raise InvalidInputError("The table has no rows below its header.")
     notices = table.notices_about(roles.keys) + skipped_lines(scanner, reading)
     learn_notation(scanner, set(roles.features), reading)
-    exempt = roles.categorical & roles.named
+    exempt = roles.categorical & roles.named | {roles.cluster or ""}
     notices += settle_totals(scanner, roles.target, exempt, skips=reading.skips)
 
     types, about_features = settle_features(scanner, roles, reading)
@@ -85,23 +92,30 @@ def prepare(
     kinds |= dict.fromkeys(outcomes, "number")
     notices += settle_readings(scanner, kinds, reading, Handling(reading.skips))
 
-    names, column_stats = table.header.names, scanner.column_stats
-    levels = {key: column_types.levels_of(column_stats[key]) for key in types if key not in kinds}
-    codes = {key: {level: code for code, level in enumerate(each)} for key, each in levels.items()}
+    names = table.header.names
+    most = None if fitting.max_levels else limits.levels
+    codes = {key: Codes.of(scanner, key, most) for key in types if key not in kinds}
+    clusters = cluster_codes(scanner, roles.cluster, codes, limits) if roles.cluster else None
     labels = None
     if has_labels:
         labels, about_labels = settle_labels(scanner, roles.target, fitting.positive_label, reading)
         notices += about_labels
     schema = Schema(
-        tuple(Field(names[k], t, tuple(levels.get(k, {}).values())) for k, t in types.items()),
+        tuple(
+            Field(names[k], t, tuple(codes[k].exact if k in codes else ()))
+            for k, t in types.items()
+        ),
         names[roles.target],
         names[roles.weights] if roles.weights else "weights",
         labels,
         table.precision,
+        names.get(roles.exposure or ""),
+        names.get(roles.cluster or ""),
+        len(clusters.exact) if clusters else 0,
     )
     roles = replace(roles, features=list(types))
     styles = {key: scanner.styles[key] for key in roles.keys}
-    plan = _Plan(schema, roles, styles, codes, cache)
+    plan = _Plan(schema, roles, styles, codes, clusters, cache)
     chunks: list[Chunk] = [_TableChunk(plan, part) for part in scanner.parts]
     if in_memory:
         chunks = scanner.runner.reduce(_converted, chunks, operator.add, 0)
@@ -116,7 +130,8 @@ class _Plan:
     schema: Schema
     roles: Roles
     styles: Mapping[str, Style]
-    codes: Mapping[str, Mapping[str, int]]
+    codes: Mapping[str, Codes]
+    clusters: Codes | None
     cache: Cache | None
 
 
@@ -133,20 +148,27 @@ class _TableChunk:
         def numbers(key: str, stray: float = np.nan) -> np.ndarray:
             return to_numbers(cells[key], styles[key], stray)
 
-        def coded(key: str, codes: Mapping[str, int]) -> np.ndarray:
-            return to_codes(cells[key], styles[key], codes, len(codes))
-
+        coded = {key: codes.of_cells(cells[key]) for key, codes in plan.codes.items()}
+        clusters = coded.get(key := roles.cluster or "")
+        if plan.clusters and clusters is None:
+            own = (
+                cells if styles[key].as_text else self.part.fetch({key: plan.clusters.style}, None)
+            )
+            clusters = plan.clusters.of_cells(own[key])
         if labels := plan.schema.labels:
             outcomes = {label_key(label): code for code, label in enumerate(labels)}
-            y = np.array([0.0, 1.0, np.nan])[coded(roles.target, outcomes)]
+            found = to_codes(cells[roles.target], styles[roles.target], outcomes, 2)
+            y = np.array([0.0, 1.0, np.nan])[found]
         else:
             y = numbers(roles.target)
         block = Block(
             stack([numbers(key) for key in roles.features if key not in plan.codes], rows, float),
-            stack([coded(key, each) for key, each in plan.codes.items()], rows, np.intp),
+            stack(list(coded.values()), rows, np.intp),
             y,
             numbers(roles.weights, stray=0) if roles.weights else None,
             np.arange(rows),
+            offset=offset_of(numbers(roles.exposure)) if roles.exposure else None,
+            clusters=clusters,
         )
         left_out = self.part.left_out
         return block if left_out is None else block.take(np.delete(block.positions, left_out))
@@ -154,7 +176,9 @@ class _TableChunk:
     def locate(self, row: int, column: str) -> str:
         schema, roles = self.plan.schema, self.plan.roles
         keys = {each.name: key for each, key in zip(schema.fields, roles.features, strict=True)}
-        keys = {schema.weights: roles.weights or "", schema.target: roles.target} | keys
+        others = {schema.weights: roles.weights, schema.exposure: roles.exposure}
+        others |= {schema.cluster: roles.cluster, schema.target: roles.target}
+        keys = {name: key for name, key in others.items() if name and key} | keys
         return self.part.chunk.locate(row, keys[column])
 
 

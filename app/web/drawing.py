@@ -42,6 +42,8 @@ def label(text: str, most: int = 40) -> str:
 
 def outcome(model: Model) -> str:
     name, labels = label(model.target.name), model.target.labels
+    if model.target.exposure:
+        return f"{label(name, 20)} per unit of {label(model.target.exposure, 16)}"
     return f"P({name} = {label(label_text(labels[1]), 20)})" if labels else name
 
 

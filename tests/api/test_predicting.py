@@ -133,7 +133,7 @@ def test_the_interval_method_suits_the_model(api, houses):
     refused(api.ask(small, 90, interval=0.99, interval_method="conformal"), "199 rows")
     refused(api.ask(ridge, 90, interval=0.9), code="interval_unavailable")
     refused(api.ask(small, 90, interval=90), "between 0 and 1")
-    refused(api.ask(small, 90, estimate="mean"), "log")
+    refused(api.ask(small, 90, estimate="median"), "log")
     answer = api.predict(houses, [HOUSE | {"size": size} for size in (60, 150, 900)], interval=0.9)
     assert answer["interval_method"] == "conformal"
     near, dear, far = np.subtract(answer["upper"], answer["lower"])

@@ -56,7 +56,9 @@ def _preferred_type(accept: bytes) -> str:
     responses={200: {"content": _TABLE_ANSWERS}},
     openapi_extra=openapi.or_table(
         openapi.options_body(
-            requests.PREDICT_JSON, {"x": openapi.X_TO_PREDICT}, examples.PREDICTION
+            requests.PREDICT_JSON,
+            {"x": openapi.X_TO_PREDICT, **openapi.EXPOSURE},
+            examples.PREDICTION,
         ),
         requests.PREDICT_FILE,
     ),

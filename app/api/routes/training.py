@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
+import msgspec
 from anyio import to_thread
 from fastapi import APIRouter, Depends, Header, Query, Response
 from fastapi.datastructures import QueryParams
@@ -65,7 +66,8 @@ class Ticket:
             with call.while_connected():
                 model = await trainer.store(await trainer.fit(order), order.origin)
         await call.workspace.close()  # A client that reads slowly keeps no place.
-        return JSONResponse(model, 201, call.location(f"/models/{model['id']}"))
+        location = call.location(f"/models/{model['id']}")
+        return Response(msgspec.json.encode(model), 201, location, "application/json")
 
 
 async def _ticket(
@@ -101,7 +103,9 @@ def _refuse_query(call: Call) -> None:
     "/models",
     **_ANSWERS,
     openapi_extra=openapi.options_body(
-        TRAIN_JSON, {"x": openapi.X_TO_TRAIN, **openapi.OUTCOMES}, examples.TRAINING
+        TRAIN_JSON,
+        {"x": openapi.X_TO_TRAIN, **openapi.OUTCOMES, **openapi.CLUSTER},
+        examples.TRAINING,
     ),
 )
 async def train(call: Incoming, ticket: Place) -> Response:

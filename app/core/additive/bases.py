@@ -20,7 +20,9 @@ def make_axis(sample: Block, feature: Feature, knots: Floats, season: str | None
     axis = Axis(feature, season, knots, np.zeros(Axis.count_places(feature, season, knots)))
     weights = np.ones(len(sample)) if sample.weights is None else sample.weights
     shares = sums_by_place(axis.locate(sample), weights / weights.sum(), axis.size)
-    if feature.shares:  # A level that the sample lacks still needs a function of its own.
+    if (
+        feature.shares is not None
+    ):  # A level that the sample lacks still needs a function of its own.
         shares = np.where(shares > 0, shares, feature.shares)
     return replace(axis, shares=shares / shares.sum())
 

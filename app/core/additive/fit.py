@@ -3,8 +3,10 @@
 import operator
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data.blocks import Block, end_to_end
 from ..selection.folds import ShuffledFolds
@@ -12,6 +14,7 @@ from ..selection.split import Split
 from ..terms.axes import Axis, Spots
 from ..types import Floats
 from .components import Component, allot, build_columns, spans
+from .levels import Levels, total
 from .plain import Plain
 from .plan import Plan
 from .posterior import Posterior, Products, cross_products
@@ -26,6 +29,7 @@ _LEAST_LEFT = 0.2
 _WILD_SQUARE = 12
 """The most that one row adds to the noise, in squares of the scale."""
 _UPDATING_EFFORT, _MOST_UPDATES = 2e8, 25
+_LONGEST_LEAP, _UPDATES_OF_LEVELS = 1.5, 8
 
 
 @dataclass(frozen=True)
@@ -41,15 +45,20 @@ class Sample:
     """In which no few rows outweigh the rest."""
     redundancy: float
     """Its rows over its distinct rows, if some are copies. A copy is no new evidence."""
+    levels: list[Levels]
+    """As a fit starts. The first is eliminated from the columns; any others take turns."""
 
     @staticmethod
-    def of(split: Split, folds: int, plan: Plan, plain: Plain) -> "Sample":
-        segments = ShuffledFolds(min(folds, len(split.sample))).segments(split.sample)
+    def of(split: Split, folds: int, plan: Plan, plain: Plain, levels: list[Levels]) -> "Sample":
+        dealing = ShuffledFolds(min(folds, len(split.sample)))
+        if isinstance(split.folds, ShuffledFolds) and split.folds.by_cluster:
+            dealing = split.folds
+        segments = dealing.segments(split.sample)
         block = split.sample.take(np.concatenate(segments))
         slices = end_to_end(len(segment) for segment in segments if len(segment))
         spots = {axis: axis.locate(block) for axis in plan.kinds}
         weights, redundancy = split.evened(block.weights), len(block) / (len(block) - split.copies)
-        return Sample(block, slices, spots, plain.columns(block), weights, redundancy)
+        return Sample(block, slices, spots, plain.columns(block), weights, redundancy, levels)
 
 
 class Fit:
@@ -59,7 +68,8 @@ class Fit:
         self.sample, self.components = sample, components
         self.y, self.row_weights = response.target(sample.block), response.weights(sample.block)
         self.even_weights = response.weights(replace(sample.block, weights=sample.even_weights))
-        self.linear = response.start(sample.block)
+        self.linear = self._anchor = response.start(sample.block)
+        self.levels = list(map(replace, sample.levels))
         # Against a constant, even good rows look odd, so only the wildest are held back at first.
         self.response = response.rescaled(self.y, self.linear, self.even_weights, times=3)
         self._is_exact = exact or self.row_weights.max() > 1_000 * np.median(self.row_weights)
@@ -68,7 +78,10 @@ class Fit:
         self.reweigh()
 
     def reweigh(self) -> None:
-        weights, self.targets = self.response.working(self.y, self.linear)
+        # A step toward a mean that is far above the present one overshoots it by far more.
+        leap = _LONGEST_LEAP if self.response.family.variance_power else np.inf
+        self._anchor = np.minimum(self.linear, self._anchor + leap)
+        weights, self.targets = self.response.working(self.y, self._anchor)
         self.weights = weights * self.row_weights
         self.information = float(weights @ self.even_weights)
 
@@ -108,14 +121,27 @@ class Fit:
             # Where there is little noise, the variances have far to climb.
             if done >= max(updates, cheap) and self.noise > 0.9 * before:
                 break
+        for _ in range(_UPDATES_OF_LEVELS) if updates and self.levels else ():
+            noise = self.noise
+            for levels in self.levels:
+                levels.update_variance(noise)
+            self._fit_levels()
         self.losses.append(float(np.average(self.errors(self.linear), weights=self.even_weights)))
         self.response = self.response.rescaled(self.y, self.linear, self.even_weights, narrowing)
         self.reweigh()
         self.weights /= narrowing
 
+    def regression(self) -> tuple[NDArray[Any], Floats, Floats]:
+        """The columns, weights and targets of the last step, net of any levels."""
+        block, weights, targets = self.sample.block, self.fitted_weights, self.fitted_targets
+        if not self.levels:
+            return self.columns, weights, targets
+        first, *others = self.levels
+        targets = first.whitened(block, weights, (targets - total(others, block))[None])[0]
+        return first.whitened(block, weights, self.columns), weights, targets
+
     def _sum_products(self) -> Products:
-        folds = self.sample.folds
-        self.fold_products = cross_products(self.columns, self.weights, self.targets, folds)
+        self.fold_products = cross_products(*self.regression(), self.sample.folds)
         self._solve(products := reduce(operator.add, self.fold_products))
         return products
 
@@ -131,20 +157,34 @@ class Fit:
         squares *= self.fitted_weights
         if family.resists_outliers:  # Or a few wild rows would have every curve flattened.
             squares = np.minimum(squares, _WILD_SQUARE * family.scale**2 * self.row_weights)
-        if family.dispersion:
-            return family.dispersion * self.sample.redundancy
+        if self.response.dispersion:
+            return self.response.dispersion * self.sample.redundancy
         # A fit that passes through nearly every row could only ever confirm itself.
         left = self.degrees_left * self.sample.redundancy / len(squares)
         return max(float(squares.sum()) / self.degrees_left * max(_LEAST_LEFT / left, 1), 1e-14)
 
     @property
     def degrees_left(self) -> float:
-        return max(len(self.y) / self.sample.redundancy - float(self.posterior.freedom.sum()), 1)
+        rows = np.count_nonzero(self.row_weights) / self.sample.redundancy
+        return max(float(rows) - self.freedom, 1)
+
+    @property
+    def freedom(self) -> float:
+        return float(self.posterior.freedom.sum()) + sum(each.freedom for each in self.levels)
 
     def adopt(self, beta: Floats) -> None:
         self.beta, self.linear = beta, self.predict(beta)
+        self.linear += total(self.levels, self.sample.block)
+        self._fit_levels()
+
+    def _fit_levels(self) -> None:
+        block = self.sample.block
+        for levels in self.levels:
+            sums = levels.sums(block, self.fitted_weights, self.fitted_targets - self.linear)
+            self.linear = self.linear + levels.improve(sums).take(levels.codes(block))
 
     def predict(self, beta: Floats) -> Floats:
+        """Without the levels."""
         return np.asarray(beta.astype(self.columns.dtype) @ self.columns, float)
 
     def errors(self, linear: Floats) -> Floats:

@@ -101,7 +101,7 @@ class Pairs:
         starts = np.cumsum([0, *map(len, parts[:-1])])
         functions, slopes = np.vstack(parts), fit.weights * (fit.targets - fit.linear)
         information, noise = fit.information, fit.noise
-        if not fit.response.family.dispersion:
+        if not fit.response.dispersion:
             noise = max(
                 float(slopes @ slopes) * len(slopes) / information / fit.degrees_left, 1e-16
             )

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 
 from ..data.blocks import Block
 from ..data.features import Dimension, Feature, by_key
+from ..errors import InvalidInputError, quote
 from ..formula import SmoothKind
 from ..options import FitOptions
 from ..terms.axes import Axis
+from ..terms.design import WIDE
 from ..text import fold_text
 from .bases import (
     NO_KNOTS,
@@ -24,6 +26,27 @@ from .trends import season_bases, seasons_of, time_axis, trend_bases
 _FIRST_VARIANCES = {"rough": 0.05, "gap": 0.05, "whole line": 0.01}
 USUAL_FIRST_VARIANCE = 0.3
 _FEW_FEATURES, _MOST_CURVES = 3, 150
+_LEVELS_AS_COLUMNS, _NAMED_LEVELS_AS_COLUMNS = 1_000, 1_500
+
+
+def wide_to_shrink(features: Sequence[Feature], options: FitOptions) -> list[Feature]:
+    """The categories whose shrunk levels are too many to be columns, the widest first."""
+    if (formula := options.formula) is None:
+        return []
+    named = {key for term in formula.smooth for key in term.keys}
+    paired = {key for term in formula.smooth if len(term.keys) == 2 for key in term.keys}
+    sizes = [f.code_count for key, f in by_key(features).items() if key in named]
+    is_crowded = (
+        sum(size for size in sizes if size <= _LEVELS_AS_COLUMNS) > _NAMED_LEVELS_AS_COLUMNS
+    )
+    wide = [
+        feature
+        for key, feature in by_key(features).items()
+        if key not in paired
+        and (key in named or (formula.auto and not options.is_plain(feature.name)))
+        and feature.code_count > (WIDE if is_crowded and key in named else _LEVELS_AS_COLUMNS)
+    ]
+    return sorted(wide, key=lambda feature: -feature.code_count)
 
 
 @dataclass
@@ -39,6 +62,7 @@ class Plan:
 
     @staticmethod
     def of(sample: Block, features: Sequence[Feature], options: FitOptions) -> "Plan":
+        """Without the categories that are `wide_to_shrink`."""
         plan, formula = Plan(), options.formula
         if formula is None:
             return plan
@@ -48,9 +72,10 @@ class Plan:
         dates = [key for key, feature in left_open.items() if feature.type == "date"]
         timing = dates if len(dates) == 1 else [fold_text(options.order_by or "")]
         trends |= (left_open.keys() & timing) - named
-        axes = {}
+        axes, wide = {}, by_key(wide_to_shrink(features, options))
+        named -= wide.keys()
         for key, feature in by_key(features).items():
-            if key in named or key in left_open:
+            if key in named or (key in left_open and key not in wide):
                 seasons = seasons_of(sample, feature) if feature.type == "date" else []
                 fine = key in named or len(features) <= _FEW_FEATURES
                 axis = axes[key] = plan._add(sample, feature, seasons, key in trends, fine)
@@ -66,6 +91,12 @@ class Plan:
     def _add(
         self, sample: Block, feature: Feature, seasons: list[str], is_trend: bool, fine: bool
     ) -> Axis:
+        if feature.code_count > _NAMED_LEVELS_AS_COLUMNS:
+            raise InvalidInputError(
+                f"{quote(feature.name)} has {feature.code_count:,} levels, and a surface takes at "
+                f"most {_NAMED_LEVELS_AS_COLUMNS:,}. Put it in shrink instead, or set max_levels.",
+                "too_many_terms",
+            )
         if feature.type == "category":
             axis = make_axis(sample, feature, NO_KNOTS)
             self.kinds[axis], self.bases[axis] = "shrink", {"levels": level_basis(axis)}

@@ -1,6 +1,7 @@
 """The target as the additive fit sees it: any loss, as least squares with weights."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..families.family import Family
 from ..families.links import Link
 from ..linalg.vectors import weighted_quantile
 from ..solvers.scale_search import robust_scale
-from ..types import Floats
+from ..types import Floats, Mask
 
 _PILE_SHARE, _PILE_ROWS = 0.01, 8
 _STEADYING = 0.1
@@ -29,9 +30,20 @@ class Response:
     weight_unit: float = 1.0
     leniency: float = 1.0
     """How many times further out than usual a row must lie to be held back."""
+    is_kept: Callable[[Block], Mask] | None = None
+    """The other rows have no weight."""
 
     @staticmethod
     def of(sample: Block, family: Family, transform: Link, typical_weight: float) -> "Response":
+        if family.variance_power:
+            y, weights = family.per_unit(sample.y, sample.weights, sample.offset)
+            mean = np.array([np.average(y, weights=weights) or 1.0])
+            usual = family.information(mean, np.log(mean)).item()
+            return Response(
+                family,
+                transform,
+                weight_unit=usual * np.mean(1 if weights is None else weights).item(),
+            )
         if not family.is_additive:
             return Response(family, transform)
         y = transform.apply(sample.y)
@@ -49,15 +61,28 @@ class Response:
         return replace(self, floor=floor, cap=values[-1] if counts[-1] >= pile else math.inf)
 
     def target(self, block: Block) -> Floats:
-        return (self.transform.apply(block.y) - self.centre) / self.unit
+        """For one unit of any exposure, which the weights make up for."""
+        y = self.family.per_unit(block.y, None, block.offset)[0]
+        return (self.transform.apply(y) - self.centre) / self.unit
 
     def weights(self, block: Block) -> Floats:
-        return np.ones(len(block)) if block.weights is None else block.weights / self.weight_unit
+        weights = self.family.per_unit(block.y, block.weights, block.offset)[1]
+        weights = (np.ones(len(block)) if weights is None else weights) / self.weight_unit
+        return weights * self.is_kept(block) if self.is_kept else weights
+
+    @property
+    def dispersion(self) -> float | None:
+        """Counts often vary more than Poisson's do, and that would be taken for curves."""
+        return None if self.family.variance_power else self.family.dispersion
 
     def start(self, sample: Block) -> Floats:
         if self.family.is_additive:
             return np.zeros(len(sample))
-        mean = np.average(sample.y, weights=sample.weights)
+        y, weights = self.family.per_unit(sample.y, sample.weights, sample.offset)
+        mean = np.average(y, weights=weights)
+        if self.family.variance_power:  # The fewer zeros there are, the more a row says alone.
+            zeros = max(np.mean(y == 0), 1e-3)
+            return np.asarray(np.log(((1 - zeros) * y + zeros * mean).clip(1e-300)))
         return self.family.link.apply(np.full(len(sample), mean)).clip(-20, 20)
 
     def rescaled(self, y: Floats, linear: Floats, weights: Floats, times: float = 1) -> "Response":

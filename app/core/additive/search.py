@@ -7,7 +7,6 @@ import numpy as np
 
 from .. import progress
 from ..errors import FitError
-from ..families.links import TRANSFORMS
 from ..options import FitOptions, Transform
 from ..selection.search import Candidate
 from .fit import Fit, Sample
@@ -28,16 +27,20 @@ _NARROWINGS = (0.5, 0.3, 0.2, 0.1, 0.1, 0.05, 0.05, 0.05, 0.05)
 
 
 def search(
-    sample: Sample, plan: Plan, options: FitOptions, transforms: list[Transform], weight: float
+    sample: Sample,
+    plan: Plan,
+    options: FitOptions,
+    responses: Mapping[Transform, Response],
+    *,
+    is_last: bool,
 ) -> tuple[Fit, Transform, list[Candidate]]:
-    """`weight` is that of a typical row."""
+    """Unless this `is_last`, steps on every row will follow."""
     levels = sum(axis.size for axis in plan.kinds if axis.feature.type == "category")
     budget = _COLUMNS + min(max(levels - 300, 0), _COLUMNS)
     fits = {}
-    for transform in transforms:
-        response = Response.of(sample.block, options.family, TRANSFORMS[transform], weight)
+    for transform, response in responses.items():
         fits[transform] = _fit_curves(sample, plan, options, response, int(_BUDGETS[0] * budget))
-        progress.advance(1 / len(transforms))
+        progress.advance(1 / len(responses))
     scores = {transform: _expected_error(fit) for transform, fit in fits.items()}
     fit = fits.pop(chosen := _best_transform(fits, scores))
     fits.clear()
@@ -48,7 +51,13 @@ def search(
         fit.allot(int(share * budget))
         fit.step(2)
         progress.advance(1)
-    _converge(fit, searches=options.searches)
+    for _ in range(len(fit.levels)):
+        fit.step(1)
+    _converge(
+        fit,
+        _MOST_STEPS if is_last or not options.family.variance_power else 3,
+        searches=options.searches,
+    )
     pairs.drop_negligible()
     candidates = [
         Candidate(degree=1, alpha=None, target_transform=transform, score=score)
@@ -66,7 +75,7 @@ def _fit_curves(
         is_series = "trend" in plan.kinds.values() and sample.block.numbers.shape[1] <= 3
         if is_series and options.family.is_smooth:
             response = replace(response, leniency=_LENIENCY_IN_A_SERIES)
-    exact = len(sample.plain) > 1 or not options.searches
+    exact = len(sample.plain) > 1 or not options.searches or any(e.is_plain for e in sample.levels)
     fit = Fit(sample, response, plan.first_components(), exact=exact)
     fit.allot(budget)
     for updates in (1,) if options.family.is_additive else (0, 0, 1):
@@ -104,26 +113,28 @@ def _expected_error(fit: Fit) -> float:
     response, y = fit.response, fit.sample.block.y
     if not response.family.is_additive:
         return 0.0
-    leverage = min(fit.posterior.freedom.sum() * fit.sample.redundancy / len(y), 0.9)
+    leverage = min(fit.freedom * fit.sample.redundancy / len(y), 0.9)
     left_out = response.restored(fit.y - (fit.y - fit.linear) / (1 - leverage))
     errors = response.family.validation_errors(y, left_out, response.transform.inverse(left_out))
     return float(np.average(errors, weights=fit.even_weights))
 
 
-def _converge(fit: Fit, *, searches: bool) -> None:
+def _converge(fit: Fit, steps: int, *, searches: bool) -> None:
     """Reweighs the rows until the fit settles. The variances stay as they are."""
     family = fit.response.family
+    is_rough = searches and len(fit.sample.plain) == 1  # No coefficient needs its last digits.
     if not family.is_smooth:  # Its corner was rounded off, and is now made ever sharper.
         for narrowing in _NARROWINGS:
             fit.step(0, narrowing=narrowing)
-    elif searches and len(fit.sample.plain) == 1:  # No coefficient needs its last digits.
+    elif is_rough and not family.variance_power:
         if not family.is_additive:
             fit.step(0)
     elif not family.is_quadratic:
-        for _ in range(_MOST_STEPS):
+        for _ in range(steps):
             before = fit.linear
             fit.step(0)
-            fit.converged = bool(np.abs(fit.linear - before).max() < 1e-5 * np.sqrt(fit.noise))
+            moved = np.abs(fit.linear - before)[fit.row_weights > 0].max()
+            fit.converged = bool(moved < (1e-2 if is_rough else 1e-5) * np.sqrt(fit.noise))
             if fit.converged:
                 break
     free = fit.beta[: len(fit.sample.plain)] @ fit.sample.plain

@@ -10,9 +10,11 @@ from ..terms.axes import Axis, Spots
 from ..terms.lookup import Lookup
 from ..terms.smooth import Smooth
 from ..types import Floats
+from .bases import NO_KNOTS
 from .components import build_columns
 from .details import Detail
 from .fit import Fit
+from .levels import Levels
 from .monotone import Tables, repair
 from .plan import Plan
 
@@ -48,7 +50,7 @@ def _carried(values: Floats, axis: Axis, finer: Axis) -> Floats:
 
 
 def smooth_terms(
-    fit: Fit, plan: Plan, details: Sequence[Detail], root: Floats
+    fit: Fit, plan: Plan, details: Sequence[Detail], root: Floats, levels: Sequence[Levels]
 ) -> tuple[list[Smooth], float]:
     """On the model's own scale, and what centring them has added to its intercept.
 
@@ -82,6 +84,14 @@ def smooth_terms(
             slopes = _slopes(axis, own[fitted] * unit, variances, plan, term.kind == "trend")
             term = replace(term, slopes=slopes)
         terms.append(term)
+    for each in (each for each in reversed(levels) if not each.is_plain):
+        shares = np.asarray(each.feature.shares)
+        axis, mean = Axis(each.feature, None, NO_KNOTS, shares), unit * float(shares @ each.effects)
+        variances = each.reciprocals * fit.noise * unit**2
+        terms.insert(
+            0, Smooth("shrink", (axis,), unit * each.effects - mean, each.freedom, variances)
+        )
+        shift += mean
     return terms, shift
 
 

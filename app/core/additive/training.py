@@ -12,27 +12,31 @@ from ..data.features import numbers_of
 from ..errors import FitError, InvalidInputError
 from ..families.links import TRANSFORMS
 from ..families.target import Target
-from ..inference.covariance import Covariance
-from ..inference.diagnostics import find_relations
-from ..inference.intervals import Uncertainty
-from ..linalg.lapack import invert_upper, triangle
+from ..frozen import thaw
+from ..inference.relations import find_relations
+from ..linalg.lapack import invert_upper
 from ..model import Model
 from ..options import FitOptions, Limits, Unset
 from ..predict.parameters import Parameters
-from ..selection.cross_validation import ceiling_of
+from ..selection.cross_validation import ceiling_of, target_of
 from ..selection.folds import ForwardFolds
 from ..selection.search import transforms_to_try
 from ..selection.split import Split
+from ..solvers.one_outcome import completed
+from ..terms.lookup import Lookup
 from ..terms.smooth import Smooth, Smoothing
 from ..types import Floats
-from .all_rows import fit_all_rows
+from .all_rows import Current, fit_all_rows
+from .covariance import covariance_of
 from .details import add_details
 from .fit import Fit, Sample
+from .levels import Levels, with_whole_levels
 from .monotone import Constraints, on_plain_terms
 from .plain import Plain
-from .plan import Plan
+from .plan import Plan, wide_to_shrink
 from .rare_outcomes import with_rare_outcome
 from .report import Report
+from .response import Response
 from .search import search
 from .tables import is_straight, smooth_terms
 from .validation import refit
@@ -46,39 +50,65 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
     progress.expect(5 + 3 * split.is_sampled)
     options, features = _with_loss(options, split.sample), split.profile.features
     searches = options.searches
-    plain, block = Plain.of(split, options), replace(split.sample, weights=split.even_weights)
+    plain, wide = Plain.of(split, options), wide_to_shrink(features, options)
+    if levels := plain.levels + [Levels.of(each, is_plain=False) for each in wide]:
+        drawn = split = with_whole_levels(split, levels[0].feature)
+    else:
+        drawn = with_rare_outcome(split)
+    block = replace(split.sample, weights=split.even_weights)
     plan, on_plain = Plan.of(block, features, options), on_plain_terms(plain, options)
-    _check_size(plan, plain, limits)
-    sample = Sample.of(with_rare_outcome(split), options.folds or 5, plan, plain)
-    transforms = transforms_to_try(split, options)
-    fit, transform, candidates = search(sample, plan, options, transforms, split.typical_weight)
+    _check_size(plan, plain, limits, has_levels=bool(levels))
+    sample = Sample.of(drawn, options.folds or 5, plan, plain, levels)
+    responses = {
+        name: replace(
+            Response.of(sample.block, options.family, TRANSFORMS[name], split.typical_weight),
+            is_kept=plain.is_kept,
+        )
+        for name in transforms_to_try(split, options)
+    }
+    fit, transform, candidates = search(
+        sample, plan, options, responses, is_last=not split.is_sampled
+    )
     options = replace(options, target_transform=transform, solver=options.chosen_solver())
 
-    held, upper = Constraints(fit, plan.directions, on_plain), fit.posterior.upper
+    held, upper, levels = (
+        Constraints(fit, plan.directions, on_plain),
+        fit.posterior.upper,
+        fit.levels,
+    )
     fit.adopt(held.enforce(upper, fit.beta))
-    spans = split.folds.segments(sample.block) if isinstance(split.folds, ForwardFolds) else []
-    refits = refit(fit, held, spans)
+    forward = split.folds if isinstance(split.folds, ForwardFolds) else None
+    refits = refit(fit, held, forward or split.cluster_folds)
     details = add_details(fit, plan, refits) if searches and len(sample.folds) > 1 else []
     if split.is_sampled:
-        steps = 2 - (split.data.rows > 8 * len(block)) if searches else _MOST_PASSES
-        upper = fit_all_rows(fit, split, plain, details, held, steps)
+        is_rough = searches and not (options.family.variance_power and plain.problem)
+        steps = 2 - (split.data.rows > 8 * len(block)) if is_rough else _MOST_PASSES
+        upper, levels = fit_all_rows(fit, split, plain, details, held, steps)
+        fit.converged |= bool(options.family.variance_power)
     root = invert_upper(upper) if split.is_sampled else fit.posterior.root
-    terms, shift = smooth_terms(fit, plan, details, root)
+    terms, shift = smooth_terms(fit, plan, details, root, levels)
     if options.is_automatic and _are_lines(terms, fit):
         names = (f"`{term.features[0].replace('`', '``')}`" for term in terms)
         model = train_additive(split, replace(options, terms=(*names, "auto")), limits)
-        return replace(model, options=options, report=model.metrics | {"candidates": candidates})
+        return replace(
+            model, options=options, report=thaw(model.report) | {"candidates": candidates}
+        )
 
-    degrees = split.data.rows - float(fit.posterior.freedom.sum())
-    covariance = _covariance(fit, plain, root, degrees, is_held=held.bind, searched=searches)
-    beta = plain.beta(fit.beta) * fit.response.unit
+    current = Current.of(fit, plain, details, levels)
+    covariance = covariance_of(
+        fit, split, plain, current, root, is_held=held.bind, searched=searches
+    )
+    beta = plain.beta(fit.beta, levels) * fit.response.unit
     beta[0] += fit.response.centre + shift
+    if plain.problem:
+        beta = completed(plain.problem, beta, Lookup(terms).total)
     parameters = Parameters(
         design=plain.design,
         target=_target(split, options, plan, is_capped=fit.response.cap < math.inf),
         beta=_snapped(beta, plain, fit.response.unit) if held.bind else beta,
-        means=plain.problem.gram.means[:-1] if plain.problem else np.ones(1),
+        means=plain.problem.whole_gram.means[:-1] if plain.problem else np.ones(1),
         smearing=1.0,
+        lift=0.0,
         uncertainty=covariance.uncertainty,
         conformal=None,
         relations=find_relations(plain.problem) if plain.problem else (),
@@ -108,10 +138,10 @@ def _are_lines(terms: Sequence[Smooth], fit: Fit) -> bool:
     return True
 
 
-def _check_size(plan: Plan, plain: Plain, limits: Limits) -> None:
+def _check_size(plan: Plan, plain: Plain, limits: Limits, *, has_levels: bool) -> None:
     whole = plan.named | plan.directions.keys()
     width = sum(axis.size if axis in whole else 1 for axis in plan.kinds)
-    if (width := width + plain.design.coefficient_count) > limits.terms:
+    if (width := width + plain.design.term_count) > limits.terms:
         raise InvalidInputError(
             f"The smooth terms would have {width:,} knots and levels, and the limit is "
             f"{limits.terms:,}. Name fewer of them, or use fewer features or a lower max_levels.",
@@ -123,7 +153,7 @@ def _check_size(plan: Plan, plain: Plain, limits: Limits) -> None:
             "Name fewer of them, or use a lower max_levels.",
             "too_many_terms",
         )
-    if not plain.problem and not plan.first_components():
+    if not (plain.problem or has_levels or plan.first_components()):
         raise FitError(
             "No feature is usable: each is the same in every row. Add one that varies.",
             "no_usable_feature",
@@ -132,9 +162,8 @@ def _check_size(plan: Plan, plain: Plain, limits: Limits) -> None:
 
 def _target(split: Split, options: FitOptions, plan: Plan, *, is_capped: bool) -> Target:
     profile, y = split.profile, split.profile.target
-    transform, labels = TRANSFORMS[options.target_transform], profile.schema.labels
-    target = Target(y.name, y.min, y.max, y.mean, options.family, transform, labels)
-    if transform.is_identity or is_capped or not options.searches:
+    target = target_of(profile, options)
+    if target.transform.is_identity or is_capped or not options.searches:
         return target
     if "trend" in plan.kinds.values() or len(numbers_of(profile.features)) == 1:
         return replace(target, ceiling=ceiling_of(profile, is_series=True))
@@ -148,22 +177,3 @@ def _snapped(beta: Floats, plain: Plain, unit: float) -> Floats:
         return beta
     sizes = np.abs(beta) * np.sqrt(plain.problem.gram.variances[:-1])
     return np.where((sizes > 0) & (sizes < 1e-10 * unit), 0.0, beta)
-
-
-def _covariance(
-    fit: Fit, plain: Plain, root: Floats, degrees: float, *, is_held: bool, searched: bool
-) -> Covariance:
-    """Of the plain terms, which allows for the smooth ones being unsure too."""
-    family, count = fit.response.family, len(fit.sample.plain)
-    root = plain.to_beta @ triangle(root[:count].T).T * math.sqrt(fit.sample.redundancy)
-    reported, edf = np.asarray(root.any(axis=1)), float(fit.posterior.freedom.sum())
-    if searched:  # Its sigma will come from held-out errors, of which every row gives one.
-        degrees = max(degrees, len(fit.y) / 3)
-    if degrees < 1 or not family.is_smooth:
-        return Covariance(Uncertainty(root), edf, reported.astype(float), reported)
-    sigma = math.sqrt(fit.noise / fit.sample.redundancy) * fit.response.unit
-    uncertainty = Uncertainty(root, sigma, None if family.dispersion else degrees)
-    has_errors = family.has_standard_errors and not is_held
-    return Covariance(
-        uncertainty, edf, reported.astype(float), reported, sigma * root if has_errors else None
-    )

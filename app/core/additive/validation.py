@@ -2,64 +2,85 @@
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import accumulate, pairwise
 
 import numpy as np
 
 from ..data.blocks import end_to_end
 from ..data.passes import Threads
 from ..linalg.lapack import solve_with, steady_cholesky
+from ..selection.folds import Folds, is_trained_on
 from ..types import Floats, Ints, Mask
 from .fit import Fit
 from .monotone import Constraints
 from .posterior import Products, cross_products
 
+_SWEEPS = 10
 _SEARCH_GAIN = 4.0
 """How much further a variance would move if the search ran again, than by one update."""
 
 
 @dataclass
 class Refits:
-    """Some fits, as columns: the whole sample's, one for each fold, and any forward in time."""
+    """Some fits, as columns: the whole sample's, one for each fold, and any others."""
 
     linear: Floats
     saw: Mask
     shuffled: Ints
     """For each row, the column of the fold's fit that did not see it."""
-    forward: Ints
-    """Likewise of the fit to the times before it. 0 if there is none."""
+    reported: Ints
+    """Likewise under any other folds: forward in time, or by cluster. 0 if there is none."""
 
     def held_out(self, columns: Ints) -> Floats:
         return np.take_along_axis(self.linear, columns[:, None], axis=1)[:, 0]
 
 
-def refit(fit: Fit, constraints: Constraints, spans: Sequence[Ints]) -> Refits:
-    """`spans` are the rows of each span of time, if validation is to run forward."""
+def refit(fit: Fit, constraints: Constraints, others: Folds | None) -> Refits:
     rows, folds = len(fit.y), fit.sample.folds
     betas = [fit.beta, *_fold_betas(fit, constraints)]
     shuffled = np.repeat(np.arange(1, len(folds) + 1), [each.stop - each.start for each in folds])
     saw = [np.ones(rows, bool), *(shuffled != column for column in range(1, len(betas)))]
-    forward, past = np.zeros(rows, np.intp), np.zeros(rows, bool)
-    pasts = accumulate(_products_of(fit, spans[:-1]))
-    for (earlier, span), products in zip(pairwise(spans), pasts, strict=True):
-        past[earlier] = True
-        if products.rows and len(span):
-            forward[span] = len(betas)
-            betas.append(constraints.nearest(*_solve(products, fit.posterior.ridge)))
-            saw.append(past.copy())
-    return Refits(
-        np.ascontiguousarray(fit.predict(np.array(betas)).T), np.array(saw).T, shuffled, forward
+    reported, segments = (
+        np.zeros(rows, np.intp),
+        others.segments(fit.sample.block) if others else [],
     )
+    parts = _products_of(fit, segments)
+    for fold, segment in enumerate(segments):
+        assert others is not None
+        seen = [parts[each] for each in others.training_segments(fold) if parts[each].rows]
+        if seen and len(segment):
+            reported[segment] = len(betas)
+            products = reduce(operator.add, seen)
+            betas.append(constraints.nearest(*_solve(products, fit.posterior.ridge)))
+            saw.append(is_trained_on(others, fold, fit.sample.block))
+    linear = fit.predict(np.array(betas))
+    for one, is_seen in zip(linear, saw, strict=True):
+        _add_levels(fit, one, fit.fitted_weights * is_seen)
+    if fit.response.family.variance_power:
+        # Each refit is one step from the whole fit. Upward, a step is really a ratio less one.
+        rises = (linear - fit.linear).clip(0)
+        linear += np.log1p(rises) - rises
+    return Refits(np.ascontiguousarray(linear.T), np.array(saw).T, shuffled, reported)
 
 
-def _products_of(fit: Fit, spans: Sequence[Ints]) -> list[Products]:
-    if not spans:
+def _add_levels(fit: Fit, linear: Floats, weights: Floats) -> None:
+    """As they are fitted with these weights. A level that has none is the average one."""
+    block, own = fit.sample.block, [replace(each, effects=0 * each.effects) for each in fit.levels]
+    for levels in own * (1 if len(own) == 1 else _SWEEPS):
+        step = levels.improve(levels.sums(block, weights, fit.fitted_targets - linear))
+        linear += step.take(levels.codes(block))
+    for levels in (each for each in own if each.is_plain and each.weights.any()):
+        average = np.average(levels.effects, weights=levels.weights)
+        linear += average * (levels.weights == 0).take(levels.codes(block))
+
+
+def _products_of(fit: Fit, segments: Sequence[Ints]) -> list[Products]:
+    if not segments:
         return []
-    order, segments = np.concatenate(spans), end_to_end(map(len, spans))
-    weights, targets = fit.fitted_weights[order], fit.fitted_targets[order]
-    return cross_products(fit.columns.take(order, axis=1), weights, targets, segments)
+    order, (columns, weights, targets) = np.concatenate(segments), fit.regression()
+    slices = end_to_end(map(len, segments))
+    return cross_products(columns.take(order, axis=1), weights[order], targets[order], slices)
 
 
 def _solve(products: Products, ridge: Floats) -> tuple[Floats, Floats]:

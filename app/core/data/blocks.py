@@ -1,15 +1,16 @@
 """Rows of typed columns, and the source that a training reads them from."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InvalidInputError, quote
+from ..families.scores import Fitted
 from ..types import EPSILON, Floats, Ints, Label
 
 FeatureType: TypeAlias = Literal["number", "category", "date"]
@@ -17,6 +18,7 @@ Locate: TypeAlias = Callable[[int, str], str]
 """Says where a row's cell of the named column is, in the caller's own terms."""
 
 NO_LEVEL = -1
+NO_EXPOSURE = "is not an exposure. Give a finite number above 0"
 
 
 @lru_cache(maxsize=16)
@@ -31,6 +33,8 @@ class Rows:
     """Rows by number and date features; NaN is a gap."""
     codes: Ints
     """Rows by category features: each cell's level, or NO_LEVEL."""
+    offset: Floats | None = field(default=None, kw_only=True)
+    """The logarithm of each row's exposure."""
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -39,9 +43,22 @@ class Rows:
     def of_numbers(numbers: Floats) -> "Rows":
         return Rows(numbers, no_codes(len(numbers)))
 
-    def slices(self, size: int) -> Iterator["Rows"]:
-        for start in range(0, len(self), size):
-            yield Rows(self.numbers[start : start + size], self.codes[start : start + size])
+    def take(self, rows: Ints | slice) -> Self:
+        return type(self)(**{name: _take(values, rows) for name, values in self._arrays()})
+
+    def split(self, size: int) -> list[Self]:
+        if len(self) <= size:
+            return [self]
+        return [self.take(slice(start, start + size)) for start in range(0, len(self), size)]
+
+    def with_offset(self, linear: Floats) -> Floats:
+        """Adds to `linear` in place. It may have a column for each of several fits."""
+        if self.offset is not None:
+            linear += self.offset if linear.ndim == 1 else self.offset[:, None]
+        return linear
+
+    def _arrays(self) -> Iterator[tuple[str, Any]]:
+        return ((name, getattr(self, name)) for name in self.__dataclass_fields__)
 
 
 @dataclass(slots=True)
@@ -49,12 +66,8 @@ class Block(Rows):
     y: Floats
     weights: Floats | None
     positions: Ints
-    """Each row's place in the whole table, which alone decides its fold."""
-
-    def take(self, rows: Ints | slice) -> "Block":
-        weights = None if self.weights is None else self.weights[rows]
-        numbers, codes = _take(self.numbers, rows), _take(self.codes, rows)
-        return Block(numbers, codes, self.y[rows], weights, self.positions[rows])
+    """Each row's place in the whole table, which decides its fold unless its cluster does."""
+    clusters: Ints | None = field(default=None, kw_only=True)
 
     def deal(self, segments: Sequence[Ints]) -> list["Block"]:
         """A block for each segment. Together the segments hold each row once."""
@@ -64,41 +77,41 @@ class Block(Rows):
         # Gathering short rows waits on memory. Reading them in order and scattering does not.
         order, places = np.concatenate(segments), np.empty(rows, np.intp)
         places[order] = np.arange(rows)
-        numbers, whole_row = np.empty((rows, columns)), f"V{8 * columns}"
-        numbers.view(whole_row).put(places, self.numbers.view(whole_row))
-        weights = None if self.weights is None else self.weights.take(order)
-        codes, y = _take(self.codes, order), self.y.take(order)
-        dealt = Block(numbers, codes, y, weights, self.positions.take(order))
+        dealt, whole_row = replace(self, numbers=np.empty((rows, 0))).take(order), f"V{8 * columns}"
+        dealt.numbers = np.empty((rows, columns))
+        dealt.numbers.view(whole_row).put(places, self.numbers.view(whole_row))
         return [dealt.take(rows) for rows in end_to_end(map(len, segments))]
 
-    def split(self, size: int) -> list["Block"]:
-        if len(self) <= size:
-            return [self]
-        return [self.take(slice(start, start + size)) for start in range(0, len(self), size)]
-
     def with_y(self, y: Floats, weights: Floats | None) -> "Block":
-        return Block(self.numbers, self.codes, y, weights, self.positions)
+        return replace(self, y=y, weights=weights)
+
+    def fitted(self, linear: Floats) -> Fitted:
+        """`linear` includes any offset."""
+        return Fitted(self.y, linear, self.weights, self.offset)
 
     @staticmethod
     def join(blocks: Sequence["Block"]) -> "Block":
         if len(blocks) == 1:
             return blocks[0]
-        weights = [block.weights for block in blocks if block.weights is not None]
-        return Block(
-            np.concatenate([block.numbers for block in blocks]),
-            np.concatenate([block.codes for block in blocks]),
-            np.concatenate([block.y for block in blocks]),
-            np.concatenate(weights) if weights else None,
-            np.concatenate([block.positions for block in blocks]),
-        )
+        names = (name for name, values in blocks[0]._arrays() if values is not None)
+        joined = {name: np.concatenate([getattr(b, name) for b in blocks]) for name in names}
+        return replace(blocks[0], **joined)
+
+
+def offset_of(exposure: Floats) -> Floats:
+    """NaN for a gap, and minus infinity for an exposure that is not above 0."""
+    with np.errstate(divide="ignore"):
+        return np.log(np.maximum(exposure, 0))
 
 
 def end_to_end(lengths: Iterable[int], start: int = 0) -> list[slice]:
     return [slice(*edges) for edges in pairwise(accumulate(lengths, initial=start))]
 
 
-def _take(matrix: NDArray[Any], rows: Ints | slice) -> NDArray[Any]:
-    if isinstance(rows, slice):
+def _take(matrix: NDArray[Any] | None, rows: Ints | slice) -> Any:
+    if matrix is None:
+        return None
+    if isinstance(rows, slice) or matrix.ndim == 1:
         return matrix[rows]
     if not matrix.size:
         return np.empty((len(rows), matrix.shape[1]), matrix.dtype)
@@ -126,6 +139,15 @@ def as_numbers(values: ArrayLike, name: str) -> NDArray[Any]:
     raise InvalidInputError(f"{name} must be an array of real numbers, with rows of one length.")
 
 
+def one_for_each_row(values: ArrayLike, name: str, rows: int) -> NDArray[Any]:
+    array = as_numbers(values, name)
+    if array.shape not in ((rows,), (rows, 1)):
+        raise InvalidInputError(
+            f"x has {rows:,} rows, but {name} has the shape {array.shape}. Give one for each row."
+        )
+    return array.reshape(rows)
+
+
 def place_in_arrays(row: int, column: str) -> str:
     return f"Row {row} of {quote(column)}"
 
@@ -151,6 +173,9 @@ class Schema:
     """What y's 0 and 1 stand for, if the target is yes or no."""
     precision: float = EPSILON
     """The relative rounding that the numbers came with."""
+    exposure: str | None = None
+    cluster: str | None = None
+    cluster_codes: int = 0
 
 
 class Chunk(Protocol):

@@ -1,6 +1,7 @@
 """Finds rows that were copied, which would flatter a validation that split them among folds."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,12 +17,13 @@ _BY_CHANCE = 1e-3
 
 def by_content(block: Block) -> Block:
     """With the same position for rows that are the same, and so the same fold."""
-    return Block(block.numbers, block.codes, block.y, block.weights, _fingerprints(block))
+    return replace(block, positions=_fingerprints(block))
 
 
 def _fingerprints(block: Block) -> Ints:
     # Adding zero gives -0.0 the bits of 0.0.
-    values = np.column_stack([block.numbers, block.codes, block.y]) + 0.0
+    own = [each for each in (block.offset, block.clusters) if each is not None]
+    values = np.column_stack([block.numbers, block.codes, block.y, *own]) + 0.0
     bits = np.where(np.isnan(values), np.inf, values).view(np.uint64)
     bits ^= bits >> np.uint64(32)
     factors = mix(np.arange(bits.shape[1])) | np.uint64(1)

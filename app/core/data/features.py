@@ -26,11 +26,11 @@ class Feature:
     min: float = 0.0
     max: float = 0.0
     mean: float = 0.0
-    levels: tuple[str, ...] = ()
+    levels: tuple[str, ...] = field(default=(), hash=False)
     """A gap's code comes after the last level's."""
     pooled: bool = False
     """Whether the last level is a pool, which stands for every level not listed."""
-    shares: tuple[float, ...] = field(default=(), compare=False)
+    shares: Floats | None = field(default=None, compare=False)
     """Of the rows, for each code. Known only in training: a term that needs them keeps them."""
 
     @property
@@ -40,7 +40,7 @@ class Feature:
     @property
     def level_names(self) -> list[str]:
         """The coefficients' keys, for each code."""
-        names = [f"{self.name}={level}" for level in self.levels]
+        names = list(map(f"{self.name}=".__add__, self.levels))
         return names + [f"{self.name}:missing"] * self.has_gaps
 
     def show(self, value: float) -> str:

@@ -9,12 +9,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import compress
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from .. import progress
+from ..types import Mask
 from .blocks import Block, Chunk, Schema
 
 P = TypeVar("P")
@@ -133,17 +135,34 @@ class Dataset:
     rows: int
     work: float = 1.0
     """What one pass over these rows counts as, in the progress of the training."""
+    in_memory: bool = False
 
     @staticmethod
     def of(blocks: Sequence[Block], work: float) -> "Dataset":
         loaders = [partial(_itself, block) for block in blocks]
-        return Dataset(loaders, Threads(), sum(map(len, blocks)), work)
+        return Dataset(loaders, Threads(), sum(map(len, blocks)), work, in_memory=True)
 
     def reduce(self, task: Callable[[Block], R], merge: Callable[[R, R], R] = operator.add) -> R:
         return self.runner.reduce(partial(_on_loaded, task), self.loaders, merge, self.work)
 
     def map(self, change: Callable[[Block], Block]) -> "Dataset":
         return replace(self, loaders=[partial(_on_loaded, change, load) for load in self.loaders])
+
+    def where(self, select: Callable[[Block], Mask]) -> "Dataset":
+        """Only the rows that are selected."""
+        some = self.map(partial(_selected, select))
+        if self.in_memory:
+            return Dataset.of(some.reduce(lambda block: [block] if len(block) else []), self.work)
+        counts = some.reduce(_count)
+        return replace(some, loaders=list(compress(some.loaders, counts)), rows=sum(counts))
+
+
+def _selected(select: Callable[[Block], Mask], block: Block) -> Block:
+    return block.take(np.flatnonzero(select(block)))
+
+
+def _count(block: Block) -> list[int]:
+    return [len(block)]
 
 
 def _itself(block: Block) -> Block:

@@ -1,20 +1,21 @@
 """The first pass: which rows count, and each column's range, mean, gaps and levels."""
 
 import operator
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
 
 import numpy as np
 
-from ..errors import InvalidInputError, Notice, counted, overflow
-from ..linalg.vectors import product
-from ..options import FitOptions
+from ..errors import InvalidInputError, Notice, counted, overflow, quote
+from ..families.family import outside_support
+from ..linalg.vectors import product, weighted_sum
+from ..options import FitOptions, Limits
 from ..text import check_lengths, fold_text
 from ..types import Floats, Ints, Mask
-from .blocks import NO_LEVEL, Block, Chunk, Field, Schema
-from .features import OTHER, Feature
+from .blocks import NO_EXPOSURE, NO_LEVEL, Block, Chunk, Field, Schema
+from .features import Feature
+from .levels import check_level_count, describe_category, pooling_notices
 from .passes import Dataset, Source, add_each
 
 
@@ -28,6 +29,10 @@ class Profile:
     mean_weight: float
     log_weights: float
     notices: tuple[Notice, ...]
+    unit_mean: float
+    """The target's mean for one unit of exposure."""
+    is_count: bool
+    clusters: int
 
 
 @dataclass
@@ -46,6 +51,10 @@ class _Totals:
     gap_rows: Floats
     gap_weight: Floats
     code_rows: list[Ints]
+    cluster_rows: Ints
+    per_unit: Floats
+    """The sums of the target and of the weights, as they are for one unit of exposure."""
+    fractions: int
 
     def __add__(self, other: "_Totals") -> "_Totals":
         special = {"low": np.fmin, "high": np.fmax, "code_rows": add_each}
@@ -57,7 +66,7 @@ class _Totals:
         )
 
 
-def profile(source: Source, options: FitOptions) -> tuple[Profile, Dataset]:
+def profile(source: Source, options: FitOptions, limits: Limits) -> tuple[Profile, Dataset]:
     """Describe the table, and return its usable rows with their final level codes."""
     schema = source.schema
     totals = source.runner.reduce(partial(_totals, schema, options), source.chunks, operator.add, 1)
@@ -71,6 +80,8 @@ def profile(source: Source, options: FitOptions) -> tuple[Profile, Dataset]:
 
     if 0 < max(-totals.low[-1], totals.high[-1]) < 1e-130:
         raise InvalidInputError("The target is too near zero to square. Use smaller units.")
+    if options.family.variance_power and not totals.high[-1]:
+        raise InvalidInputError(f"The target is 0 in every row, so no {options.loss} model fits.")
 
     numbers = [column for column in schema.fields if column.type != "category"]
     categories = [column for column in schema.fields if column.type == "category"]
@@ -78,14 +89,16 @@ def profile(source: Source, options: FitOptions) -> tuple[Profile, Dataset]:
     by_name = {feature.name: feature for feature in described}
     recodings, level_rows = [], {}
     for slot, (column, counts) in enumerate(zip(categories, totals.code_rows, strict=True)):
-        by_name[column.name], recoding = _describe_category(
-            column, slot, counts, options.levels_kept
-        )
+        by_name[column.name], recoding = describe_category(column, slot, counts, options.max_levels)
         recodings.append(recoding)
         level_rows[column.name] = np.bincount(recoding, counts).astype(np.intp)
+    check_level_count(by_name.values(), limits.levels)
+    has_rows = totals.cluster_rows > 0
+    if schema.cluster and has_rows.sum() < 2:
+        raise InvalidInputError(f"{quote(schema.cluster)} has just one cluster. It needs several.")
 
     drops = bool(totals.without_target or totals.with_gaps or totals.weightless)
-    prepare = partial(_prepare, options if drops else None, recodings)
+    prepare = partial(_prepare, options if drops else None, recodings, np.cumsum(has_rows) - 1)
     starts = accumulate(totals.kept, initial=0)
     loaders = [
         partial(prepare, chunk, start)
@@ -98,9 +111,19 @@ def profile(source: Source, options: FitOptions) -> tuple[Profile, Dataset]:
     features = tuple(by_name[column.name] for column in schema.fields)
     for feature in features:
         check_lengths(feature.name, feature.levels)
-    check_lengths(schema.target, schema.labels or ())
-    weights = totals.weight / rows, totals.log_weights
-    return Profile(schema, features, target, level_rows, *weights, _dropped(totals)), data
+    check_lengths(schema.target, map(str, schema.labels or ()))
+    return Profile(
+        schema,
+        features,
+        target,
+        level_rows,
+        mean_weight=totals.weight / rows,
+        log_weights=totals.log_weights,
+        notices=(*_dropped(totals), *pooling_notices(features)),
+        unit_mean=float(np.divide(*totals.per_unit)) if schema.exposure else target.mean,
+        is_count=options.family.variance_power == 1 and not totals.fractions,
+        clusters=int(has_rows.sum()),
+    ), data
 
 
 def _unusable(block: Block, options: FitOptions) -> tuple[Mask, Mask, Mask]:
@@ -113,20 +136,24 @@ def _unusable(block: Block, options: FitOptions) -> tuple[Mask, Mask, Mask]:
     if options.missing != "drop":
         return weightless, without_target, none
     gaps = np.isnan(block.numbers).any(axis=1) | (block.codes == NO_LEVEL).any(axis=1)
-    if block.weights is not None:
-        gaps |= np.isnan(block.weights)
+    for values in (block.weights, block.offset):
+        gaps |= values is not None and np.isnan(values)
+    gaps |= block.clusters is not None and block.clusters == NO_LEVEL
     return weightless, without_target, gaps & ~weightless & ~without_target
 
 
-def _prepare(dropping: FitOptions | None, recodings: list[Ints], chunk: Chunk, start: int) -> Block:
+def _prepare(
+    dropping: FitOptions | None, recodings: list[Ints], by_cluster: Ints, chunk: Chunk, start: int
+) -> Block:
     block = chunk.load()
     if dropping:
         block = block.take(np.flatnonzero(~np.logical_or.reduce(_unusable(block, dropping))))
     codes = np.empty(block.codes.shape, np.intp, order="F")
     for index, recoding in enumerate(recodings):
-        codes[:, index] = recoding[block.codes[:, index]]
+        recoding.take(block.codes[:, index], out=codes[:, index], mode="wrap")
     positions = np.arange(start, start + len(block))
-    return Block(block.numbers, codes, block.y, block.weights, positions)
+    clusters = None if block.clusters is None else by_cluster[block.clusters]
+    return replace(block, codes=codes, positions=positions, clusters=clusters)
 
 
 def _totals(schema: Schema, options: FitOptions, chunk: Chunk) -> _Totals:
@@ -144,6 +171,16 @@ def _totals(schema: Schema, options: FitOptions, chunk: Chunk) -> _Totals:
         np.roll(np.bincount(codes + 1, minlength=len(column.vocabulary) + 2), -1)
         for column, codes in zip(categories, block.codes.T, strict=True)
     ]
+    cluster_rows, per_unit = np.zeros(0, np.intp), np.zeros(2)
+    if block.clusters is not None:
+        cluster_rows = np.bincount(block.clusters + 1, minlength=schema.cluster_codes + 1)[1:]
+    if block.offset is not None:
+        rates, rate_weights = options.family.per_unit(block.y, block.weights, block.offset)
+        per_unit[:] = (
+            weighted_sum(rates, rate_weights),
+            weighted_sum(np.ones(len(block)), rate_weights),
+        )
+    may_count = options.family.variance_power == 1
     totals = _Totals(
         [len(block)],
         without_target,
@@ -157,6 +194,9 @@ def _totals(schema: Schema, options: FitOptions, chunk: Chunk) -> _Totals:
         gap_rows,
         gap_weight,
         code_rows,
+        cluster_rows,
+        per_unit,
+        int(np.count_nonzero(block.y != np.floor(block.y))) if may_count else 0,
     )
     _check(schema, options, chunk, block, totals)
     return totals
@@ -200,12 +240,14 @@ def _check(
     if block.weights is not None:
         wrong = ~((block.weights > 0) & np.isfinite(block.weights))
         refuse(wrong, schema.weights, "is not a weight. Give a finite number, 0 or more.")
+    if block.offset is not None and schema.exposure:
+        refuse(~np.isfinite(block.offset), schema.exposure, f"{NO_EXPOSURE}, or remove the row.")
+    if block.clusters is not None and schema.cluster:
+        complaint = "is missing, and each row needs a cluster. Fill it in, or set missing to drop."
+        refuse(block.clusters == NO_LEVEL, schema.cluster, complaint)
     least, most = options.family.support
     if totals.low[-1] < least or totals.high[-1] > most:
-        complaint = (
-            f"is outside the range of the {options.loss} loss, {least:g} to {most:g}. "
-            "Correct it, or use another loss."
-        )
+        complaint = outside_support(options.family)
         refuse((block.y < least) | (block.y > most), schema.target, complaint)
     if options.target_transform == "log" and totals.low[-1] <= 0:
         complaint = "is not above 0, so it has no logarithm. Use target_transform: none."
@@ -232,40 +274,6 @@ def _describe_numbers(columns: list[Field], totals: _Totals) -> list[Feature]:
         Feature(column.name, column.type, slot, bool(totals.gap_rows[slot]), *values)
         for slot, (column, values) in enumerate(zip(columns, facts.tolist(), strict=True))
     ]
-
-
-def _describe_category(
-    column: Field, slot: int, counts: Ints, max_levels: int
-) -> tuple[Feature, Ints]:
-    """The feature, and the map from the column's codes to its own."""
-    texts = column.vocabulary
-    seen = np.flatnonzero(counts[: len(texts)]).tolist()
-    commonest = sorted(seen, key=lambda code: (-counts[code], texts[code]))[:max_levels]
-    pooled = bool(len(seen) > max_levels or counts[len(texts)])
-    # Python orders text by code point, which is the byte order of UTF-8.
-    kept = sorted(commonest, key=texts.__getitem__)
-    levels = tuple(texts[code] for code in kept)
-    if pooled:
-        levels += (_pool_name(levels),)
-    recoding = np.full(len(counts), len(kept))
-    recoding[kept] = np.arange(len(kept))
-    recoding[NO_LEVEL] = len(levels)
-    has_gaps = bool(counts[NO_LEVEL])
-    shares = tuple(
-        (np.bincount(recoding, counts) / counts.sum()).tolist()[: len(levels) + has_gaps]
-    )
-    feature = Feature(
-        column.name, "category", slot, has_gaps, levels=levels, pooled=pooled, shares=shares
-    )
-    return feature, recoding
-
-
-def _pool_name(levels: Sequence[str]) -> str:
-    """A name that no real level has, in any spelling."""
-    name, taken = OTHER, set(map(fold_text, levels))
-    while name in taken:
-        name = f"({name})"
-    return name
 
 
 def _dropped(totals: _Totals) -> tuple[Notice, ...]:

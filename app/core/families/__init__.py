@@ -7,9 +7,10 @@ from .binomial import Binomial
 from .family import Family
 from .gaussian import Gaussian
 from .huber import Huber
+from .power import Gamma, Poisson, Tweedie
 from .quantile import Quantile
 
-_KINDS: list[type[Family]] = [Gaussian, Huber, Quantile, Binomial]
+_KINDS: list[type[Family]] = [Gaussian, Huber, Quantile, Binomial, Poisson, Gamma, Tweedie]
 FAMILIES = {kind.name: kind for kind in _KINDS}
 
 

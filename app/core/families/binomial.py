@@ -18,6 +18,7 @@ class Binomial(Family):
     link = Logit()
     support = (0, 1)
     has_labels = True
+    predicts_mean = True
     most_curvature = 0.25
     dispersion = 1.0
     separation = (
@@ -44,7 +45,7 @@ class Binomial(Family):
         """At even odds the curvature is at its bound, so the first step cannot overshoot."""
         return 0.0
 
-    def own_sums(self, rows: Fitted) -> dict[str, float]:
+    def own_sums(self, rows: Fitted, null: float) -> dict[str, float]:
         return {"correct": weighted_sum(((rows.linear >= 0) == rows.y).astype(float), rows.weights)}
 
     def scores(self, sums: ErrorSums, sample: Fitted) -> Scores:
@@ -52,7 +53,7 @@ class Binomial(Family):
             rows=sums.rows,
             log_loss=sums.deviance / 2 / sums.weight,
             accuracy=sums.own["correct"] / sums.weight,
-            roc_auc=_roc_auc(*sample),
+            roc_auc=_roc_auc(sample.y, sample.linear, sample.weights),
             brier=sums.squared_error / sums.weight,
         )
 

@@ -37,7 +37,10 @@ class Family(ABC):
     needs_scale: ClassVar[bool] = False
     """Whether the loss depends on `scale`, which the solver then estimates as it goes."""
     separation: ClassVar[str | None] = None
-    """If the best coefficients can be infinite, the error that says why."""
+    """If infinite coefficients are an error, the message that says why."""
+    predicts_mean: ClassVar[bool] = False
+    has_mean: ClassVar[bool] = True
+    """Whether a prediction can be made into a mean, if it is not one."""
 
     has_standard_errors: ClassVar[bool] = True
     dispersion: ClassVar[float | None] = None
@@ -46,6 +49,11 @@ class Family(ABC):
     scale: float = field(default=1.0, kw_only=True)
     """The size of a typical error, on the scale of the fit."""
 
+    @property
+    def variance_power(self) -> float | None:
+        """For counts and costs, which take an exposure: y's variance goes as its mean to this."""
+        return None
+
     @abstractmethod
     def loss_and_slope(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
         """Each row's loss, which is 0 at a perfect fit, and its derivative by `linear`."""
@@ -53,6 +61,19 @@ class Family(ABC):
     @abstractmethod
     def curvature(self, y: Floats, linear: Floats) -> Floats:
         """The second derivative of each row's loss."""
+
+    def information(self, y: Floats, linear: Floats) -> Floats:
+        """The curvature's expected value, from which classical standard errors come."""
+        return self.curvature(y, linear)
+
+    def per_unit(
+        self, y: Floats, weights: Floats | None, offset: Floats | None
+    ) -> tuple[Floats, Floats | None]:
+        """Targets and weights that have the same loss with no offset."""
+        if offset is None:
+            return y, weights
+        factors = self.information(y, offset)
+        return y * np.exp(-offset), factors if weights is None else weights * factors
 
     def working(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
         """A weight and a target for each row, such that least squares steps toward the best fit."""
@@ -67,14 +88,14 @@ class Family(ABC):
 
     def deviance(self, rows: Fitted) -> float:
         """With the identity link, this must be the squared error."""
-        return 2 * weighted_sum(self.loss_and_slope(rows.y, rows.linear)[0], rows.weights)
+        return max(2 * weighted_sum(self.loss_and_slope(rows.y, rows.linear)[0], rows.weights), 0)
 
     def validation_errors(self, y: Floats, linear: Floats, predictions: Floats) -> Floats:
         """For each held-out row, the error by which candidates are compared."""
         return self.loss_and_slope(y, linear)[0]
 
-    def own_sums(self, rows: Fitted) -> dict[str, float]:
-        """Any further sums over the rows that `scores` needs."""
+    def own_sums(self, rows: Fitted, null: float) -> dict[str, float]:
+        """Any further sums that its figures need. A model with no terms predicts `null`."""
         return {}
 
     def scores(self, sums: ErrorSums, sample: Fitted) -> Scores:
@@ -89,8 +110,10 @@ class Family(ABC):
 
     def is_poor(self, scores: Scores, held_out: Fitted) -> bool:
         """Whether a constant would predict these rows better than the model, which scored so."""
-        mean = np.average(held_out.y, weights=held_out.weights)
-        constant = held_out._replace(linear=self.link.apply(np.full(len(held_out.y), mean)))
+        y, weights = self.per_unit(held_out.y, held_out.weights, held_out.offset)
+        constant = held_out.at_constant(
+            self.link.apply(np.asarray(np.average(y, weights=weights))).item()
+        )
         return self.deviance(held_out) > self.deviance(constant)
 
     def statistics(self, fit: FitFacts) -> Statistics:
@@ -102,6 +125,11 @@ class Family(ABC):
     def is_additive(self) -> bool:
         """Whether y is the linear prediction plus an error, and so can be shifted or logged."""
         return self.link.is_identity
+
+    @property
+    def has_outcome_intervals(self) -> bool:
+        """If not, there is an interval only for the mean."""
+        return self.is_additive or self.variance_power is not None
 
     @property
     def loss_name(self) -> str:
@@ -121,3 +149,11 @@ class Family(ABC):
     @property
     def options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.option_names()}
+
+
+def outside_support(family: Family) -> str:
+    """What is said of a target that the family cannot have."""
+    least, most = family.support
+    span = f"{least:g} to {most:g}" if most < math.inf else "above 0" if least else "0 or more"
+    other = "loss: tweedie if targets can be 0" if least > 0 else "another loss"
+    return f"is outside the range of the {family.name} loss, {span}. Correct it, or use {other}."

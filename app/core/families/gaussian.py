@@ -10,6 +10,7 @@ from .scores import Fitted, Scores
 class Gaussian(LocationFamily):
     name = "squared"
     is_quadratic = True
+    predicts_mean = True
     most_curvature = 1.0
 
     def loss_and_slope(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:

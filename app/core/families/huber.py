@@ -30,6 +30,6 @@ class Huber(LocationFamily):
         return _K * self.scale / np.maximum(np.abs(linear - y), _K * self.scale), y
 
     def is_poor(self, scores: Scores, held_out: Fitted) -> bool:
-        y, _, weights = held_out
+        y, weights = held_out.y, held_out.weights
         deviations = np.abs(y - np.average(y, weights=weights))
         return bool(scores["mae"] > np.average(deviations, weights=weights) > 0)

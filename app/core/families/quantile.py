@@ -16,6 +16,7 @@ class Quantile(LocationFamily):
     is_smooth = False
     resists_outliers = True
     has_standard_errors = False
+    has_mean = False
 
     quantile: float = 0.5
 
@@ -42,7 +43,7 @@ class Quantile(LocationFamily):
         return scores
 
     def is_poor(self, scores: Scores, held_out: Fitted) -> bool:
-        y, _, weights = held_out
+        y, weights = held_out.y, held_out.weights
         constant = self._pinball(y - weighted_quantile(y, weights, self.quantile))
         return bool(scores["pinball"] > np.average(constant, weights=weights) > 0)
 

@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NotRequired
 
+import numpy as np
 from typing_extensions import TypedDict
 
-from ..types import Floats
+from ..types import Floats, Ints, Mask
 
 
 class Scores(TypedDict):
@@ -19,6 +20,8 @@ class Scores(TypedDict):
     mae: NotRequired[float]
     r2: NotRequired[float | None]
     pinball: NotRequired[float]
+    deviance: NotRequired[float | None]
+    """The mean over the rows."""
     log_loss: NotRequired[float]
     accuracy: NotRequired[float]
     roc_auc: NotRequired[float | None]
@@ -35,6 +38,8 @@ class Statistics(TypedDict):
     df_residual: int | float | None
     deviance: NotRequired[float]
     null_deviance: NotRequired[float]
+    dispersion: NotRequired[float | None]
+    """Pearson's estimate."""
 
 
 class Fitted(NamedTuple):
@@ -43,6 +48,16 @@ class Fitted(NamedTuple):
     y: Floats
     linear: Floats
     weights: Floats | None
+    offset: Floats | None = None
+    """The part of `linear` that is the logarithm of the exposure."""
+
+    def take(self, rows: Ints | Mask) -> "Fitted":
+        weights, offset = (None if each is None else each[rows] for each in self[2:])
+        return Fitted(self.y[rows], self.linear[rows], weights, offset)
+
+    def at_constant(self, linear: float) -> "Fitted":
+        offset = np.zeros(len(self.y)) if self.offset is None else self.offset
+        return self._replace(linear=offset + linear)
 
 
 @dataclass
@@ -86,6 +101,7 @@ class FitFacts(NamedTuple):
     edf: float
     """Effective degrees of freedom: one for each column, and less for a penalised one."""
     deviance: float
+    own: dict[str, float]
     is_likelihood: bool
     """Whether the fit maximised a likelihood, as sigma and the AIC assume."""
 

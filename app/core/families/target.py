@@ -28,6 +28,11 @@ class Target:
     """The ln y past which predictions grow only as a logarithm."""
     room: float | None = None
     """If given, they instead level off, at so much above the ceiling."""
+    exposure: str | None = None
+    """The name of the column that the mean is in proportion to."""
+    is_count: bool = False
+    null: float = 0.0
+    """For counts and costs, the best linear prediction with no terms. Known only in training."""
 
     @cached_property
     def scale(self) -> Link:
@@ -37,13 +42,19 @@ class Target:
     @cached_property
     def start(self) -> float:
         """The intercept that solvers start from."""
+        if self.family.variance_power:
+            return self.null
         return self.family.start(self.transform.apply(np.array(self.mean)).item())
 
     @property
     def expression(self) -> str:
         """The left side of the equation."""
         name = f"P({self.name}={label_text(self.labels[1])})" if self.labels else self.name
-        return self.scale.expression(name)
+        return self.scale.expression(f"{name}/{self.exposure}" if self.exposure else name)
+
+    @cached_property
+    def predicts_mean(self) -> bool:
+        return self.family.predicts_mean and self.transform.is_identity
 
     def predictions(self, linear: Floats) -> Floats:
         return self.scale.inverse(linear if self.ceiling is None else self.damp(linear))
@@ -60,13 +71,13 @@ class Target:
         self, rows: Fitted, centre: float, predictions: Floats | None = None
     ) -> ErrorSums:
         """Deviations are from `centre`, which should be near y's mean so that little cancels."""
-        y, linear, weights = rows
+        y, linear, weights, _ = rows
         # One buffer serves twice, since a fresh one costs more than the arithmetic on it.
         buffer = y - centre
         deviation = weighted_sum(buffer, weights), weighted_squares(buffer, weights)
         np.subtract(y, self.predictions(linear) if predictions is None else predictions, buffer)
         squared_error = weighted_squares(buffer, weights)
-        as_fitted, ratio = Fitted(self.transform.apply(y), linear, weights), 0.0
+        as_fitted, ratio = rows._replace(y=self.transform.apply(y)), 0.0
         if not self.transform.is_identity:
             ratio = weighted_sum(self.transform.inverse(as_fitted.y - linear), weights)
         return ErrorSums(
@@ -78,7 +89,7 @@ class Target:
             squared_error=squared_error,
             deviance=squared_error if self.scale.is_identity else self.family.deviance(as_fitted),
             ratio=ratio,
-            own=self.family.own_sums(as_fitted),
+            own=self.family.own_sums(as_fitted, self.null),
         )
 
     def score(self, rows: Fitted, predictions: Floats | None = None) -> Scores:

@@ -1,7 +1,8 @@
-"""The warnings of a training, and the relations that later rows are held to."""
+"""The warnings of a training."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -9,39 +10,16 @@ from ..data.copies import copies_notice
 from ..data.profile import Profile
 from ..data.wild_values import wild_values
 from ..errors import Notice, counted, listing, quote
+from ..families.scores import Statistics
 from ..options import FitOptions
 from ..selection.split import Split
 from ..solvers.problem import Problem, Solution
 from ..terms.design import Design
-from ..types import Floats
+from .relations import Relation
 
 RARE_ROWS = 5
 _MOST_RELATIONS_NAMED = 30
-
-
-@dataclass(frozen=True)
-class Relation:
-    column: int
-    """The column that was dropped because of it."""
-    combination: Floats
-    """Of all the columns, such that it is zero on every training row."""
-
-
-def find_relations(problem: Problem) -> tuple[Relation, ...]:
-    """One for each column that others make up."""
-    free = problem.decomposition
-    if free is None or not len(free.dependent):
-        return ()
-    sizes = np.sqrt(problem.gram.mean_squares)
-    recipes = free.combinations(problem.gram, free.dependent)
-    relations = []
-    for column, recipe in zip(free.dependent.tolist(), recipes.T, strict=True):
-        combination: Floats = np.zeros(problem.design.width)
-        matters = np.abs(recipe) * sizes[free.columns] > 1e-7 * sizes[column]
-        combination[free.columns] = -recipe * matters
-        combination[column] = 1
-        relations.append(Relation(column, combination / sizes[column]))
-    return tuple(relations)
+_OVERDISPERSED = 1.5
 
 
 def table_notices(
@@ -52,16 +30,12 @@ def table_notices(
     notices = [*wild_values(profile, sample, split.data, options.family), *profile.notices]
     if split.copies:
         notices.append(copies_notice(split.copies, len(sample), is_sampled=split.is_sampled))
-    for feature in profile.features if options.has_smoothing else ():
-        if feature.pooled:
-            message = (
-                f"{quote(feature.name)} has over {options.levels_kept:,} levels, so the rarest "
-                f"share one effect, as {quote(feature.levels[-1])}. Raise max_levels to keep them."
-            )
-            notices.append(Notice("levels_pooled", message, feature.name))
     notices += of_fit
     if poor:
-        advice = "" if options.formula else "a lower degree, penalty: ridge, or "
+        advice = "" if options.formula else "penalty: ridge, or "
+        advice = f"a lower degree, {advice}" if options.degree != 1 else advice
+        if any(notice.code == "biased_total" for notice in of_fit):
+            advice = f"the remedy for biased_total, {advice or 'or '}"
         message = (
             "This model predicts held-out rows worse than their mean does. "
             f"Try {advice}more telling features."
@@ -73,24 +47,68 @@ def table_notices(
 def plain_notices(
     problem: Problem, profile: Profile, relations: Sequence[Relation]
 ) -> list[Notice]:
-    return _dropped_columns(problem, relations) + _rare_levels(problem.design, profile)
+    dropped = _dropped_columns(problem, relations)
+    return dropped + _levels_set_aside(problem) + _rare_levels(problem.design, profile)
 
 
-def solver_notices(solution: Solution) -> list[Notice]:
+def solver_notices(problem: Problem, solution: Solution) -> list[Notice]:
     message = (
         f"The solver stopped after {counted(solution.iterations, 'iteration')}, short of the "
         "best fit. Raise max_iterations, or leave it out."
     )
-    return [] if solution.converged else [Notice("not_converged", message)]
+    notices = [] if solution.converged else [Notice("not_converged", message)]
+    if solution.endless:
+        message = (
+            f"{_named(problem.design, solution.endless)} can single out rows whose targets are all "
+            "0, so such rows are priced at next to nothing. Use penalty: ridge to steady that."
+        )
+        notices.append(Notice("one_outcome", message))
+    return notices
+
+
+def dispersion_notices(problem: Problem, profile: Profile, statistics: Statistics) -> list[Notice]:
+    """Counts often vary more than Poisson's do, and its standard errors then claim too much."""
+    found, degrees = statistics.get("dispersion") or 0, statistics["df_residual"] or 0
+    is_classical = problem.options.std_errors == "classical" and not profile.clusters
+    if not (is_classical and problem.family.dispersion and degrees >= 1):
+        return []
+    if found < max(_OVERDISPERSED, 1 + 4 * math.sqrt(2 / degrees)):
+        return []
+    message = (
+        f"The target varies {found:,.1f} times as much as the {problem.family.name} loss assumes, "
+        f"so the standard errors are about {math.sqrt(found):,.1f} times too small. Use "
+        "std_errors: hc3, or cluster. Predictions and their intervals are not harmed."
+    )
+    return [Notice("overdispersed", message)]
+
+
+def _named(design: Design, columns: Sequence[int], most: int = 6) -> str:
+    names = [design.column(index).name for index in columns[:most]]
+    return listing(names + [""] * (len(columns) - len(names)), most)
+
+
+def _levels_set_aside(problem: Problem) -> list[Notice]:
+    notices, finding = [], "one outcome" if problem.target.labels else "a target of 0"
+    for term, span in problem.design.spans if problem.aside else ():
+        assert problem.aside is not None
+        if columns := (span.start + np.flatnonzero(problem.aside.sides[span])).tolist():
+            message = (
+                f"Every row with {_named(problem.design, columns)} has {finding}, so the best "
+                "coefficient is infinite. Each such level is instead moved from the average as far "
+                "as its rows are evidence for, and has no standard error."
+            )
+            only = term.features[0].name if len(term.features) == 1 else None
+            notices.append(Notice("one_outcome", message, only, total=len(columns)))
+    return notices
 
 
 def _dropped_columns(problem: Problem, relations: Sequence[Relation]) -> list[Notice]:
-    columns, target, notices = problem.design.columns, problem.target, []
+    design, target, notices = problem.design, problem.target, []
 
     def add(dropped: list[int], reason: str) -> None:
         if dropped:
-            subject = listing([columns[index].name for index in dropped], 20)
-            features = {columns[index].features[0] for index in dropped}
+            subject = _named(design, dropped, 20)
+            features = {design.column(index).features[0] for index in {*dropped[:50], dropped[-1]}}
             message = f"Dropped {subject}, with coefficient 0: {reason}."
             only = features.pop() if len(features) == 1 else None
             notices.append(Notice("term_dropped", message, only))
@@ -103,7 +121,12 @@ def _dropped_columns(problem: Problem, relations: Sequence[Relation]) -> list[No
     add([c for c, dropped in problem.one_sided.items() if c == dropped], f"each has {pure}")
     for column, dropped in problem.one_sided.items():
         if column != dropped:
-            add([dropped], f"pooled with {quote(columns[column].name)}, which has {pure}")
+            add([dropped], f"pooled with {quote(design.column(column).name)}, which has {pure}")
+    if design.wide:
+        for dropped_together, reason in _absorbed_columns(problem, relations):
+            add(dropped_together, reason)
+        return notices
+    columns = design.columns
     for relation in relations[:_MOST_RELATIONS_NAMED]:
         involved = np.flatnonzero(relation.combination).tolist()
         others = [columns[index].name for index in involved if index != relation.column]
@@ -113,13 +136,32 @@ def _dropped_columns(problem: Problem, relations: Sequence[Relation]) -> list[No
     return notices
 
 
+def _absorbed_columns(
+    problem: Problem, relations: Sequence[Relation]
+) -> Iterator[tuple[list[int], str]]:
+    """The columns that each relation stands for, and the features that make them up."""
+    design, spans = problem.design, problem.design.by_dimensions()
+    dependent = problem.decomposition.dependent if problem.decomposition else np.empty(0, np.intp)
+    for relation in {each.column: each for each in relations}.values():
+        own = design.column(relation.column).features
+        involved = (key for key, columns in spans.items() if relation.combination[columns].any())
+        others = list(dict.fromkeys(d.feature for key in involved for d in key))
+        columns = [
+            c for key, each in spans.items() if tuple(d.feature for d in key) == own for c in each
+        ]
+        yield (
+            np.intersect1d(dependent, [relation.column, *columns]).tolist(),
+            f"it follows from {listing([name for name in others if name not in own] or others)}",
+        )
+
+
 def _rare_levels(design: Design, profile: Profile) -> list[Notice]:
     """A penalty steadies a rare level, so only the terms without one are looked at."""
     free = {f.name for term, _ in design.level_spans if not term.penalty for f in term.features}
     notices = []
     for feature in (each for each in design.categories if each.name in free):
-        counts = zip(feature.levels, profile.level_rows[feature.name], strict=False)
-        if rare := [level for level, rows in counts if rows < RARE_ROWS]:
+        is_rare = profile.level_rows[feature.name] < RARE_ROWS
+        if rare := list(compress(feature.levels, is_rare.tolist())):
             message = (
                 f"In {quote(feature.name)}, fewer than {RARE_ROWS} rows have {listing(rare, 5)}, "
                 "so the effect is mostly noise. Use penalty: ridge to steady it."

@@ -1,49 +1,75 @@
 """How well a fit does on its own rows, and on held-out ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from ..data.blocks import Block
 from ..data.sampling import choose_rows
+from ..errors import Notice
 from ..families.scores import ErrorSums, Fitted, Scores
 from ..families.target import Target
+from ..selection.cross_validation import CrossValidation
 from ..selection.folds import ForwardFolds
 from ..selection.search import Choice
 from ..selection.split import grams_validate
 from ..terms.design import Design
 from ..types import Floats, Ints
-from .intervals import CALIBRATION_ROWS, Conformal, Uncertainty
+from .intervals import CALIBRATION_ROWS, Conformal, Leverage, Uncertainty
+from .outcomes import calibrate_outcomes
+from .totals import biased_total
 
 FEWEST_VALIDATED_ROWS = 5
+_ENOUGH_KNOWN = 200
 
 
 @dataclass(frozen=True)
 class Evaluation:
     sums: ErrorSums
+    of_fit: ErrorSums
+    """The same, but at the likelihood's maximum, where the rows set aside have no error."""
     fitted: Floats
     """The linear prediction for each row of the sample."""
     train: Scores
     validation: Scores | None
     validated_rows: Ints
     poor: bool
+    notices: list[Notice]
 
 
 def evaluate(choice: Choice, beta: Floats) -> Evaluation:
-    split, design, target = choice.winner.split, choice.winner.design, choice.winner.target
-    sample = Fitted(split.sample.y, design.linear(split.sample, beta), split.sample.weights)
-    if split.is_sampled:
-        sums = split.data.reduce(partial(_sums, design, target, beta))
-    else:
-        sums = target.error_sums(sample, target.mean)
-    train = target.family.scores(sums, sample)
+    winner, split, target = choice.winner, choice.winner.split, choice.winner.target
+    sample = split.sample.fitted(winner.design.linear(split.sample, beta))
+    task = partial(_sums, winner.design, target, beta)
+    sums = split.data.reduce(task) if split.is_sampled else target.error_sums(sample, target.mean)
+    train, of_fit = target.family.scores(sums, sample), sums
+    if winner.problem.aside:
+        of_fit = winner.problem.data.reduce(task)
+        of_fit.own |= {key: value for key, value in sums.own.items() if key == "null_deviance"}
 
-    rows = _validated_rows(choice)
+    rows, forward = _validated_rows(choice), isinstance(split.folds, ForwardFolds)
+    validation, held_out = _validation(choice, rows, sample, train)
+    poor = bool(validation and target.family.is_poor(validation, held_out))
+    notices = biased_total(target, held_out, held_out=bool(validation), forward=forward)
+    if split.cluster_folds:
+        other = CrossValidation(replace(split, folds=split.cluster_folds), choice.options)
+        again = replace(
+            choice, winner=other, held_out=other.hold_out([choice.options.strength]).column(0)
+        )
+        validation = _validation(again, _validated_rows(again), sample, train)[0]
+    return Evaluation(sums, of_fit, sample.linear, train, validation, rows, poor, notices)
+
+
+def _validation(
+    choice: Choice, rows: Ints, sample: Fitted, train: Scores
+) -> tuple[Scores | None, Fitted]:
+    """And the rows that it is of. With none, the sample stands in for those."""
+    split, target = choice.winner.split, choice.winner.target
     if choice.held_out is None or not len(rows):
-        return Evaluation(sums, sample.linear, train, None, rows, poor=False)
-    weights = None if split.even_weights is None else split.even_weights[rows]
-    held_out = Fitted(sample.y[rows], choice.held_out.linear[rows], weights)
+        return None, sample
+    block = replace(split.sample, weights=split.even_weights)
+    held_out = block.fitted(choice.held_out.linear).take(rows)
     validation = target.score(held_out)
     as_summed = not split.has_dominant_rows and (split.scored is None or split.scored.all())
     has_grams = split.is_sampled and as_summed and grams_validate(choice.options)
@@ -51,13 +77,11 @@ def evaluate(choice: Choice, beta: Floats) -> Evaluation:
         in_sample = target.score(held_out._replace(linear=sample.linear[rows]))
         validation = _on_every_row(choice, validation, train, in_sample)
     validation["folds"] = sum(bool(np.isfinite(b[0])) for b in choice.held_out.betas.values())
-    poor = target.family.is_poor(validation, held_out)
-    return Evaluation(sums, sample.linear, train, validation, rows, poor)
+    return validation, held_out
 
 
 def _sums(design: Design, target: Target, beta: Floats, block: Block) -> ErrorSums:
-    rows = Fitted(block.y, design.linear(block, beta), block.weights)
-    return target.error_sums(rows, target.mean)
+    return target.error_sums(block.fitted(design.linear(block, beta)), target.mean)
 
 
 def _validated_rows(choice: Choice) -> Ints:
@@ -88,10 +112,16 @@ def _on_every_row(choice: Choice, sampled: Scores, train: Scores, in_sample: Sco
 def calibrate(choice: Choice, rows: Ints, uncertainty: Uncertainty) -> Conformal | None:
     """From the held-out errors of these rows of the sample."""
     winner = choice.winner
-    if choice.held_out is None or not len(rows) or not winner.target.family.is_additive:
+    if choice.held_out is None or not len(rows) or not winner.target.family.has_outcome_intervals:
         return None
+    # Intervals are for the levels that the model knows.
+    if len(known := rows[~choice.held_out.is_new[rows]]) >= min(len(rows) / 2, _ENOUGH_KNOWN):
+        rows = known
     rows = rows[choose_rows(len(rows), CALIBRATION_ROWS)]
     block, linear = winner.split.sample.take(rows), choice.held_out.linear[rows]
-    whitened = winner.design.matrix(block).times(uncertainty.root)
-    errors = winner.target.transform.apply(block.y) - linear
-    return Conformal.calibrate(linear, errors, np.vecdot(whitened, whitened))
+    means = winner.problem.whole_gram.means
+    leverage = Leverage(winner.design, means, uncertainty)(winner.design.matrix(block))
+    if winner.target.family.variance_power:
+        of_linear = leverage * (uncertainty.sigma or 0) ** 2
+        return calibrate_outcomes(winner.target, block.y, linear, of_linear)
+    return Conformal.calibrate(linear, winner.target.transform.apply(block.y) - linear, leverage)

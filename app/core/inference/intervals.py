@@ -5,23 +5,62 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..terms.design import Design
+from ..terms.matrix import LinearMap, ModelMatrix
 from ..types import Floats
 
 CALIBRATION_ROWS = 4_000
 
 
 @dataclass(frozen=True)
+class LevelUncertainty:
+    """What each level of the wide categories adds to a row's leverage."""
+
+    shifts: Floats
+    """Directions by levels: to the first entries of the row times the root."""
+    squares: Floats
+    """To the leverage itself."""
+
+
+@dataclass(frozen=True)
 class Uncertainty:
     root: Floats
-    """A row's leverage is the squared length of its columns times this."""
+    """A row's leverage is the squared length of its narrow columns times this."""
     sigma: float | None = None
     """The deviation of a row of mean weight. None where classical intervals are not valid."""
     degrees: float | None = None
+    dispersion: float | None = None
+    """For counts and costs: a row's variance, over the family's power of its mean."""
+    levels: LevelUncertainty | None = None
+
+
+class Leverage:
+    """Of rows, in which an unseen level counts as its category's average."""
+
+    def __init__(self, design: Design, means: Floats, uncertainty: Uncertainty) -> None:
+        self._whitened = LinearMap(uncertainty.root, means, design.narrow.groups)
+        self._tables: list[tuple[int, Floats]] = []
+        if levels := uncertainty.levels:
+            table, start = np.vstack([levels.shifts, levels.squares]).T, design.narrow.width
+            for place, (_, span) in enumerate(design.wide_spans, -design.wide):
+                own = table[span.start - start : span.stop - start]
+                self._tables.append((place, np.vstack([own, np.zeros(own.shape[1])])))
+
+    def __call__(self, matrix: ModelMatrix) -> Floats:
+        whitened = self._whitened(matrix)
+        if not self._tables:
+            return np.asarray(np.vecdot(whitened, whitened))
+        found = np.sum([table.take(matrix.codes[place], 0) for place, table in self._tables], 0)
+        whitened[:, : found.shape[1] - 1] += found[:, :-1]
+        return np.asarray(np.vecdot(whitened, whitened) + found[:, -1])
 
 
 @dataclass(frozen=True)
 class Conformal:
-    """Held-out errors, each divided by the spread that is usual at its prediction."""
+    """Held-out errors, each divided by the spread that is usual at its prediction.
+
+    For counts and costs, `inference.outcomes` fills it in its own way.
+    """
 
     knots: Floats
     spreads: Floats

@@ -22,30 +22,38 @@ def cholesky(matrix: Floats) -> Floats | None:
     return None if failed else upper
 
 
-def steady_cholesky(matrix: Floats, ridge: Floats | float = 0.0) -> Floats:
-    """The same for matrix + diag(ridge), nudged by the least that makes it definite."""
+def steady_cholesky(
+    matrix: Floats, ridge: Floats | float = 0.0, sizes: Floats | None = None
+) -> Floats:
+    """The same for matrix + diag(ridge), nudged by the least that makes it definite.
+
+    If the diagonal is a difference, `sizes` is what its rounding is in proportion to.
+    """
     diagonal = matrix.diagonal()
+    sizes = diagonal if sizes is None else sizes
     for nudge in (0.0, 1e-14, 1e-12, 1e-9, 1e-6, 1e-4):
-        raised = diagonal * (1 + nudge) + (ridge + nudge * 1e-100) if nudge else diagonal + ridge
+        raised = diagonal + nudge * (sizes + 1e-100) + ridge if nudge else diagonal + ridge
         nudged = matrix.copy()
         nudged.ravel()[:: len(matrix) + 1] = raised
         upper = cholesky(nudged.T)
-        if upper is not None and (upper.diagonal() ** 2 > 4e-15 * diagonal).all():
+        if upper is not None and (upper.diagonal() ** 2 > 4e-15 * sizes).all():
             return upper
     raise overflow("The fit")
 
 
 def solve_with(upper: Floats, right: Floats) -> Floats:
     """Solve R'R x = right."""
-    return np.asarray(_lapack().dpotrs(upper, right)[0])
+    return np.asarray(_lapack().dpotrs(upper, right)[0]) if len(upper) else right
 
 
 def solve_upper(upper: Floats, right: Floats, *, transposed: bool = False) -> Floats:
+    if not len(upper):
+        return right
     return np.asarray(_lapack().dtrtrs(upper, right, trans=int(transposed))[0])
 
 
 def invert_upper(upper: Floats) -> Floats:
-    return np.asarray(_lapack().dtrtri(upper)[0])
+    return np.asarray(_lapack().dtrtri(upper)[0]) if len(upper) else upper
 
 
 def triangle(matrix: Floats) -> Floats:

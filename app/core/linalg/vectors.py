@@ -39,3 +39,9 @@ def row_lengths(rows: Floats) -> Floats:
     """Without squaring anything that could overflow."""
     largest = np.abs(rows).max(axis=1, keepdims=True, initial=1e-300)
     return np.asarray(largest[:, 0] * np.linalg.norm(rows / largest, axis=1))
+
+
+def square_root(matrix: Floats) -> Floats:
+    """R with R·R' = matrix, which may be singular."""
+    values, vectors = np.linalg.eigh(matrix)
+    return np.asarray(vectors * np.sqrt(np.where(values > 1e-14 * values[-1:], values, 0)))

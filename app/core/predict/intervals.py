@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import InvalidInputError
 from ..inference.distributions import critical_value
+from ..inference.outcomes import Outcomes
 from ..options import IntervalMethod, PredictOptions
 from ..types import Floats
 from .parameters import Parameters
@@ -17,12 +18,12 @@ def interval_method(parameters: Parameters, options: PredictOptions) -> Interval
     method, coverage = options.interval_method, options.interval or 0.9
     conformal, classical = parameters.conformal, parameters.uncertainty.sigma is not None
     calibrated = len(conformal.scores) if conformal and conformal.tail_rank(coverage) else 0
-    if not (family := parameters.target.family).is_additive:
+    if not (family := parameters.target.family).has_outcome_intervals:
         if method in ("auto", "confidence") and classical:
             return "confidence"
         raise _no_interval(
-            f"A {family.name} model has only the interval_method confidence, and only when it "
-            "converged with no penalty."
+            f"A {family.name} model has only the interval_method confidence, and only if it "
+            "converged. One that release 0.1.0 trained with a penalty needs training again."
         )
     if method == "auto":
         few = calibrated < _CONFORMAL_BY_DEFAULT_FROM
@@ -36,8 +37,8 @@ def interval_method(parameters: Parameters, options: PredictOptions) -> Interval
         )
     if method != "conformal" and not classical:
         raise _no_interval(
-            f"A {method} interval needs a converged least-squares fit with no penalty and "
-            "more rows than parameters. Use interval_method: conformal."
+            f"A {method} interval needs a converged fit with more rows than parameters, and for "
+            "least squares no penalty. Use interval_method: conformal."
         )
     return method
 
@@ -51,8 +52,11 @@ def interval_bounds(
     drift: Floats | None,
     spread: Floats | None,
 ) -> tuple[Floats, Floats]:
-    """On the scale of the fit. `drift` is the variance that each row gains by being a forecast."""
+    """In y's units. `drift` is the variance that each row gains by being a forecast."""
     uncertainty = parameters.uncertainty
+    if parameters.target.family.variance_power and method != "confidence":
+        of_linear = leverage * (uncertainty.sigma or 0) ** 2 + (0 if drift is None else drift)
+        return _of_outcomes(parameters, linear, of_linear, method, coverage)
     if method == "conformal" and parameters.conformal:
         lower, upper = parameters.conformal.bounds(linear, leverage, coverage)
     else:
@@ -67,7 +71,21 @@ def interval_bounds(
         )
     if spread is not None:
         lower, upper = linear + (lower - linear) * spread, linear + (upper - linear) * spread
-    return parameters.limited(lower), parameters.limited(upper)
+    predictions, limited = parameters.predictions, parameters.limited
+    return predictions(limited(lower)), predictions(limited(upper))
+
+
+@np.errstate(all="ignore")
+def _of_outcomes(
+    parameters: Parameters, linear: Floats, of_linear: Floats, method: str, coverage: float
+) -> tuple[Floats, Floats]:
+    dispersion: Floats | float = parameters.uncertainty.dispersion or 0.0
+    levels = (1 - coverage) / 2, (1 + coverage) / 2
+    if method == "conformal" and (conformal := parameters.conformal):
+        dispersion = np.interp(linear, conformal.knots, conformal.spreads)
+        rank = conformal.tail_rank(coverage)
+        levels = conformal.scores.item(rank - 1), conformal.scores.item(-rank)
+    return Outcomes.of(parameters.target, linear, dispersion, of_linear).bounds(*levels)
 
 
 def _no_interval(detail: str) -> InvalidInputError:

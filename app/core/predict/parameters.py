@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..families.target import Target
-from ..inference.diagnostics import Relation
 from ..inference.intervals import Conformal, Uncertainty
+from ..inference.relations import Relation
 from ..terms.design import Design
 from ..terms.smooth import Smooth, Smoothing
 from ..types import Floats
@@ -22,6 +22,8 @@ class Parameters:
     """Of each column, over the training rows."""
     smearing: float
     """For a log target, the mean over the median (Duan 1983)."""
+    lift: float
+    """For a loss that resists outliers, the mean less the prediction."""
     uncertainty: Uncertainty
     conformal: Conformal | None
     relations: tuple[Relation, ...]
@@ -53,7 +55,9 @@ class Parameters:
         calibration = vars(self.conformal).values() if self.conformal else ()
         combinations = (relation.combination for relation in self.relations)
         tables = self.smoothing.arrays if self.smoothing else ()
-        return [self.beta, self.means, self.uncertainty.root, *calibration, *combinations, *tables]
+        levels = vars(self.uncertainty.levels).values() if self.uncertainty.levels else ()
+        own = [self.beta, self.means, self.uncertainty.root]
+        return [*own, *levels, *calibration, *combinations, *tables]
 
     @property
     def typical_levels(self) -> dict[str, str | None]:

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..data.blocks import Locate, Rows, as_numbers, place_in_arrays
+from ..data.blocks import Locate, Rows, as_numbers, offset_of, one_for_each_row, place_in_arrays
 from ..errors import FitError, InvalidInputError, Notice, bad_option, counted, overflow
+from ..families.target import Target
+from ..inference.intervals import Leverage
 from ..options import IntervalMethod, PredictOptions
 from ..terms.lookup import Lookup, in_order
 from ..terms.matrix import LinearMap
@@ -41,7 +43,7 @@ class Prediction:
     interval_method: IntervalMethod | None = None
     baseline: float = 0.0
     contributions: Floats | None = None
-    """Rows by features."""
+    """Rows by `Predictor.parts`."""
 
     def among(self, count: int, places: Ints) -> "Prediction":
         """As these places among so many rows. The other rows are NaN."""
@@ -59,6 +61,8 @@ class Predictor:
         design = parameters.design
         self._parameters, self._design, self._target = parameters, design, parameters.target
         self._low, self._high = (edge[None] for edge in design.bounds)
+        self.parts = tuple(dict.fromkeys(filter(None, [*design.names, self._target.exposure])))
+        """What an explanation names: the features, and any exposure."""
         self._warnings = Warnings(parameters)
         self._batch_rows = design.batch_rows(with_indicators=True)
         self._linear = self._map(parameters.beta)
@@ -71,8 +75,8 @@ class Predictor:
         return LinearMap(coefficients, self._parameters.means, self._design.groups)
 
     @cached_property
-    def _whitened(self) -> LinearMap:
-        return self._map(self._parameters.uncertainty.root)
+    def _leverage(self) -> Leverage:
+        return Leverage(self._design, self._parameters.means, self._parameters.uncertainty)
 
     @cached_property
     def _relations(self) -> LinearMap:
@@ -81,39 +85,47 @@ class Predictor:
     @cached_property
     def _contributions(self) -> LinearMap:
         design, beta = self._design, self._parameters.beta
-        place = {name: index for index, name in enumerate(design.names)}
+        place = {name: index for index, name in enumerate(self.parts)}
         shares = np.zeros((design.width, len(place)))
-        for index, column in enumerate(design.columns):
+        for index, column in enumerate(design.narrow.columns):
             for name in column.features:
                 shares[index, place[name]] = beta[index] / len(column.features)
+        for term, span in design.wide_spans:
+            shares[span, place[term.features[0].name]] = beta[span]
         shares[0] = -self._parameters.means @ shares
         return self._map(shares)
 
     @cached_property
     def _smooth_shares(self) -> Floats:
         """Smooth terms by features."""
-        place = {name: index for index, name in enumerate(self._design.names)}
+        place = {name: index for index, name in enumerate(self.parts)}
         shares = np.zeros((len(self._parameters.smooth_terms), len(place)))
         for row, term in zip(shares, self._parameters.smooth_terms, strict=True):
             row[[place[name] for name in term.features]] = 1 / len(term.features)
         return shares
 
-    def rows_of(self, x: ArrayLike) -> Rows:
+    def rows_of(self, x: ArrayLike, exposure: ArrayLike | None = None) -> Rows:
         numbers, count = as_numbers(x, "x").astype(float, copy=False), len(self._design.features)
         if numbers.ndim < 2:
             numbers = numbers.reshape((-1, 1) if count == 1 else (1, -1))
         if numbers.ndim > 2 or numbers.shape[1] != count or self._design.categories:
             raise InvalidInputError(f"x must be rows of {counted(count, 'number')}.")
-        return Rows.of_numbers(numbers)
+        rows = Rows.of_numbers(numbers)
+        if exposure is not None:
+            check_exposure(self._target)
+            rows.offset = offset_of(one_for_each_row(exposure, "exposure", len(rows)).astype(float))
+        return rows
 
     def predict(
         self, rows: Rows, options: PredictOptions, locate: Locate = place_in_arrays
     ) -> Prediction:
-        if options.estimate and self._target.transform.is_identity:
-            raise bad_option("estimate applies only to a model with target_transform: log.")
+        if options.estimate:
+            self._check_estimate(options.estimate)
         method = None if options.interval is None else interval_method(self._parameters, options)
         if options.unknown == "skip":
             return self._predict_skipping(rows, options, locate)
+        if rows.offset is not None:
+            rows = self._warnings.with_checked_offset(rows, locate)
         inside = (rows.numbers >= self._low) & (rows.numbers <= self._high)
         if 0 not in inside.tobytes():  # Much faster than all(), for one row.
             return self._predict(rows, options, method, [])
@@ -122,21 +134,33 @@ class Predictor:
             rows, notices = self._warnings.screen(rows, inside, options, locate)
             return self._predict(rows, options, method, notices)
 
+    def _check_estimate(self, estimate: str) -> None:
+        target = self._target
+        if estimate == "mean" and not target.family.has_mean and target.transform.is_identity:
+            raise bad_option(
+                "A quantile model has no mean. Leave out estimate, or train with another loss."
+            )
+        if estimate == "median" and target.transform.is_identity:
+            raise bad_option(
+                "estimate: median applies only to a model with target_transform: log. Leave it "
+                "out, or train with loss: quantile."
+            )
+
     def _predict_skipping(self, rows: Rows, options: PredictOptions, locate: Locate) -> Prediction:
         """NaN for each row that has no prediction. The reader has warned of unseen levels."""
         skipped, notices = self._warnings.unpriceable(rows, options, locate)
         strict = replace(options, unknown="error")
         kept = np.flatnonzero(~skipped)
         try:
-            prediction = self.predict(Rows(rows.numbers[kept], rows.codes[kept]), strict)
+            prediction = self.predict(rows.take(kept), strict)
         except FitError:
-            far = kept[self._overflows(Rows(rows.numbers[kept], rows.codes[kept]), options)]
+            far = kept[self._overflows(rows.take(kept), options)]
             if not far.size:
                 raise
             message = f"The answer for row {far[0]} would overflow. {unpriced_rows(far.size)}"
             notices.append(Notice("overflow", message, None, far))
             kept = np.setdiff1d(kept, far)
-            prediction = self.predict(Rows(rows.numbers[kept], rows.codes[kept]), strict)
+            prediction = self.predict(rows.take(kept), strict)
         prediction = prediction.among(len(rows), kept)
         prediction.notices[:0] = notices
         return prediction
@@ -158,9 +182,10 @@ class Predictor:
         target, warnings, measures = self._target, self._warnings, self._measure(rows, options)
         linear = self._parameters.limited(measures.linear)
         smearing = self._parameters.smearing if options.estimate == "mean" else 1.0
-        predictions = self._parameters.predictions
-        values = predictions(linear)
-        prediction = Prediction(values if smearing == 1 else values * smearing, linear, notices)
+        values = self._parameters.predictions(linear)
+        prediction = Prediction(values, linear, notices)
+        if options.estimate == "mean":
+            prediction.values = values * smearing + self._parameters.lift
         lowest, highest = _range(prediction.values)
         if not target.scale.is_identity:
             _range(linear)
@@ -173,7 +198,7 @@ class Predictor:
         if measures.broken is not None and measures.broken.any():
             notices += warnings.inconsistent(measures.broken)
         if method and options.interval and measures.leverage is not None:
-            lower, upper = interval_bounds(
+            prediction.lower, prediction.upper = interval_bounds(
                 self._parameters,
                 linear,
                 measures.leverage,
@@ -182,7 +207,6 @@ class Predictor:
                 measures.drift,
                 measures.spread,
             )
-            prediction.lower, prediction.upper = predictions(lower), predictions(upper)
             prediction.interval_method = method
             _range(prediction.upper - prediction.lower)
         if (contributions := measures.contributions) is not None:
@@ -193,11 +217,12 @@ class Predictor:
                 shrink = (held[bent] - self._baseline) / sums[bent]
                 contributions[bent] *= shrink[:, None]
             prediction.baseline = self._baseline + math.log(smearing)
+            prediction.baseline += self._parameters.lift if options.estimate == "mean" else 0
             prediction.contributions = contributions
         return prediction
 
     def _measure_in_batches(self, rows: Rows, options: PredictOptions) -> _Measures:
-        batches = [self._measure(batch, options) for batch in rows.slices(self._batch_rows)]
+        batches = [self._measure(batch, options) for batch in rows.split(self._batch_rows)]
         parts = [[getattr(batch, field.name) for batch in batches] for field in fields(_Measures)]
         return _Measures(*(None if p[0] is None else np.concatenate(p) for p in parts))  # type: ignore[arg-type]
 
@@ -207,14 +232,17 @@ class Predictor:
         matrix = self._design.matrix(rows)
         measures = _Measures(self._linear(matrix), None, None, None)
         if options.interval is not None:
-            whitened = self._whitened(matrix)
-            measures.leverage = np.vecdot(whitened, whitened)
+            measures.leverage = self._leverage(matrix)
         if options.explain:
             measures.contributions = self._contributions(matrix)
         if self._parameters.relations:
             measures.broken = np.abs(self._relations(matrix)) > 1e-4
         if self._lookup:
             self._add_smooth_terms(self._lookup, rows, measures)
+        if rows.offset is not None:
+            measures.linear += rows.offset
+            if measures.contributions is not None:
+                measures.contributions[:, self.parts.index(self._target.exposure)] += rows.offset
         return measures
 
     def _add_smooth_terms(self, lookup: Lookup, rows: Rows, measures: _Measures) -> None:
@@ -227,6 +255,11 @@ class Predictor:
             measures.drift = lookup.drift(rows)
         if measures.contributions is not None:
             measures.contributions += values.T @ self._smooth_shares
+
+
+def check_exposure(target: Target) -> None:
+    if not target.exposure:
+        raise bad_option("This model was trained with no exposure. Leave it out.")
 
 
 def _range(values: Floats) -> tuple[float, float]:

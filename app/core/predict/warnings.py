@@ -1,8 +1,10 @@
 """The reasons to distrust a prediction, and the rows that each applies to."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ..data.blocks import NO_LEVEL, Locate, Rows
+from ..data.blocks import NO_EXPOSURE, NO_LEVEL, Locate, Rows
 from ..errors import InvalidInputError, Notice, counted, quote
 from ..options import PredictOptions
 from ..types import Floats, Ints, Mask
@@ -52,7 +54,17 @@ class Warnings:
                     "No interval is assured there."
                 )
                 notices.append(Notice("extrapolation", message, name, odd))
-        return Rows(numbers, rows.codes), notices
+        return replace(rows, numbers=numbers), notices
+
+    def with_checked_offset(self, rows: Rows, locate: Locate) -> Rows:
+        """A row with no exposure is for one unit."""
+        assert rows.offset is not None
+        if np.isfinite(rows.offset).all():
+            return rows
+        if (wrong := np.flatnonzero(np.isinf(rows.offset))).size:
+            place = locate(wrong[0], str(self._target.exposure))
+            raise InvalidInputError(f"{place} {NO_EXPOSURE}, or set unknown to skip.")
+        return replace(rows, offset=np.nan_to_num(rows.offset))
 
     def unpriceable(
         self, rows: Rows, options: PredictOptions, locate: Locate
@@ -69,6 +81,9 @@ class Warnings:
             if (odd := np.flatnonzero(rows.numbers[:, feature.slot] <= 0)).size:
                 skipped[odd] = True
                 notices.append(unknown(options, locate, feature.name, odd, (_NO_LOGARITHM, "")))
+        if rows.offset is not None and (odd := np.flatnonzero(np.isinf(rows.offset))).size:
+            skipped[odd], name = True, str(self._target.exposure)
+            notices.append(unknown(options, locate, name, odd, ("is not an exposure", "")))
         return skipped, notices
 
     def implausible(self, predictions: Floats) -> list[Notice]:
@@ -105,7 +120,7 @@ class Warnings:
     def inconsistent(self, broken: Mask) -> list[Notice]:
         notices = []
         for index in np.flatnonzero(broken.any(axis=0)):
-            column = self._design.columns[self._relations[index].column]
+            column = self._design.column(self._relations[index].column)
             rows = np.flatnonzero(broken[:, index])
             message = (
                 f"In training, {quote(column.name)} followed from other terms and was dropped. "

@@ -18,11 +18,12 @@ from ..families.target import Target
 from ..linalg.gram import EMPTY, Gram
 from ..options import FitOptions
 from ..solvers import solve
+from ..solvers.one_outcome import beta_of, set_aside
 from ..solvers.problem import Problem
 from ..solvers.refinement import SMALL_CELLS
 from ..terms.design import Design
-from ..types import Floats
-from .folds import Folds
+from ..types import Floats, Mask
+from .folds import Folds, is_trained_on
 from .split import Split
 
 
@@ -34,10 +35,12 @@ class HeldOut:
     """For each row of the sample; NaN where its fold has no fit."""
     betas: dict[int, Floats]
     """By fold."""
+    is_new: Mask
+    """For each row, whether that fit had never seen its level of a wide category."""
 
     def column(self, index: int) -> "HeldOut":
         betas = {fold: beta[:, index] for fold, beta in self.betas.items()}
-        return HeldOut(self.linear[:, index], betas)
+        return HeldOut(self.linear[:, index].copy(), betas, self.is_new)
 
 
 class CrossValidation:
@@ -55,8 +58,9 @@ class CrossValidation:
         precision = split.profile.schema.precision
         self._rounding = design.by_column(lambda term: term.rounding(precision), 0.0)
         # Only a quadratic loss can fit its folds from Gram matrices; the others refit the sample.
-        self._by_fold = target.family.is_quadratic or not split.is_sampled
-        small = split.data.rows * design.width <= SMALL_CELLS
+        # A sample has too few rows for each of many levels, so then the folds have them all.
+        self._by_fold = target.family.is_quadratic or not split.is_sampled or bool(design.wide)
+        small = split.data.rows * design.width <= SMALL_CELLS and not design.wide
         self._sum_products(precise=small and not design.is_penalised)
         if self.problem.needs_qr:
             self._sum_products(precise=True)
@@ -67,9 +71,10 @@ class CrossValidation:
         whole = reduce(operator.add, self._grams)
         if not np.isfinite(whole.products.diagonal()).all():
             raise overflow("The squares of the data")
-        self.problem = Problem(
+        self._on_all_rows = Problem(
             self._data, self.design, whole, self.target, self.options, self._shift, self._rounding
         )
+        self.problem = set_aside(self._on_all_rows)
 
     @property
     def unshifted(self) -> Dataset:
@@ -78,16 +83,19 @@ class CrossValidation:
     def hold_out(self, alphas: list[float]) -> HeldOut:
         split, design = self.split, self.design
         linear = np.full((len(split.sample), len(alphas)), np.nan)
-        betas = {}
+        betas, is_new = {}, np.zeros(len(split.sample), bool)
         for fold, problem in self._fold_problems():
             betas[fold] = np.full((design.width, len(alphas)), np.nan)
             with suppress(FitError):  # Its NaNs rule these alphas out.
-                for index, solution in enumerate(solve(problem, alphas)):
-                    betas[fold][:, index] = problem.with_averages(problem.unshifted(solution))
+                for index, solution in enumerate(solve(kept := set_aside(problem), alphas)):
+                    betas[fold][:, index] = beta_of(kept, solution)
+            for term, span in design.wide_spans:
+                codes = term.codes(split.segment_blocks[fold])
+                is_new[split.segments[fold]] |= problem.gram.sums[span][codes] == 0
             if self.options.extrapolate == "tangent":  # Judge it as it would extrapolate.
                 design = self.design.straight_beyond(split.training_bounds(fold))
             linear[split.segments[fold]] = design.linear(split.segment_blocks[fold], betas[fold])
-        return HeldOut(linear, betas)
+        return HeldOut(linear, betas, is_new)
 
     def _fold_problems(self) -> Iterator[tuple[int, Problem]]:
         """One at a time, since each holds a Gram matrix and its factors."""
@@ -100,27 +108,46 @@ class CrossValidation:
         options, data = self.options.for_refits(), self._data
         for fold, gram in enumerate(folds.training_grams(segments)):
             if gram.rows and segments[fold].rows:
-                if not self.target.family.is_quadratic:
+                if self._by_fold and split.is_sampled and not self.target.family.is_quadratic:
+                    data = self._data.where(partial(is_trained_on, folds, fold))
+                elif not self.target.family.is_quadratic:
                     data = split.dataset(self._encode(split.training_rows(fold)))
-                yield fold, replace(self.problem, data=data, gram=gram, options=options)
+                yield fold, replace(self._on_all_rows, data=data, gram=gram, options=options)
 
     def squared_error(self, held_out: HeldOut) -> tuple[Gram, float]:
         """The Gram matrix of every scored row of the table, and their held-out squared error."""
         scored, error = EMPTY, 0.0
         for fold, beta in held_out.betas.items():
             if np.isfinite(beta).all():
-                scored += replace(self._grams[fold], root=None)
+                scored += replace(self._grams[fold], root=None, absorbed=None)
                 error += self._grams[fold].squared_error(np.append(beta[0] - self._shift, beta[1:]))
         return scored, error
 
 
 def _target(profile: Profile, options: FitOptions) -> Target:
-    y, transform, ceiling = profile.target, TRANSFORMS[options.target_transform], None
+    ceiling = None
     if options.target_transform == "log" and options.extrapolate == "tangent":
         # The only number is often time. Among several, a far prediction more likely means a typo.
         ceiling = ceiling_of(profile, is_series=len(numbers_of(profile.features)) == 1)
-    labels = profile.schema.labels
-    return Target(y.name, y.min, y.max, y.mean, options.family, transform, labels, ceiling)
+    return replace(target_of(profile, options), ceiling=ceiling)
+
+
+def target_of(profile: Profile, options: FitOptions) -> Target:
+    y, schema, family = profile.target, profile.schema, options.family
+    return Target(
+        y.name,
+        y.min,
+        y.max,
+        y.mean,
+        family,
+        TRANSFORMS[options.target_transform],
+        schema.labels,
+        exposure=schema.exposure,
+        is_count=profile.is_count,
+        null=float(np.log(profile.unit_mean)) * options.fit_intercept
+        if family.variance_power
+        else 0,
+    )
 
 
 def ceiling_of(profile: Profile, *, is_series: bool) -> float:
@@ -132,6 +159,8 @@ def ceiling_of(profile: Profile, *, is_series: bool) -> float:
 
 
 def _transformed(transform: Link, shift: float, block: Block) -> Block:
+    if transform.is_identity and not shift:
+        return block
     return block.with_y(transform.apply(block.y) - shift, block.weights)
 
 

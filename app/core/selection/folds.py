@@ -11,6 +11,8 @@ import numpy as np
 from ..data.blocks import Block
 from ..data.dates import SEASONS, Cycle
 from ..linalg.gram import EMPTY, Gram
+from ..linalg.tallies import DENSE_CELLS
+from ..terms.design import Design
 from ..types import Floats, Ints, Mask
 
 _SEED = 20_000_101
@@ -19,9 +21,11 @@ _FEWEST_SCORED = 5
 _MOST_GRAM_CELLS = 50_000_000
 
 
-def most_folds(terms: int) -> int:
+def most_folds(design: Design) -> int:
     """The folds' Gram matrices are all in memory at once."""
-    return max(_MOST_GRAM_CELLS // (terms + 1) ** 2, 10)
+    corner = design.corner if design.wide else design.coefficient_count + 1
+    border = min((design.width - design.corner) * corner, DENSE_CELLS)
+    return max(_MOST_GRAM_CELLS // (corner**2 + border), 10)
 
 
 @lru_cache(maxsize=8)
@@ -34,9 +38,13 @@ def _dealing(folds: int) -> np.ndarray[tuple[int], np.dtype[np.int16]]:
 @dataclass(frozen=True)
 class ShuffledFolds:
     count: int
+    by_cluster: bool = False
 
     def segments(self, block: Block) -> list[Ints]:
-        folds = _dealing(self.count).take(block.positions & (_PERIOD - 1))
+        dealt = (
+            block.clusters if self.by_cluster and block.clusters is not None else block.positions
+        )
+        folds = _dealing(self.count).take(dealt & (_PERIOD - 1))
         return [np.flatnonzero(folds == fold) for fold in range(self.count)]
 
     def training_segments(self, fold: int) -> list[int]:
@@ -113,3 +121,11 @@ def _out_of_debuts(starts: Floats, times: Floats, debuts: Floats, cycle: Cycle) 
 
 
 Folds = ShuffledFolds | ForwardFolds
+
+
+def is_trained_on(folds: Folds, fold: int, block: Block) -> Mask:
+    """Whether this fold's fit sees each row."""
+    seen, segments = np.zeros(len(block), bool), folds.segments(block)
+    for other in folds.training_segments(fold):
+        seen[segments[other]] = True
+    return seen

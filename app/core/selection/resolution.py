@@ -1,16 +1,20 @@
 """Holds the options against the data and the limits, and fills in those left open."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ..data.features import Feature, by_key, numbers_of
 from ..data.profile import Profile
 from ..errors import InvalidInputError, TooHeavyError, bad_option, listing, quote
 from ..options import FitOptions, Limits
+from ..terms.design import WIDE
 from ..text import fold_text
 from .folds import most_folds
-from .search import HIGHEST_AUTO_DEGREE, count_coefficients
+from .search import HIGHEST_AUTO_DEGREE, design_at
 
 _MOST_FOLDS_OF_SMOOTHING = 20
+_VECTORS_OF_A_ROW = 20
+"""That the interior point method keeps, which outweigh a row that is held as codes."""
 
 
 def resolve(options: FitOptions, profile: Profile, rows: int, limits: Limits) -> FitOptions:
@@ -26,16 +30,32 @@ def resolve(options: FitOptions, profile: Profile, rows: int, limits: Limits) ->
         extrapolate=options.extrapolate
         or ("tangent" if options.degree == "auto" else "polynomial"),
         l1_ratio=options.l1_share if options.penalty == "elastic_net" else None,
-        order_by=_time_order(options, features),
+        order_by=_time_order(options, features, is_clustered=bool(profile.clusters)),
         **own,
     )
+
+
+def check_roles(options: FitOptions, exposure: str | None, cluster: str | None) -> None:
+    if exposure and not options.family.variance_power:
+        raise bad_option(
+            "exposure needs loss: poisson, gamma or tweedie. Use one of those, or make the "
+            "exposure a feature."
+        )
+    if cluster and options.std_errors != "classical":
+        raise bad_option("Clustered errors allow for an uneven spread too. Leave out std_errors.")
+
+
+def check_exposure_name(name: str, features: Iterable[str]) -> None:
+    """For an exposure that is given as a list, which later rows carry under this name."""
+    if name in map(fold_text, features):
+        raise bad_option(f"A feature is named {name}, as the list is. Rename or exclude it.")
 
 
 def _too_many_terms(count: int, limits: Limits) -> InvalidInputError:
     shown = f"{count:,}" if count < 10**15 else "over 10^15"
     return InvalidInputError(
-        f"The model would have {shown} terms, and the limit is {limits.terms:,}. Lower the degree "
-        "or max_levels, or use fewer features or no interactions.",
+        f"The model would have {shown} terms, and the limit is {limits.terms:,}. Lower the degree, "
+        "or use fewer features or products. A product has a term for each level of its category.",
         "too_many_terms",
     )
 
@@ -78,12 +98,25 @@ def _check_terms(options: FitOptions, features: tuple[Feature, ...]) -> None:
 def _check_limits(
     options: FitOptions, features: tuple[Feature, ...], rows: int, limits: Limits
 ) -> None:
-    terms = count_coefficients(features, 1 if options.degree == "auto" else options.degree, options)
-    if terms > limits.terms:
-        raise _too_many_terms(terms, limits)
-    most_terms = terms
+    design = design_at(features, 1 if options.degree == "auto" else options.degree, options)
+    if design.term_count > limits.terms:
+        raise _too_many_terms(design.term_count, limits)
+    most_terms = terms = design.corner - 1 if design.wide else design.coefficient_count
+    if options.descends and terms > limits.terms:
+        raise InvalidInputError(
+            f"Gradient descent takes at most {limits.terms:,} terms and levels, and the model "
+            f"would have {terms:,}. Leave the solver and its settings to be chosen.",
+            "too_many_terms",
+        )
+    if design.absorbed > 1 and options.std_errors == "hc3":
+        raise bad_option(
+            "std_errors: hc3 cannot apply with so many levels in several categories. Use cluster."
+        )
     if options.degree == "auto":
-        most_terms = min(count_coefficients(features, HIGHEST_AUTO_DEGREE, options), limits.terms)
+        highest = design_at(features, HIGHEST_AUTO_DEGREE, options)
+        most_terms += min(highest.term_count, limits.terms) - design.term_count
+    if design.wide:
+        most_terms = max(most_terms, WIDE)
     if options.has_smoothing:
         most_terms = max(most_terms, 100 * len(features))
     if (rows + most_terms * (options.folds + 1)) * most_terms**2 > limits.effort:
@@ -92,9 +125,12 @@ def _check_limits(
         raise bad_option(f"max_iterations may be at most {limits.iterations:,}.")
     if options.has_smoothing and options.folds > _MOST_FOLDS_OF_SMOOTHING:
         raise bad_option(f"With smooth terms, folds may be at most {_MOST_FOLDS_OF_SMOOTHING}.")
-    if options.folds > (most := most_folds(terms)):
-        raise bad_option(f"With {terms:,} terms, folds may be at most {most:,}.")
+    if options.folds > (most := most_folds(design)):
+        raise bad_option(
+            f"With {design.coefficient_count:,} coefficients, folds may be at most {most:,}."
+        )
     in_memory = not (options.family.is_smooth or options.has_smoothing)
+    terms = design.term_count + len(design.groups) + _VECTORS_OF_A_ROW if design.wide else terms
     if in_memory and 8 * rows * (terms + 1) > limits.quantile_bytes:
         raise InvalidInputError(
             f"A {options.loss} fit holds its terms in memory, and {rows:,} rows of {terms:,} pass "
@@ -103,12 +139,12 @@ def _check_limits(
         )
 
 
-def _time_order(options: FitOptions, features: tuple[Feature, ...]) -> str:
+def _time_order(options: FitOptions, features: tuple[Feature, ...], *, is_clustered: bool) -> str:
     if options.order_by == "none" or not options.folds:
         return "none"
     if options.order_by is None:
         dates = [f.name for f in features if f.type == "date" and f.min < f.max]
-        return dates[0] if len(dates) == 1 else "none"
+        return dates[0] if len(dates) == 1 and not is_clustered else "none"
     ordered = by_key(numbers_of(features))
     if (time := ordered.get(fold_text(options.order_by))) is None:
         raise bad_option(

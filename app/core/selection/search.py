@@ -62,7 +62,8 @@ def choose(split: Split, options: FitOptions, limits: Limits) -> Choice:
 
     rivals: list[_Trial] = []
     if options.chooses_shape:
-        rivals = _try_shapes(split.on_sample(), options, limits, judge)
+        is_wide = design_at(split.profile.features, 1, options).wide
+        rivals = _try_shapes(split if is_wide else split.on_sample(), options, limits, judge)
         chosen = _simplest_good(rivals, judge) if rivals else None
         rivals = [trial for trial in rivals if trial is not chosen]
         plainest = _shaped(options, *_shapes(split, options, limits)[0])
@@ -86,8 +87,8 @@ def _shapes(split: Split, options: FitOptions, limits: Limits) -> list[tuple[int
     degrees = [options.degree] if options.degree != "auto" else [1]
     if options.degree == "auto" and numbers_of(features):
         for degree in range(2, HIGHEST_AUTO_DEGREE + 1):
-            terms = count_coefficients(features, degree, options)
-            if terms <= limits.terms and options.folds <= most_folds(terms):
+            design = design_at(features, degree, options)
+            if design.term_count <= limits.terms and options.folds <= most_folds(design):
                 degrees.append(degree)
     return list(product(degrees, transforms_to_try(split, options)))
 
@@ -98,8 +99,12 @@ def transforms_to_try(split: Split, options: FitOptions) -> list[Transform]:
     return ["none", "log"] if split.profile.target.min > 0 else ["none"]
 
 
+def design_at(features: tuple[Feature, ...], degree: int, options: FitOptions) -> Design:
+    return Design.learn(features, options.at_degree(degree))
+
+
 def count_coefficients(features: tuple[Feature, ...], degree: int, options: FitOptions) -> int:
-    return Design.learn(features, options.at_degree(degree)).coefficient_count
+    return design_at(features, degree, options).coefficient_count
 
 
 def _shaped(options: FitOptions, degree: int, transform: Transform) -> FitOptions:
@@ -177,7 +182,7 @@ class _Judge:
             return None
         best = min(path, key=lambda index: path[index]["score"])
         chosen = replace(options, alpha=path[best]["alpha"])
-        column = HeldOut(held_out.linear[:, best].copy(), held_out.column(best).betas)
+        column = held_out.column(best)
         return _Trial(chosen, column, errors[:, best].copy(), list(path.values()), path[best])
 
     def _errors(self, validation: CrossValidation, linear: Floats) -> Floats:
@@ -228,7 +233,9 @@ def _alphas(validation: CrossValidation) -> list[float]:
     problem, options = validation.problem, validation.options
     count = 12 if not options.family.is_quadratic else 40 if options.l1_share else 25
     if not options.l1_share:
-        return alpha_grid(0, 0, count)
+        # A ridge acts in proportion to the loss's curvature, which for costs has their units.
+        unit = (options.family.variance_power and problem.first_curvature) or 1
+        return [unit * alpha for alpha in alpha_grid(0, 0, count)]
     objective = objective_of(problem)
     flat = objective.rescaled(objective.at(problem.start), fitted=False)
     slopes = np.abs(flat.gradient * problem.penalties.open)

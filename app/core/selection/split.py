@@ -27,6 +27,8 @@ class Split:
     folds: Folds | None
     copies: int
     """How many rows of the sample repeat another, if that is not by chance."""
+    cluster_folds: Folds | None = None
+    """For the reported validation, where it differs from that of choices and intervals."""
 
     @staticmethod
     def of(profile: Profile, data: Dataset, options: FitOptions) -> "Split":
@@ -44,7 +46,13 @@ class Split:
             folds = ForwardFolds.over(sample, time.slot, options.folds, seasons)
         elif options.folds:
             folds = ShuffledFolds(min(options.folds, data.rows))
-        return Split(profile, data, sample, folds, copies)
+        if not (profile.clusters and isinstance(folds, ShuffledFolds)):
+            return Split(profile, data, sample, folds, copies)
+        by_cluster = ShuffledFolds(min(options.folds, profile.clusters), by_cluster=True)
+        # Holding out a whole level shows nothing of how the model prices the levels that it knows.
+        if has_levels_within_clusters(sample):
+            return Split(profile, data, sample, folds, copies, by_cluster)
+        return Split(profile, data, sample, by_cluster, copies)
 
     @property
     def is_sampled(self) -> bool:
@@ -128,6 +136,16 @@ class Split:
     def _training_segments(self, fold: int) -> list[int]:
         assert self.folds is not None
         return self.folds.training_segments(fold)
+
+
+def has_levels_within_clusters(sample: Block) -> bool:
+    """Whether some category has each of its levels in just one cluster."""
+    for codes in sample.codes.T if sample.clusters is not None else ():
+        owners = np.full(codes.max() + 1, -1)
+        owners[codes] = sample.clusters
+        if (owners[codes] == sample.clusters).all() and (owners >= 0).sum() < len(sample):
+            return True
+    return False
 
 
 def grams_validate(options: FitOptions) -> bool:

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from .. import progress
+from ..linalg.elimination import Curvature, ScaledProducts
 from ..linalg.lapack import solve_with, steady_cholesky
 from ..types import Floats
 from .objective import QuadraticObjective
 from .penalties import ElasticNet
 from .problem import Problem, Solution
+from .wide_lasso import WideSteps
 
 
 def coordinate_descent(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]:
@@ -33,11 +35,14 @@ def coordinate_descent(problem: Problem, alphas: Sequence[float]) -> Iterator[So
 class Quadratic:
     """v'Qv/2 - q'v plus a penalty."""
 
-    def __init__(self, curvature: Floats, moment: Floats, penalty: ElasticNet) -> None:
-        self._curvature = curvature + np.diag(penalty.l2)
-        self._moment = moment
-        self._penalty = ElasticNet(penalty.l1, np.zeros_like(penalty.l2), penalty.smooth)
-        self._diagonal = self._curvature.diagonal()
+    def __init__(self, curvature: Curvature, moment: Floats, penalty: ElasticNet) -> None:
+        self._curvature, self._moment, self._penalty = curvature, moment, penalty
+        self._sizes = np.sqrt(curvature.diagonal() + penalty.l2)
+        self._steps = (
+            WideSteps(curvature, moment, penalty)
+            if isinstance(curvature, ScaledProducts)
+            else _Steps(curvature + np.diag(penalty.l2), moment, penalty.l1)
+        )
 
     def minimise(self, position: Floats, tolerance: float) -> Floats:
         for _ in range(200):
@@ -49,12 +54,22 @@ class Quadratic:
     def unsettled(self, position: Floats, tolerance: float) -> list[int]:
         """The coordinates that break the conditions of optimality."""
         slopes = self._penalty.steepest(position, self._curvature @ position - self._moment)
-        settled = np.abs(slopes) <= tolerance * np.sqrt(self._diagonal)
+        settled = np.abs(slopes) <= tolerance * self._sizes
         return np.flatnonzero(~settled).tolist()
 
     def improve(self, position: Floats, unsettled: list[int]) -> Floats:
-        position = position.copy()
-        l1 = self._penalty.l1
+        return self._steps.improve(position, unsettled)
+
+
+class _Steps:
+    """The curvature includes the ridge."""
+
+    def __init__(self, curvature: Floats, moment: Floats, l1: Floats) -> None:
+        self._curvature, self._moment, self._l1 = curvature, moment, l1
+        self._diagonal = curvature.diagonal()
+
+    def improve(self, position: Floats, unsettled: list[int]) -> Floats:
+        position, l1 = position.copy(), self._l1
         for index in unsettled:
             if position[index] == 0:  # The exact solve below moves the others.
                 pull = self._moment[index] - self._curvature[index] @ position
@@ -67,7 +82,7 @@ class Quadratic:
     def _solve_active(self, position: Floats) -> bool:
         """Move to the optimum for these signs; or, if a sign would change, drop its coordinate."""
         active = np.flatnonzero(position)
-        start, l1 = position[active], self._penalty.l1[active]
+        start, l1 = position[active], self._l1[active]
         curvature = self._curvature.take(active, axis=0).take(active, axis=1)
         slopes = curvature @ start - self._moment[active] + l1 * np.sign(start)
         step = -solve_with(steady_cholesky(curvature), slopes)

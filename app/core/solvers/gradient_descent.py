@@ -32,10 +32,10 @@ class _Descent:
         self._problem, self._penalty = problem, penalty
         self._objective = objective_of(problem)
         coordinates = problem.coordinates
-        self._bound = problem.family.most_curvature * coordinates.curvature + np.diag(penalty.l2)
+        self._bound = problem.family.most_curvature * coordinates.square + np.diag(penalty.l2)
         """No Hessian of the loss and the ridge exceeds this matrix."""
         self._eigenvalues = np.linalg.eigvalsh(self._bound)
-        self._sizes = np.sqrt(coordinates.curvature.diagonal())
+        self._sizes = np.sqrt(coordinates.square.diagonal())
         # The textbook descends the whole MSE, which is twice the loss.
         self._factor = 2.0 if problem.family.is_quadratic else 1.0
         self._losses: list[float] = []

@@ -1,12 +1,12 @@
 """Proximal Newton for any smooth loss."""
 
-import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..errors import FitError
-from ..linalg.lapack import solve_with, steady_cholesky
+from ..linalg.elimination import Curvature, solve_ridge
 from ..types import Floats
 from .coordinate_descent import Quadratic
 from .objective import Point, RowObjective
@@ -15,6 +15,9 @@ from .problem import Problem, Solution
 
 # Below this many multiplications, a Hessian costs little more than a gradient.
 _CHEAP_HESSIAN = 5e6
+_NEAR = 0.05
+_LONGEST_MOVE = 2.0
+"""Of one level in one step, on the scale of the link."""
 
 
 def newton(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]:
@@ -29,16 +32,20 @@ class _Search:
     def __init__(self, problem: Problem) -> None:
         self._problem, self._coordinates = problem, problem.coordinates
         self._objective = RowObjective(problem)
-        curvature = self._coordinates.curvature
         self._point = self._objective.at(problem.start)
-        if (most := problem.family.most_curvature) < math.inf:
-            self._hessian = most * curvature
-        else:
+        self._is_wide = bool(problem.design.absorbed)
+        self._always_exact = problem.data.rows * len(problem.active) ** 2 < _CHEAP_HESSIAN
+        self._is_unbounded = problem.family.most_curvature == np.inf
+        self._hessian: Curvature
+        if self._is_wide or not problem.first_curvature:
             self._hessian = self._objective.hessian(problem.start)
-        self._always_exact = problem.data.rows * curvature.size < _CHEAP_HESSIAN
+        else:
+            self._hessian = problem.first_curvature * self._coordinates.square
 
     def minimise(self, penalty: ElasticNet) -> Solution:
-        stopping = self._problem.stopping(iterations=1_000, tolerance=1e-9)
+        stopping = self._problem.stopping(
+            iterations=1_000, tolerance=1e-8 if self._is_unbounded else 1e-9
+        )
         objective = self._objective
         losses = [self._point.value + penalty.value(self._point.position)]
         lengths = [np.inf] * 3
@@ -51,13 +58,16 @@ class _Search:
             lengths.append(self._coordinates.length(step))
             if self._problem.may_separate and not converged:
                 self._check_separation(step)
-            if stopping.now(len(losses) - 1, converged=converged):
+            drift = () if converged else self._endless_drift(step)
+            if stopping.now(len(losses) - 1, converged=(converged := converged or bool(drift))):
                 beta = self._coordinates.to_beta @ (start.position + step * converged)
-                return Solution(beta, len(losses) - 1, converged, losses)
+                return Solution(beta, len(losses) - 1, converged, losses, drift)
             self._point = self._line_search(start, step, penalty)
             losses.append(self._point.value + penalty.value(self._point.position))
             slow = len(losses) > 6 and lengths[-1] > lengths[-3] / 4
-            if self._always_exact or slow:
+            # From there on the Hessian hardly changes, so one exact one saves many steps.
+            is_near = lengths[-1] < _NEAR <= min(lengths[:-1]) and self._is_unbounded
+            if self._always_exact or self._is_wide or slow or is_near:
                 self._hessian = objective.hessian(self._point.position)
             else:
                 self._update_hessian(start, self._point)
@@ -65,17 +75,29 @@ class _Search:
     def _step(self, point: Point, penalty: ElasticNet, tolerance: float) -> Floats:
         if penalty.smooth:
             slope = penalty.steepest(point.position, point.gradient)
-            return -solve_with(steady_cholesky(self._hessian, penalty.l2), slope)
-        model = Quadratic(self._hessian, self._hessian @ point.position - point.gradient, penalty)
+            return -solve_ridge(self._hessian, penalty.l2 + self._damping(slope), slope)
+        damping = self._damping(penalty.steepest(point.position, point.gradient))
+        moment = self._hessian @ point.position + damping * point.position - point.gradient
+        model = Quadratic(self._hessian, moment, replace(penalty, l2=penalty.l2 + damping))
         precision = tolerance * self._objective.unit / 100
         return model.minimise(point.position, precision) - point.position
+
+    def _damping(self, slope: Floats) -> Floats | float:
+        """Among many levels some are far off. Each is held back alone, or all would have to be."""
+        problem = self._problem
+        if not self._is_wide or problem.family.is_additive:
+            return 0.0
+        to_beta = self._coordinates.to_beta.sum(axis=0)
+        damping = np.abs(slope) * to_beta / _LONGEST_MOVE - self._hessian.diagonal()
+        return np.where(problem.active >= problem.gram.corner, damping.clip(0), 0)
 
     def _line_search(self, start: Point, step: Floats, penalty: ElasticNet) -> Point:
         before = penalty.value(start.position)
         for _ in range(40):
             point = self._objective.at(start.position + step)
             change = point.value - start.value
-            if abs(change) < 1e-11 * start.value:  # Lost in rounding; the slopes still show it.
+            is_short = self._is_unbounded and self._coordinates.length(step) < 1e-6
+            if is_short or abs(change) < 1e-11 * start.value:  # Lost in rounding; slopes show it.
                 change = float((start.gradient + point.gradient) @ step) / 2
             if change + penalty.value(point.position) - before <= 1e-14 * before:
                 break
@@ -83,6 +105,7 @@ class _Search:
         return point
 
     def _update_hessian(self, start: Point, end: Point) -> None:
+        assert isinstance(self._hessian, np.ndarray)
         step, turn = end.position - start.position, end.gradient - start.gradient
         expected = self._hessian @ step
         predicted, found = float(step @ expected), float(step @ turn)
@@ -92,9 +115,20 @@ class _Search:
             self._hessian = scale * (self._hessian - np.outer(expected, expected) / predicted)
             self._hessian += np.outer(turn, turn) / found
 
+    def _endless_drift(self, step: Floats) -> tuple[int, ...]:
+        """The columns that would go on for ever, to lower some rows that are already next to 0."""
+        problem = self._problem
+        if not problem.family.variance_power or problem.design.is_penalised:
+            return ()
+        gain = step @ (self._hessian @ step) / self._hessian.diagonal().mean()
+        if gain > min(1e-12, 1e-6 * self._coordinates.length(step) ** 2):
+            return ()
+        moves = np.abs(self._coordinates.to_beta @ step) * np.sqrt(problem.gram.variances[:-1])
+        return tuple(np.flatnonzero(moves > 1e-3 * moves.max()).tolist())
+
     def _check_separation(self, step: Floats) -> None:
         problem = self._problem
         step = step * ~problem.design.penalised[problem.active]  # A penalty keeps the rest finite.
-        flat = step @ self._hessian @ step < 1e-5 * self._coordinates.length(step) ** 2
+        flat = step @ (self._hessian @ step) < 1e-5 * self._coordinates.length(step) ** 2
         if flat and self._objective.separates(step):
             raise FitError(str(problem.family.separation), "separation")

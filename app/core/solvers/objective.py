@@ -1,5 +1,6 @@
 """The mean loss and its derivatives at a position, for the solvers that iterate."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from ..data.blocks import Block
 from ..data.sampling import scatter
 from ..errors import FitError
 from ..families.family import Family
+from ..linalg.elimination import Curvature
 from ..linalg.gram import Gram
 from ..linalg.vectors import weighted_sum
 from ..terms.design import Design
@@ -19,6 +21,8 @@ from .problem import Problem
 from .scale_search import ScaleSearch, robust_scale
 
 _ROWS_FOR_SCALE = 1_000_000
+OfRows = Callable[[Floats, Floats], Floats]
+"""A family's curvature, or its information."""
 Sizes = list[tuple[Floats, Floats | None]]
 """Absolute residuals, with their weights."""
 
@@ -88,10 +92,12 @@ class RowObjective:
         self._family = replace(self._family, scale=scale)
         return self.at(point.position)
 
-    def hessian(self, position: Floats) -> Floats:
+    def hessian(self, position: Floats) -> Curvature:
         problem = self._problem
-        weighted = curvature_gram(problem, self._family, problem.coordinates.to_beta @ position)
-        return problem.coordinates.curvature_of(weighted) / problem.gram.weight
+        weighted = curvature_gram(
+            problem, self._family.curvature, problem.coordinates.to_beta @ position
+        )
+        return problem.coordinates.curvature_of(weighted, problem.gram.weight)
 
     def separates(self, step: Floats) -> bool:
         """Whether the loss falls without end along this step, since no row opposes it."""
@@ -105,14 +111,14 @@ def objective_of(problem: Problem) -> QuadraticObjective | RowObjective:
     return QuadraticObjective(problem) if problem.family.is_quadratic else RowObjective(problem)
 
 
-def curvature_gram(problem: Problem, family: Family, beta: Floats) -> Gram:
+def curvature_gram(problem: Problem, of_rows: OfRows, beta: Floats) -> Gram:
     """The Gram matrix of the rows, each weighted by its loss's curvature."""
     precise = problem.gram.root is not None
-    return problem.data.reduce(partial(_curvature, problem.design, family, beta, precise))
+    return problem.data.reduce(partial(_curvature, problem.design, of_rows, beta, precise))
 
 
-def _curvature(design: Design, family: Family, beta: Floats, precise: bool, block: Block) -> Gram:
-    curvature = family.curvature(block.y, design.linear(block, beta))
+def _curvature(design: Design, of_rows: OfRows, beta: Floats, precise: bool, block: Block) -> Gram:
+    curvature = of_rows(block.y, design.linear(block, beta))
     if block.weights is not None:
         curvature *= block.weights
     return design.gram(block.with_y(block.y, curvature), precise=precise)
@@ -124,7 +130,7 @@ def _descend(
     value, gradient = 0.0, np.zeros(design.width)
     sizes: Sizes = []
     for batch, matrix in design.batches(block):
-        linear, weights = matrix.times(beta), batch.weights
+        linear, weights = batch.with_offset(matrix.times(beta)), batch.weights
         losses, slopes = family.loss_and_slope(batch.y, linear)
         value += weighted_sum(losses, weights)
         gradient += matrix.transposed_times(slopes if weights is None else slopes * weights)
@@ -143,6 +149,6 @@ def _add_pairwise(
 
 def _margins(design: Design, family: Family, direction: Floats, block: Block) -> list[float]:
     """Only a row at an end of the family's range gains by moving for ever, toward that end."""
-    moves, (least, most) = design.linear(block, direction), family.support
+    moves, (least, most) = design.times(block, direction), family.support
     margins = np.select([block.y == least, block.y == most], [-moves, moves], -np.abs(moves))
     return [float(margins.min()), float(margins.max())]

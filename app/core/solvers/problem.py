@@ -13,7 +13,7 @@ from ..linalg.decomposition import Decomposition, decompose
 from ..linalg.gram import Gram
 from ..options import FitOptions, SolverName
 from ..terms.design import Design
-from ..types import Floats, Ints
+from ..types import Floats, Ints, Mask
 from .coordinates import Coordinates
 from .penalties import Penalties
 
@@ -29,6 +29,17 @@ class Solution:
     converged: bool = True
     losses: list[float] = field(default_factory=list)
     """Before the first iteration, and after each."""
+    endless: tuple[int, ...] = ()
+    """The columns whose best coefficients are infinite. They stop where more would not show."""
+
+
+@dataclass(frozen=True)
+class SetAside:
+    sides: Floats
+    """For each column: -1 if all its targets are the least, 1 if all are the most, and else 0."""
+    data: Dataset
+    gram: Gram
+    """Both of all the rows."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,12 @@ class Problem:
     options: FitOptions
     shift: float
     rounding: Floats
+    aside: SetAside | None = None
+    """The levels whose rows `data` and `gram` leave out."""
+
+    @property
+    def whole_gram(self) -> Gram:
+        return self.aside.gram if self.aside else self.gram
 
     @property
     def family(self) -> Family:
@@ -64,9 +81,9 @@ class Problem:
     @cached_property
     def references(self) -> list[tuple[int, slice]]:
         """Each free group's reference, which is its first level that has rows; and the group."""
-        present = self.gram.products[0] > 0
-        groups = [span for term, span in self.design.level_spans if term.penalty is None]
-        groups = groups[0 if self.options.fit_intercept else 1 :]
+        present, free = self.gram.sums > 0, [s for s in self.design.level_spans if not s[0].penalty]
+        free.sort(key=lambda s: (s[0].features[0].type != "category", s[0].features[0].slot))
+        groups = [span for _, span in free[0 if self.options.fit_intercept else 1 :]]
         return [(group.start + int(present[group].argmax()), group) for group in groups]
 
     @cached_property
@@ -75,7 +92,7 @@ class Problem:
         wanted = np.ones(self.design.width, bool)
         wanted[0] = self.options.fit_intercept
         for group in self.design.groups:
-            wanted[group] = self.gram.products[0, group] > 0
+            wanted[group] = self.whole_gram.sums[group] > 0
         for reference, _ in self.references:
             wanted[reference] = False
         return self.design.order[wanted[self.design.order]]
@@ -84,7 +101,16 @@ class Problem:
     def constant(self) -> Ints:
         # With no intercept, a constant other than zero is a column like any other.
         size = self.gram.variances if self.options.fit_intercept else self.gram.mean_squares
-        return self.listed.compress((size[self.listed] == 0) & (self.listed != 0))
+        is_constant = (size[:-1] == 0) & (self.aside.sides == 0 if self.aside else True)
+        return self.listed.compress(is_constant[self.listed] & (self.listed != 0))
+
+    @property
+    def sides(self) -> Floats:
+        """-1 or 1 for each free indicator whose targets all lie at that end of their range."""
+        (least, most), weight, total = self.family.support, self.gram.sums, self.gram.moments
+        sides = 1.0 * (most * weight - total <= 1e-12 * weight) - (total <= least * weight)
+        is_free = self.design.by_column(lambda term: term.is_indicator and not term.penalty, False)
+        return np.where(is_free & (weight[:-1] > 0), sides[:-1], 0.0)
 
     @cached_property
     def one_sided(self) -> dict[int, int]:
@@ -95,11 +121,7 @@ class Problem:
         """
         if not self.family.separation:
             return {}
-        gram, design, (least, most) = self.gram, self.design, self.family.support
-        weight, total = gram.products[0, :-1], gram.products[-1, :-1]
-        room = np.minimum(total - least * weight, most * weight - total)
-        pure = (weight > 0) & (room <= 1e-12 * weight)
-        pure &= design.by_column(lambda term: term.is_indicator and not term.penalty, False)
+        gram, design, weight, pure = self.gram, self.design, self.gram.sums[:-1], self.sides != 0
         dropped = np.arange(design.width)
         pooled_with = np.full(design.width, gram.weight)
         for reference, group in self.references:
@@ -112,10 +134,10 @@ class Problem:
 
     @cached_property
     def _varying(self) -> Ints:
-        left_out = np.zeros(self.design.width, bool)
+        left_out: Mask = self.aside.sides != 0 if self.aside else np.zeros(self.design.width, bool)
         left_out[self.constant] = left_out[list(self.one_sided.values())] = True
         columns = self.listed[~left_out[self.listed]]
-        if not columns.any():
+        if not (columns.any() or (self.aside and len(columns))):
             raise FitError(
                 "No feature is usable: each is the same in every row. Add one that varies.",
                 "no_usable_feature",
@@ -128,6 +150,12 @@ class Problem:
         free = self._varying
         if self.design.is_penalised and not (free := free[~self.design.penalised[free]]).any():
             return None
+        if len(free) > self.gram.rows and self.design.wide:
+            raise FitError(
+                f"{counted(self.gram.rows, 'row')} cannot determine {len(free):,} parameters, most "
+                "of them levels. Leave out the widest category, or set penalty: ridge.",
+                "too_few_rows",
+            )
         if len(free) > self.gram.rows:
             raise FitError(
                 f"{counted(self.gram.rows, 'row')} cannot determine {len(free):,} parameters. "
@@ -151,7 +179,7 @@ class Problem:
     @property
     def needs_qr(self) -> bool:
         """Cross-products cannot tell a combination of columns from a near miss."""
-        if self.gram.root is not None or (free := self.decomposition) is None:
+        if self.gram.root is not None or self.gram.absorbed or (free := self.decomposition) is None:
             return False
         return len(free.dependent) > 0 or free.inflation > ILL_CONDITIONED
 
@@ -161,7 +189,7 @@ class Problem:
 
     @cached_property
     def coordinates(self) -> Coordinates:
-        options, whole = self.options, self.unpenalised
+        options, whole = self.options, None if self.gram.absorbed else self.unpenalised
         if whole and options.standardize and not options.learning_rate and whole.inflation > 1e3:
             return Coordinates.whitened(self.gram, whole)
         # Centring moves only the intercept, so only raw textbook steps must do without it.
@@ -176,6 +204,16 @@ class Problem:
         if self.options.fit_intercept:
             position[0] = (self.target.start - self.shift) / self.coordinates.to_beta[0, 0]
         return position
+
+    @property
+    def first_curvature(self) -> float | None:
+        """Of a usual row's loss at the start, or a bound on it. None if that cannot be told."""
+        family = self.family
+        if family.most_curvature < np.inf:
+            return family.most_curvature
+        mean = np.array([self.target.mean])
+        usual = family.information(mean, family.link.apply(mean)).item()
+        return usual if self.options.fit_intercept else None
 
     @property
     def spread(self) -> float:

@@ -1,6 +1,7 @@
 """A column for each level of a category, and one more if it had gaps in training."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 from ..data.blocks import Rows
@@ -28,6 +29,11 @@ class Categorical(LevelTerm):
     def columns(self) -> Sequence[Column]:
         (feature,) = self.features
         return [Column.indicator(name, feature, feature.name) for name in feature.level_names]
+
+    def column(self, code: int) -> Column:
+        (feature,) = self.features
+        alone = replace(feature, levels=feature.levels[code : code + 1])
+        return Column.indicator(alone.level_names[0], feature, feature.name)
 
     def codes(self, rows: Rows) -> Ints:
         return rows.codes[:, self.features[0].slot]

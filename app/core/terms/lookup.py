@@ -92,7 +92,7 @@ class Lookup:
         return np.concatenate([values, near])
 
     def total(self, rows: Rows) -> Floats:
-        batches = rows.slices(self.batch_rows)
+        batches = rows.split(self.batch_rows)
         return np.concatenate([in_order(self.values(b, self.locate(b))) for b in batches])
 
     def variance(self, spots: Spots) -> Floats:

@@ -34,7 +34,7 @@ class Product(DenseTerm):
             if len(factors) > 1 or not factors[0].is_bare:
                 keys, logs, powers = zip(*factors, strict=True)
                 used = tuple(named[key] for key in keys)
-                shares = tuple(feature.shares for feature in used)
+                shares = tuple(() if f.shares is None else tuple(f.shares.tolist()) for f in used)
                 terms.append(cls(used, Penalty.of(options), logs, powers, shares))
         return [term for term in terms if term.width]
 

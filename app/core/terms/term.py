@@ -155,6 +155,9 @@ class LevelTerm(Term):
     def codes(self, rows: Rows) -> Ints:
         """Each row's column, counted from this term's first; or NO_LEVEL."""
 
+    def column(self, code: int) -> Column:
+        return self.columns()[code]
+
     @property
     def noun(self) -> str:
         """What a message calls one of its columns."""

@@ -23,7 +23,7 @@ class Unscaling:
         self._matrix = None
         if self._entries:
             self._entries.append((0, 0, Fraction(1)))
-            self._matrix = np.eye(design.width)
+            self._matrix = np.eye(1 + max(column for _, column, _ in self._entries))
             for raw, column, amount in self._entries:
                 self._matrix[raw, column] = _rounded(amount)
 
@@ -42,15 +42,21 @@ class Unscaling:
         return coefficients + 0.0  # No negative zeros.
 
     def apply(self, beta: Floats) -> Floats:
-        return beta if self._matrix is None else self._matrix @ beta
+        return beta if self._matrix is None else _on_first(self._matrix, beta)
 
     def bound(self, beta: Floats) -> Floats:
         """What `apply` would give if nothing cancelled."""
-        return np.abs(beta) if self._matrix is None else np.abs(self._matrix) @ np.abs(beta)
+        sizes = np.abs(beta)
+        return sizes if self._matrix is None else _on_first(np.abs(self._matrix), sizes)
 
     def lengths(self, root: Floats) -> Floats:
         """Each raw coefficient's deviation, given a root of beta's covariance."""
         return row_lengths(self.apply(root))
+
+
+def _on_first(matrix: Floats, beta: Floats) -> Floats:
+    """The later columns are not scaled."""
+    return np.concatenate([matrix @ beta[: len(matrix)], beta[len(matrix) :]])
 
 
 def _rounded(value: Fraction) -> float:

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import orjson
 
 from ...core.errors import InvalidInputError, quote
 from . import format_1, format_2
@@ -19,7 +20,12 @@ class _Stamp(msgspec.Struct):
 
 
 def encode(document: format_2.Document) -> bytes:
-    return msgspec.json.encode(document, enc_hook=np.ndarray.tolist)
+    return msgspec.json.encode(document, enc_hook=array_as_json)
+
+
+def array_as_json(array: format_2.Array) -> msgspec.Raw:
+    """orjson writes an array without making Python floats, in a third of the time."""
+    return msgspec.Raw(orjson.dumps(np.ascontiguousarray(array), option=orjson.OPT_SERIALIZE_NUMPY))
 
 
 def decode(data: bytes | str) -> format_2.Document:

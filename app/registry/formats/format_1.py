@@ -4,6 +4,7 @@ The parts that format 2 took over as they were pass through here unchecked.
 """
 
 import math
+import operator
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -120,11 +121,11 @@ def upgrade(data: bytes | str) -> _Json:
         "name": document.name,
         "table": _table(document),
         "options": model.options,
-        "target": {"smearing": model.smearing, **target},
+        "target": {"smearing": model.smearing, "lift": _lift(model), **target},
         "features": list(map(_feature, model.design.features)),
         "intercept": model.weights[0],
         "terms": terms,
-        "uncertainty": {"kind": "dense", **model.uncertainty},
+        "uncertainty": model.uncertainty,
         "conformal": model.conformal,
         "relations": [{"column": r.term, "combination": r.weights} for r in model.relations],
         "metrics": model.report,
@@ -134,6 +135,13 @@ def upgrade(data: bytes | str) -> _Json:
         "effects": [{"column": e.term, "size": e.size, "margin": e.margin} for e in model.effects],
         "points": model.points,
     }
+
+
+def _lift(model: _Model) -> float:
+    """The mean target less the mean prediction, which least squares leaves at 0."""
+    if model.target.link != "identity" or model.options.get("loss") == "squared":
+        return 0.0
+    return model.target.mean - sum(map(operator.mul, model.weights, model.term_means))
 
 
 def _table(document: _Document) -> _Json:

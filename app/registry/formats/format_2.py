@@ -148,14 +148,32 @@ class Target(_Part, kw_only=True):
     ceiling: float | None
     room: Annotated[float, msgspec.Meta(gt=0)] | None = None
     smearing: float
+    lift: float
+    exposure: str | None = None
+    is_count: bool = False
 
 
-class Uncertainty(_Part, kw_only=True, tag_field="kind", tag="dense"):
-    """Tagged, since a model of very many levels cannot afford a dense matrix."""
+class LevelUncertainty(_Part, kw_only=True):
+    """For each level of the wide terms."""
 
+    shifts: Array
+    squares: Array
+
+
+class Uncertainty(_Part, kw_only=True):
     root: Array
+    """With a row for each column, but for those of wide terms."""
     sigma: float | None
     degrees: int | float | None
+    dispersion: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    levels: LevelUncertainty | None = None
+
+
+class LevelTable(_Part, kw_only=True):
+    """The wide terms' standard errors, or -1, and their levels that have no coefficient."""
+
+    errors: Array
+    references: tuple[int, ...]
 
 
 class Conformal(_Part, kw_only=True):
@@ -249,11 +267,12 @@ class Options(_Part, kw_only=True):
     max_iterations: int | None
     tolerance: float | None
     standardize: bool
-    max_levels: int
+    max_levels: int | None
     missing: str
     terms: tuple[str, ...] = ()
     increasing: tuple[str, ...] = ()
     decreasing: tuple[str, ...] = ()
+    power: float | None = None
 
 
 class Document(_Part, kw_only=True):
@@ -266,6 +285,9 @@ class Document(_Part, kw_only=True):
     features: list[Feature]
     intercept: float
     terms: list[Term]
+    wide: Annotated[int, msgspec.Meta(ge=0)] = 0
+    """How many of the last terms are categories whose levels `metrics` does not list."""
+    level_table: LevelTable | None = None
     smoothing: Smoothing | None = None
     uncertainty: Uncertainty
     conformal: Conformal | None

@@ -1,5 +1,6 @@
 """Parquet and Arrow, whose columns come typed."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from ...core.errors import TooLargeError, quote
 from ...core.types import EPSILON
 from ..table import Header, Table, Values, cell_at, unreadable
 
-_CHUNK_CELLS = 3_000_000
+_CHUNK_CELLS = 4_000_000
 # Without this, polars opens no file that has a zone such as +05:30.
 os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
 
@@ -71,8 +72,10 @@ def open_arrow(form: str, paths: Sequence[Path], most_bytes: int, label: str | N
     size = 8 * sum(counts) * len(schema)
     if size > most_bytes:
         raise TooLargeError(f"Unpacked, the table passes the limit of {most_bytes:,} bytes.")
-    step, before = max(_CHUNK_CELLS // max(len(schema), 8), 1_000), 0
+    most, before = max(_CHUNK_CELLS // max(len(schema), 8), 1_000), 0
     for path, count in zip(paths, counts, strict=True):
+        # Equal shares, in pairs, keep two threads busy to the end.
+        step = most if count <= most // 4 else math.ceil(count / (2 * math.ceil(count / most / 2)))
         starts = range(0, max(count, 1), step)
         chunks += [_ArrowChunk(form, path, header, s, step, label, before) for s in starts]
         before += count

@@ -13,11 +13,12 @@ from ...core.data.blocks import default_names
 from ...core.data.passes import rows_per_chunk
 from ...core.errors import InvalidInputError, Notice, counted, listing, quote
 from ...core.text import fold_text
-from ..parsing.style import WEIGHTS, Y
+from ..parsing.style import Y
 from ..table import Header, RecordCounts, Table, Values
 from .json_documents import AS_RECORDS
 
 _LISTS = (list, np.ndarray)
+Lists = Mapping[str, Any]
 
 
 @dataclass
@@ -27,7 +28,7 @@ class _Shape:
     column: Callable[[str, slice], Values]
     path: Callable[[int, str], str]
     lists: dict[str, Any] = field(default_factory=dict)
-    """y and the weights, which stand beside x."""
+    """Those that stand beside x, such as y."""
     records: RecordCounts | None = None
 
 
@@ -45,10 +46,10 @@ class _JsonChunk:
         return f"{key.lower()}[{row}]" if key in self.shape.lists else self.shape.path(row, key)
 
 
-def pop_data(body: dict[str, Any]) -> tuple[Any, Any, Any]:
-    """Take out x, y and a list of weights, leaving the options. A column's name is an option."""
-    weights = None if isinstance(body.get("weights"), str) else body.pop("weights", None)
-    return body.pop("x", None), body.pop("y", None), weights
+def pop_lists(body: dict[str, Any], *keys: str) -> Lists:
+    """Take out those of the lists that stand beside x. A column's name stays, as an option."""
+    given = (key for key in keys if key == Y or not isinstance(body.get(key.lower()), str))
+    return {key: values for key in given if (values := body.pop(key.lower(), None)) is not None}
 
 
 def is_positional(x: Any) -> bool:
@@ -56,7 +57,7 @@ def is_positional(x: Any) -> bool:
 
 
 def training_table(
-    x: Any, names: Sequence[str], y: Any, weights: Any, target: str, *, skips: bool = False
+    x: Any, names: Sequence[str], lists: Lists, target: str, *, skips: bool = False
 ) -> Table:
     """`names` is for the columns of a flat list or of rows. `skips` those of the wrong length."""
     misfits: list[int] = []
@@ -82,7 +83,7 @@ def training_table(
         raise InvalidInputError(f"x is one flat list, but features names {len(names)} columns.")
     else:
         shape = _flat(x, names[0] if names else "x")
-    table = _table(shape, y, weights, target)
+    table = _table(shape, lists, target)
     return _without(table, misfits) if misfits else table
 
 
@@ -96,7 +97,7 @@ def _without(table: Table, rows: list[int]) -> Table:
     )
 
 
-def prediction_table(x: Any, names: Sequence[str], y: Any = None, weights: Any = None) -> Table:
+def prediction_table(x: Any, names: Sequence[str], lists: Lists | None = None) -> Table:
     """`names` is the model's features. One record, one row or one value will also do."""
     if x is None or (isinstance(x, (*_LISTS, dict)) and not len(x)):
         raise InvalidInputError("x is required, with at least one row.")
@@ -115,12 +116,12 @@ def prediction_table(x: Any, names: Sequence[str], y: Any = None, weights: Any =
             shape = _flat(x, names[0])
         else:
             shape = _rows([x], names, single=True)
-    return _table(shape, y, weights, "y")
+    return _table(shape, lists or {}, "y")
 
 
 def records_table(records: list[Any]) -> Table:
     """Of a file, whose records need not all have every key."""
-    return replace(_table(_records(records, name="record"), None, None, "y"), is_file=True)
+    return replace(_table(_records(records, name="record"), {}, "y"), is_file=True)
 
 
 def is_by_index(x: Any) -> bool:
@@ -138,10 +139,8 @@ def _refuse_by_index(x: Any) -> None:
         raise InvalidInputError(f"x is neither records nor an object of lists. {AS_RECORDS}")
 
 
-def _table(shape: _Shape, y: Any, weights: Any, target: str) -> Table:
-    for key, name, values in ((Y, target, y), (WEIGHTS, "weights", weights)):
-        if values is None:
-            continue
+def _table(shape: _Shape, lists: Lists, target: str) -> Table:
+    for key, values in lists.items():
         if not isinstance(values, _LISTS) or (isinstance(values, np.ndarray) and values.ndim > 1):
             raise InvalidInputError(
                 f"{key.lower()} must be a flat list, with a value for each row."
@@ -149,9 +148,10 @@ def _table(shape: _Shape, y: Any, weights: Any, target: str) -> Table:
         if len(values) != shape.rows:
             raise InvalidInputError(
                 f"x has {counted(shape.rows, 'row')}, but {key.lower()} has "
-                f"{counted(len(values), 'value')}. Give one for each row."
+                f"{counted(len(values), 'value')}. Give one for each row"
+                f"{'.' if key == Y else ', or the name of one column.'}"
             )
-        shape.header.names[key], shape.lists[key] = name, values
+        shape.header.names[key], shape.lists[key] = target if key == Y else key.lower(), values
     size = rows_per_chunk(shape.rows, len(shape.header.names))
     slices = [slice(start, start + size) for start in range(0, shape.rows, size)]
     chunks = [_JsonChunk(shape, rows) for rows in slices]

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ...core.data.dates import FIRST_DAY, LAST_MOMENT
-from ...core.types import Floats, Mask
+from ...core.types import Floats, Ints, Mask
 from .cells import BARE, NO_TEXT, Cells, Sample
 from .dates import has_two_orders
 from .layouts import read_alike
@@ -20,13 +20,15 @@ from .style import ParsedCell, Reading, Style
 _GLANCE = 32
 _FEW_CELLS = 200
 _MOST_LAYOUTS = 8
+_KEPT_IN_PLACE = 250
+"""At either end of a column's texts, where the scan looks for examples and for totals."""
 _TELLING = ("number", "date", "duration", "clock:short")
 _OPPOSITE: dict[Reading, Reading] = {"usual": "other", "other": "usual"}
 
 
 def cells_of_text(text: pl.Series, style: Style) -> Cells:
-    if style.as_text or not (glance := _glance(text)):
-        return as_texts(text)
+    if style.as_text or not (glance := _glance(text)) or _are_words(text, glance, style):
+        return as_texts(text, are_levels=True)
     if any(cell != cell.strip() for cell in glance):
         text = text.str.strip_chars()
         glance = _glance(text)
@@ -42,15 +44,45 @@ def cells_of_text(text: pl.Series, style: Style) -> Cells:
     return _plain_numbers(text, plain, style) if plain else as_texts(text)
 
 
-def as_texts(text: pl.Series) -> Cells:
+def are_words(coded: pl.Series, style: Style) -> bool:
+    """For a column that comes as codes: whether they can be kept, since it has no numbers."""
+    return style.as_text or _are_words(coded, _glance(coded), style)
+
+
+def _are_words(text: pl.Series, glance: list[str], style: Style) -> bool:
+    return len(text) > _FEW_CELLS and all(parse_cell(c, style).kind == "text" for c in set(glance))
+
+
+def as_texts(text: pl.Series, *, are_levels: bool = False) -> Cells:
+    """Of text, which may come as codes, or of whole numbers."""
     if text.null_count() == len(text):
         return Cells(len(text))
     if len(text) <= _FEW_CELLS:
-        return Cells.of_texts(text.to_list())
-    distinct = [each for each in text.unique(maintain_order=True).to_list() if each is not None]
-    codes = text.cast(pl.Enum(distinct)).to_physical()
-    codes = codes.cast(pl.Int64).fill_null(NO_TEXT) if text.null_count() else codes
-    return Cells(len(text), None, distinct, codes.to_numpy().astype(np.intp, copy=False))
+        return Cells.of_texts(text.cast(pl.String).to_list())
+    if text.dtype == pl.String:
+        text = text.cast(pl.Categorical(pl.Categories.random()))
+    distinct = text.unique(maintain_order=True).drop_nulls()
+    codes, known = text.to_physical(), distinct.to_physical()
+    texts, order = distinct.cast(pl.String), np.arange(len(distinct))
+    if are_levels and len(order) > 4 * _KEPT_IN_PLACE:
+        # Later work on many levels is far quicker in their order, in which they lie in memory too.
+        middle = slice(_KEPT_IN_PLACE, -_KEPT_IN_PLACE)
+        order[middle] = order[middle][texts[middle].arg_sort().to_numpy()]
+    return Cells(
+        len(text), None, texts.gather(order).to_list(), _places(codes, known.gather(order))
+    )
+
+
+def _places(codes: pl.Series, known: pl.Series) -> Ints:
+    """Of each code among those that are known."""
+    least, most = cast(int, known.min()), cast(int, known.max())
+    if not 0 <= least <= most <= 4 * len(codes) + 10**6:
+        found = codes.replace_strict(known, pl.Series(np.arange(len(known))))
+        return found.fill_null(NO_TEXT).to_numpy().astype(np.intp, copy=False)
+    places = np.full(most + 2, NO_TEXT)
+    codes = codes.cast(pl.Int64).fill_null(-1) if codes.null_count() else codes
+    places[known.to_numpy()] = np.arange(len(known))
+    return places.take(codes.to_numpy())
 
 
 def shown_decimals(reading: Reading | None) -> ParsedCell:

@@ -100,7 +100,7 @@ class Cells:
     def spread(self, by_text: Sequence[float], empty: float) -> np.ndarray[Any, Any]:
         """For each row, the entry of its text."""
         entries = np.array([*by_text, empty])
-        return np.full(self.rows, empty) if self.index is None else entries[self.index]
+        return np.full(self.rows, empty) if self.index is None else entries.take(self.index)
 
     @property
     def size(self) -> int:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -60,6 +61,8 @@ def to_codes(
 ) -> Ints:
     """`codes` is by each level's key. `exact` is by its very spelling, and is asked first."""
     gaps = {"", *listed_gaps(style).keys} if style.na_values else {""}
+    if exact and not style.na_values and None not in (found := list(map(exact.get, cells.texts))):
+        return cells.spread(cast(list[int], found), NO_LEVEL)
 
     def code_of(text: str) -> int:
         if (key := level_key(text)) in gaps:

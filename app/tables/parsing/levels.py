@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from ...core.text import fold_text
 
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)\.0+")
+_MAY_END_IN_POINT = re.compile(r"\.0+\s*\n")
 
 
 def tidy_name(text: str) -> str:
@@ -22,3 +24,17 @@ def tidy_level(text: str) -> str:
 
 def level_key(text: str) -> str:
     return fold_text(tidy_level(text))
+
+
+def tidy_levels(texts: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Each as it is shown, and its key. Most need no rule, and are done as one long text."""
+    joined = "\n".join([*texts, ""])
+    if joined.count("\n") == len(texts) and not (
+        "\0" in joined or _MAY_END_IN_POINT.search(joined)
+    ):
+        keys = list(map(str.strip, unicodedata.normalize("NFKC", joined).casefold().split("\n")))
+        if "true" not in keys and "false" not in keys:
+            shown = texts if joined.isascii() else unicodedata.normalize("NFC", joined).split("\n")
+            return list(map(str.strip, shown[: len(texts)])), keys[:-1]
+    shown = list(map(tidy_level, texts))
+    return shown, list(map(fold_text, shown))

@@ -13,7 +13,7 @@ Reading = Literal["usual", "other"]
 Notation = Literal["magnitudes", "duration", "minutes:seconds", "dotted times", "year first"]
 Edition = Literal[1, 2]
 
-Y, WEIGHTS = "Y", "WEIGHTS"
+Y, WEIGHTS, EXPOSURE, CLUSTER = "Y", "WEIGHTS", "EXPOSURE", "CLUSTER"
 """The keys of JSON's own lists, which no column's name folds to."""
 
 _DECIMALS: dict[str | None, Reading] = {".": "usual", ",": "other"}

@@ -9,7 +9,7 @@ import polars as pl
 
 from ...core.data.dates import FIRST_DAY, LAST_DAY, LAST_MOMENT
 from ...core.errors import InvalidInputError, quote
-from .bulk import cells_of_text
+from .bulk import are_words, as_texts, cells_of_text
 from .cells import DATED, Cells, Where, nested
 from .durations import duration_unit
 from .layouts import days_of
@@ -39,6 +39,8 @@ def cells_of(series: pl.Series, where: Where, style: Style) -> Cells:
     if kind.is_float() or (kind.is_numeric() and not style.as_text):
         numbers = series.cast(pl.Float64).to_numpy()
         return Cells(len(series), numbers, respelt=not kind.is_float())
+    if kind.is_integer() or (kind in (pl.Categorical, pl.Enum) and are_words(series, style)):
+        return as_texts(series, are_levels=True)
     return cells_of_text(as_strings(series, style.edition), style)
 
 

@@ -14,16 +14,21 @@ from ...core.types import Floats, Mask
 from ..parsing.cells import NO_TEXT, Cells
 from ..parsing.conversion import are_digit_dates, without_listed_gaps
 from ..parsing.digit_dates import days_of_digits
-from ..parsing.scalar import parse_cell
+from ..parsing.scalar import parse_cell, tidy_cell
+from ..parsing.spellings import GAPS, INFINITIES
 from ..parsing.style import TEXT, Style
 
 MOST_SPELLINGS = 200_000
 _IDS_COMPARED = 100_000
-_MOST_UNITS = 20
+_MOST_UNITS, _MANY_TEXTS = 20, 2_000
 _PLAIN_TAGS = frozenset({"number", "bare", "plain", "number:usual"})
 _NO_IDS = np.empty(0)
 TOTAL = r"(?:sub ?-?)?total[se]?|totaal|totali|sum|summe|gesamt|insgesamt|gesamtergebnis|合计|合計"
 _TOTAL = re.compile(rf"\b(?:{TOTAL})\b", re.IGNORECASE)
+_MEANINGFUL = frozenset([*GAPS, *INFINITIES])
+_HINTS = ("tota", "sum", "gesamt", "合", "-\n", "\x1a")
+"""Of a total, of an accountant's `$ -`, and of the end of a DOS file."""
+_HINTED = re.compile("|".join(_HINTS)).search
 
 
 class Example(NamedTuple):
@@ -72,9 +77,6 @@ class ColumnStats:
         self.examples = later.examples | self.examples
         _add_counts(self.spellings, later.spellings.items())
         self.forgotten += later.forgotten
-        if len(self.spellings) > MOST_SPELLINGS:
-            self.forgotten += len(self.spellings) - MOST_SPELLINGS // 2
-            self.spellings = dict(Counter(self.spellings).most_common(MOST_SPELLINGS // 2))
         self.readings |= later.readings
         self.whole &= later.whole
         self.low, self.high = min(self.low, later.low), max(self.high, later.high)
@@ -83,6 +85,11 @@ class ColumnStats:
             self.smallest = np.sort(np.append(self.smallest, later.smallest))[:_IDS_COMPARED]
         self.sums = (self.sums[0] + later.sums[0], self.sums[1] + later.sums[1])
         return self
+
+    def forget_past(self, most: int) -> None:
+        if len(self.spellings) > most:
+            self.forgotten += len(self.spellings) - most // 2
+            self.spellings = dict(Counter(self.spellings).most_common(most // 2))
 
     @property
     def filled(self) -> int:
@@ -113,8 +120,9 @@ class ColumnStats:
 
 
 def _add_counts(counts: dict[str, int], more: Iterable[tuple[str, int]]) -> None:
+    known = counts.get
     for key, count in more:
-        counts[key] = counts.get(key, 0) + count
+        counts[key] = known(key, 0) + count
 
 
 def is_total(text: str) -> bool:
@@ -162,10 +170,31 @@ def _count_numbers(
 
 def _are_prose(texts: Sequence[str], style: Style) -> bool:
     """Whether there are so many, and so few are numbers or dates, that none need be tried."""
-    if len(texts) < 2_000 or style.type:
+    if len(texts) < _MANY_TEXTS or style.type:
         return False
     sample = texts[:: len(texts) // 200]
     return sum(parse_cell(text, style).kind == "text" for text in sample) > 0.9 * len(sample)
+
+
+def _worth_parsing(
+    stats: ColumnStats, texts: Sequence[str], counts: list[int], style: Style
+) -> Iterable[int]:
+    """Of many levels, the first few and those that may mean something. The rest count as text."""
+    if len(texts) < _MANY_TEXTS or not style.as_text or style.na_values or not all(counts):
+        return range(len(texts))
+    joined = tidy_cell("\n".join(["(", *texts, ")"])).lower()
+    words = list(map(str.strip, joined.split("\n")[1:-1]))
+    spellings = dict(zip(texts, counts, strict=True))
+    if not len(words) == len(spellings) == len(texts) or "" in words or "\0" in joined:
+        return range(len(texts))
+    odd, meant = list[int](), _MEANINGFUL.intersection(words)
+    if meant or any(hint in joined for hint in _HINTS):
+        odd = [p for p, word in enumerate(words) if word in meant or _HINTED(word + "\n")]
+    odd = sorted({*odd, *range(min(len(odd) + 1, len(texts)))})  # One is a text, for an example.
+    spellings.update(dict.fromkeys(map(texts.__getitem__, odd), 0))
+    stats.spellings = spellings
+    stats.counts["text"] = stats.count("text") + sum(counts) - sum(map(counts.__getitem__, odd))
+    return odd
 
 
 def _count_texts(
@@ -178,7 +207,8 @@ def _count_texts(
     firsts: dict[str, int] = {}
     usual, other = stats.sums
     wholes, units = [], set[str]()
-    for position, (text, count) in enumerate(zip(cells.texts, counts, strict=True)):
+    for position in _worth_parsing(stats, cells.texts, counts, style):
+        text, count = cells.texts[position], counts[position]
         cell = parse_cell(text, style)
         if cell.kind == "blank" or not count:
             continue

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.data.blocks import FeatureType
 from ...core.text import fold_text, label_text
 from ...core.types import Label
-from ..parsing.levels import tidy_level
+from ..parsing.levels import tidy_levels
 from ..parsing.scalar import parse_cell
 from ..parsing.style import Readable, Style
 from ..parsing.units import is_known
@@ -63,6 +63,11 @@ def is_index(header: Header, key: str) -> bool:
     return key in header.unnamed or name.startswith("Unnamed: ") or names.is_pandas_index(name)
 
 
+def are_repeated_ids(stats: ColumnStats, name: str) -> bool:
+    is_bare = stats.whole and not stats.by_prefix("unit:")
+    return names.names_a_group(name) and is_bare and not np.diff(stats.smallest).all()
+
+
 def reason_to_skip(stats: ColumnStats, kind: FeatureType, header: Header, key: str) -> str | None:
     name = header.names[key]
     if not stats.filled:
@@ -88,15 +93,20 @@ def _numbers_rows(stats: ColumnStats, name: str, *, is_unnamed: bool) -> bool:
     if not steps.all():
         # Frames that were joined end to end each count from 0 again.
         return is_unnamed and ids[0] == 0 and steps.max() == 1 and steps.sum() > FEW_LEVELS
+    if not (is_unnamed or names.may_number_rows(name)):
+        return False
     is_run = len(ids) >= _TOO_MANY_TO_BE_CHANCE or steps.mean() <= 2
     return bool(is_unnamed or names.is_id(name) or is_run)
 
 
 def levels_of(stats: ColumnStats) -> dict[str, str]:
     """Each level's key, and its commonest spelling."""
+    shown, keys = tidy_levels(list(stats.spellings))
+    if len(only := dict(zip(keys, shown, strict=True))) == len(keys):
+        return only
     tidied: Counter[str] = Counter()
-    for text, count in stats.spellings.items():
-        tidied[tidy_level(text)] += count
+    for text, count in zip(shown, stats.spellings.values(), strict=True):
+        tidied[text] += count
     levels: dict[str, str] = {}
     # Between equally common spellings, Madrid is better than MADRID or madrid.
     for text in sorted(tidied, key=lambda text: (-tidied[text], not text.istitle(), text)):

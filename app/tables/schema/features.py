@@ -26,7 +26,7 @@ def settle_features(
 ) -> tuple[dict[str, FeatureType], list[Notice]]:
     """The type of each feature that is of use, and warnings about them all."""
     header, column_stats = scanner.table.header, scanner.column_stats
-    verdicts = {key: judge(scanner, key, options) for key in roles.features}
+    verdicts = {key: judge(scanner, key, options, key in roles.ordered) for key in roles.features}
     _count_as_levels(scanner, [key for key, each in verdicts.items() if each.type == "category"])
     filled = [key for key in roles.features if column_stats[key].filled]
     filled = [key for key in filled if not column_types.is_index(header, key)] or filled
@@ -48,14 +48,17 @@ def settle_features(
     return types, notices
 
 
-def judge(scanner: Scanner, key: str, options: ReadOptions) -> Verdict:
+def judge(scanner: Scanner, key: str, options: ReadOptions, is_ordered: bool = False) -> Verdict:
     stats, style = scanner.column_stats[key], scanner.styles[key]
     if style.as_text:
         return Verdict("category")
     kind, strays = column_types.feature_type(stats, style, skips=options.skips)
+    name = scanner.table.header.names[key]
+    if kind == "number" and not is_ordered and column_types.are_repeated_ids(stats, name):
+        return Verdict("category")
     if kind != "category":
         return Verdict(kind, strays)
-    return Verdict(kind, (), advice.why_not_read(scanner.table.header.names[key], stats, style))
+    return Verdict(kind, (), advice.why_not_read(name, stats, style))
 
 
 def accept(scanner: Scanner, key: str, verdict: Verdict, options: ReadOptions) -> list[Notice]:

@@ -12,6 +12,10 @@ _ID = re.compile(
 )
 _MAYBE_ID = re.compile(rf"order( {_NUMBER})?|serial|seq|sequence|obs|observation|record|sr|sl|sn")
 _CODE = re.compile(r"(.* )?(p?id|code|no|nr|number|class|subclass|type|fips|sku|key)")
+_GROUP = re.compile(
+    r"(.* )?(id|code|sku|fips)|.+ key|id .+|(store|shop|user|customer|client|product|item|firm|"
+    r"company|school|patient|subject|person|household|hh|route|site|group|region|state|city)id"
+)
 _DATE = "date|datetime|timestamp|dt|datum|fecha|dob|ymd|yyyymmdd"
 _PERIOD = "day|month|period|week|quarter|ym|yyyymm|yearmonth|yrmo|monat|mes|time"
 _NAMES_A_DATE = re.compile(rf"(.* )?\w*date( key| id)?|({_DATE})( .*)?|.* ({_DATE})( key| id)?")
@@ -43,8 +47,17 @@ def is_id(name: str) -> bool:
 
 @lru_cache(maxsize=4_096)
 def may_be_id(name: str) -> bool:
-    """An `Order` may number the rows, or be a quantity."""
+    return may_number_rows(name) or names_a_group(name)
+
+
+def may_number_rows(name: str) -> bool:
+    """An `Order` may do that, or be a quantity."""
     return is_id(name) or bool(_MAYBE_ID.fullmatch(_words(name)))
+
+
+def names_a_group(name: str) -> bool:
+    """As `store_id` does. `lines of code` is an amount."""
+    return bool(_GROUP.fullmatch(words := _words(name))) and " of " not in words
 
 
 def names_a_date(name: str) -> bool:

@@ -11,7 +11,7 @@ from ...core.types import Ints
 from ..cache import Cache, Part
 from ..parsing.style import Style
 from ..table import RawChunk, Table
-from .column_stats import ColumnStats, Example
+from .column_stats import MOST_SPELLINGS, ColumnStats, Example
 from .names import may_be_id
 
 
@@ -26,6 +26,7 @@ class Scanner:
     column_stats: dict[str, ColumnStats] = field(default_factory=dict)
     left_out: dict[int, Ints] = field(default_factory=dict)
     """By chunk, the rows that are not data."""
+    most_spellings: int = MOST_SPELLINGS
 
     @property
     def parts(self) -> list[Part]:
@@ -38,7 +39,9 @@ class Scanner:
         header = self.table.header
         ids = {key for key in styles if key in header.unnamed or may_be_id(header.names[key])}
         task = partial(_scan_part, dict(styles), ids, self.cache)
-        column_stats = self.runner.reduce(task, self.parts, add_each, work)
+        column_stats = self.runner.reduce(
+            task, self.parts, partial(_merged, self.most_spellings), work
+        )
         self.styles.update(styles)
         self.column_stats.update(zip(styles, column_stats, strict=True))
 
@@ -75,6 +78,13 @@ class Scanner:
 
     def refuse(self, key: str, example: Example, complaint: str, code: str) -> InvalidInputError:
         return InvalidInputError(f"{self.describe(key, example)} {complaint}", code)
+
+
+def _merged(most: int, left: list[ColumnStats], right: list[ColumnStats]) -> list[ColumnStats]:
+    merged = add_each(left, right)
+    for stats in merged:
+        stats.forget_past(most)
+    return merged
 
 
 def _scan_part(

@@ -3,6 +3,7 @@ import { card, download, fill, h, liveBadge, muted, number, percent, problem, sh
 import { versions } from "./list.js";
 import { predictCard, scoreCard } from "./predict.js";
 
+const MOST_COEFFICIENTS = 500;
 const PLOTS = {
   fit: "The fit, against the training rows",
   residuals: "The errors on the training rows",
@@ -56,11 +57,16 @@ function plot(model, kind, text) {
   return place;
 }
 
-function coefficients(rows) {
+function coefficients(all) {
+  const rows = all.slice(0, MOST_COEFFICIENTS);
+  return [coefficientTable(rows), rows.length < all.length && muted(`The first ${rows.length} of ${number(all.length)}. The API's metrics have them all.`)];
+}
+
+function coefficientTable(rows) {
   if (rows.every((row) => row.std_error === null)) {
     return [
       table("Coefficients", ["Term", "Estimate"], rows.map((row) => [row.term, number(row.estimate, 6)])),
-      muted("Standard errors are given only for a plain least-squares or logistic fit, with no penalty."),
+      muted("Standard errors are given only for a fit with no penalty, and not for the median or one that resists outliers."),
     ];
   }
   return table("Coefficients", ["Term", "Estimate", "Std. error", "95% from", "to", "p"],

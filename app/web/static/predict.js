@@ -6,11 +6,13 @@ const MOST_DRIVERS = 8;
 
 export function predictCard(model) {
   const result = h("div", { class: "result", "aria-live": "polite" }, muted("Fill in what you know, and press Predict."));
-  const controls = model.features.map((feature) => control(feature, model.example[feature.name]));
+  const isApart = model.exposure && model.features.every(({ name }) => name !== model.exposure);
+  const inputs = [...model.features, ...(isApart ? [{ name: model.exposure, type: "number" }] : [])];
+  const controls = inputs.map((feature) => control(feature, model.example[feature.name]));
   function submit(event) {
     event.preventDefault();
     const value = (input) => (input.value === "" ? null : input.type === "number" ? input.valueAsNumber : input.value);
-    const x = Object.fromEntries(model.features.map(({ name }, index) => [name, value(controls[index])]));
+    const x = Object.fromEntries(inputs.map(({ name }, index) => [name, value(controls[index])]));
     show(result, "Predicting…", () => withInterval(async (interval) => {
       const json = { x, ...interval, explain: true };
       return outcome(model, await api.json(`models/${model.id}/predict`, { json }), json);
@@ -18,7 +20,7 @@ export function predictCard(model) {
   }
   return card("Predict", h("div", { class: "halves" },
     h("form", { onsubmit: submit },
-      h("div", { class: "grid inputs" }, model.features.map(({ name, unit }, index) => field(labelled(name, unit), controls[index]))),
+      h("div", { class: "grid inputs" }, inputs.map(({ name, unit }, index) => field(labelled(name, unit), controls[index]))),
       h("div", { class: "actions" }, h("button", { class: "primary" }, "Predict"))),
     result));
 }
@@ -60,9 +62,9 @@ function outcome(model, answer, json) {
   ];
 }
 
-function drivers(model, { contributions }) {
+function drivers(model, { contributions, multipliers }) {
   const largest = Object.entries(contributions).sort(([, a], [, b]) => Math.abs(b) - Math.abs(a)).slice(0, MOST_DRIVERS);
-  const multiplies = model.labels || model.options.target_transform === "log";
+  const multiplies = multipliers || model.labels || model.options.target_transform === "log";
   const amount = (value) => (value < 0 ? "−" : "+") + (multiplies ? percent(Math.abs(Math.expm1(value))) : number(Math.abs(value)));
   const rows = largest.map(([name, value]) => {
     const bar = h("i", { class: value < 0 ? "down" : "up" });

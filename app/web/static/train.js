@@ -45,7 +45,7 @@ export function trainPage() {
     const pasting = control("source").value === "pairs";
     [fromFile.hidden, fromPairs.hidden] = [pasting, !pasting];
     const defaults = { ...(pasting ? FOR_PAIRS : FOR_FILES) };
-    if (control("loss").value === "logistic") defaults.target_transform = "none";
+    if (["logistic", "poisson", "gamma", "tweedie"].includes(control("loss").value)) defaults.target_transform = "none";
     if (control("loss").value === "quantile") defaults.penalty = "none";
     for (const [name, value] of Object.entries(defaults)) control(name).value = value;
   }
@@ -117,7 +117,7 @@ function settings() {
   return [
     h("div", { class: "grid" },
       field("Name", h("input", { name: "name", value: "model", required: true, autocomplete: "off" })),
-      field("Predicts", select("loss", [["squared", "A number"], ["huber", "A number, resisting outliers"], ["quantile", "The median"], ["logistic", "Yes or no"]])),
+      field("Predicts", select("loss", [["squared", "A number"], ["huber", "A number, resisting outliers"], ["quantile", "The median"], ["logistic", "Yes or no"], ["poisson", "A count"], ["gamma", "A cost"], ["tweedie", "A cost that is often zero"]])),
       field("Degree", select("degree", [auto, ["1", "1: straight"], "2", "3", "4", "5", "6"], FOR_FILES.degree)),
       field("Solver", select("solver", [auto, ["closed_form", "Closed form"], ["gradient_descent", "Gradient descent"], ["coordinate_descent", "Coordinate descent"], ["newton", "Newton"]]))),
     h("details", {}, h("summary", {}, "More settings"),
