@@ -15,7 +15,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev .peers/mlserver/installed .peers/dask-ml/installed .peers/models/installed
+bench: .venv/installed-dev $(foreach peer,mlserver dask-ml models tariffs,.peers/$(peer)/installed)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 stress: .venv/installed-dev

@@ -14,6 +14,7 @@ SUITES = [
     "boosting",
     "forecasting",
     "smoothing",
+    "tariffs",
     "scale",
     "isolation",
 ]

@@ -55,10 +55,10 @@ def post_json(path, body):
     return raw_post(path, json.dumps(body).encode())
 
 
-def post_file(name, content, form="csv"):
+def post_file(name, content, form="csv", **options):
     fields = "".join(
         f'--cut\r\nContent-Disposition: form-data; name="{key}"\r\n\r\n{value}\r\n'
-        for key, value in {"name": name, "target": "price"}.items()
+        for key, value in {"name": name, "target": "price", **options}.items()
     )
     head = f'--cut\r\nContent-Disposition: form-data; name="file"; filename="t.{form}"\r\n\r\n'
     body = (fields + head).encode() + content + b"\r\n--cut--\r\n"
