@@ -158,7 +158,7 @@ def test_every_option_gives_what_a_dense_matrix_does(few_are_wide, shape, option
     assert one[0]["contributions"] == pytest.approx(one[1]["contributions"], abs=1e-5)
 
 
-@pytest.mark.parametrize("shape", [(20, 1_000), (10, 0)])
+@pytest.mark.parametrize("shape", [(20, 1_000), (10, 1_000)])
 def test_a_quantile_has_the_least_loss(few_are_wide, shape):
     x, linear, rng = panel(stores=30, weeks=12, rows=600)
     y, weights = target("quantile", linear, rng), rng.uniform(0.5, 2, 600)
@@ -167,6 +167,13 @@ def test_a_quantile_has_the_least_loss(few_are_wide, shape):
     errors = y - QuantileRegressor(quantile=0.8, alpha=0).fit(columns, y, weights).predict(columns)
     least = np.average(np.maximum(0.8 * errors, -0.2 * errors), weights=weights)
     assert_allclose(ours.metrics["train"]["pinball"], least, 1e-7)
+
+
+@pytest.mark.parametrize("options", [{"loss": "quantile"}, {"std_errors": "hc3"}])
+def test_what_needs_an_exact_inverse_is_refused_with_several_absorbed(few_are_wide, options):
+    x, y, _ = panel(stores=30, weeks=12, rows=600)
+    with pytest.raises(InvalidInputError, match="so many levels in several categories"):
+        few_are_wide(10, 0, x, y, **options)
 
 
 def test_a_lone_wide_category_needs_no_intercept():

@@ -109,6 +109,10 @@ class Pairs:
         scores = ((functions * slopes.astype(np.float32)) @ functions.T).astype(float) ** 2
         squares = functions**2 * np.sqrt(fit.weights, dtype=np.float32)
         spreads = squares @ squares.T
+        if fit.response.family.variance_power:
+            # A few huge costs would be evidence for any pair that singles them out.
+            squares = functions**2 * np.abs(slopes).astype(np.float32)
+            scores *= spreads / np.maximum(squares @ squares.T, spreads + 1e-30)
         priors = np.array(_SIGNALS)[:, None, None] / information
         gains = (scores * priors / (1 + priors * spreads) - np.log1p(priors * spreads)) / 2
         return np.asarray(np.add.reduceat(np.add.reduceat(gains, starts, 1), starts, 2))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -180,8 +180,8 @@ class ScaledProducts:
 Curvature = Floats | ScaledProducts
 
 
-def solve_ridge(curvature: Curvature, ridge: Floats | float, right: Floats) -> Floats:
-    """Solve (curvature + diag(ridge))·x = right."""
+def ridge_solver(curvature: Curvature, ridge: Floats | float) -> Callable[[Floats], Floats]:
+    """Solves (curvature + diag(ridge))·x = right."""
     if isinstance(curvature, ScaledProducts):
-        return curvature.solver(ridge)(right)
-    return solve_with(steady_cholesky(curvature, ridge), right)
+        return curvature.solver(ridge)
+    return partial(solve_with, steady_cholesky(curvature, ridge))

@@ -112,6 +112,11 @@ def _check_limits(
         raise bad_option(
             "std_errors: hc3 cannot apply with so many levels in several categories. Use cluster."
         )
+    if design.absorbed > 1 and not (options.family.is_smooth or options.has_smoothing):
+        raise bad_option(
+            f"The {options.loss} loss cannot fit so many levels in several categories. Use loss: "
+            "huber or terms: auto, or leave one of them out."
+        )
     if options.degree == "auto":
         highest = design_at(features, HIGHEST_AUTO_DEGREE, options)
         most_terms += min(highest.term_count, limits.terms) - design.term_count

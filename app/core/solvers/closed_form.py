@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from .. import progress
-from ..linalg.elimination import solve_ridge
+from ..linalg.elimination import ridge_solver
 from .problem import Problem, Solution
 
 
@@ -14,7 +14,5 @@ def closed_form(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]
     coordinates = problem.coordinates
     for alpha in alphas:
         progress.advance()
-        position = solve_ridge(
-            coordinates.curvature, problem.penalties.alphas(alpha), coordinates.moment
-        )
-        yield Solution(coordinates.to_beta @ position)
+        solve = ridge_solver(coordinates.curvature, problem.penalties.alphas(alpha))
+        yield Solution(coordinates.to_beta @ solve(coordinates.moment))

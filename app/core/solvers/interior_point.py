@@ -13,7 +13,7 @@ import numpy as np
 from .. import progress
 from ..data.blocks import Block
 from ..linalg.decomposition import Decomposition
-from ..linalg.elimination import ScaledProducts, solve_ridge
+from ..linalg.elimination import ScaledProducts, ridge_solver
 from ..linalg.lapack import solve_with, steady_cholesky
 from ..terms.design import Design
 from ..types import Floats
@@ -74,7 +74,7 @@ class _Wide:
         self._problem, self._block, self._matrix = problem, block, problem.design.matrix(block)
         self._sizes = 1.0 if block.weights is None else block.weights / mean_weight
         self.to_beta, self.y = coordinates.to_beta, block.y * self._sizes
-        self.least_squares = solve_ridge(coordinates.curvature, 0, coordinates.moment)
+        self.least_squares = ridge_solver(coordinates.curvature, 0)(coordinates.moment)
 
     def times(self, position: Floats) -> Floats:
         return self._matrix.times(self.to_beta @ position) * self._sizes

@@ -1,12 +1,12 @@
 """Proximal Newton for any smooth loss."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ..errors import FitError
-from ..linalg.elimination import Curvature, solve_ridge
+from ..linalg.elimination import Curvature, ridge_solver
 from ..types import Floats
 from .coordinate_descent import Quadratic
 from .objective import Point, RowObjective
@@ -36,6 +36,7 @@ class _Search:
         self._is_wide = bool(problem.design.absorbed)
         self._always_exact = problem.data.rows * len(problem.active) ** 2 < _CHEAP_HESSIAN
         self._is_unbounded = problem.family.most_curvature == np.inf
+        self._solver: Callable[[Floats], Floats] | None = None
         self._hessian: Curvature
         if self._is_wide or not problem.first_curvature:
             self._hessian = self._objective.hessian(problem.start)
@@ -48,7 +49,7 @@ class _Search:
         )
         objective = self._objective
         losses = [self._point.value + penalty.value(self._point.position)]
-        lengths = [np.inf] * 3
+        lengths, self._solver = [np.inf] * 3, None
         while True:
             step = self._step(self._point, penalty, stopping.tolerance)
             converged = self._coordinates.length(step) <= stopping.tolerance * objective.unit
@@ -64,18 +65,26 @@ class _Search:
                 return Solution(beta, len(losses) - 1, converged, losses, drift)
             self._point = self._line_search(start, step, penalty)
             losses.append(self._point.value + penalty.value(self._point.position))
-            slow = len(losses) > 6 and lengths[-1] > lengths[-3] / 4
-            # From there on the Hessian hardly changes, so one exact one saves many steps.
-            is_near = lengths[-1] < _NEAR <= min(lengths[:-1]) and self._is_unbounded
-            if self._always_exact or self._is_wide or slow or is_near:
-                self._hessian = objective.hessian(self._point.position)
-            else:
+            if self._needs_hessian(lengths):
+                self._hessian, self._solver = objective.hessian(self._point.position), None
+            elif not self._is_wide:
                 self._update_hessian(start, self._point)
+
+    def _needs_hessian(self, lengths: list[float]) -> bool:
+        """Given the lengths of the steps so far, after three infinite ones."""
+        if self._is_wide:
+            return lengths[-1] > _NEAR / 5 * self._objective.unit or len(lengths) % 4 == 0
+        slow = len(lengths) > 8 and lengths[-1] > lengths[-3] / 4
+        # From there on the Hessian hardly changes, so one exact one saves many steps.
+        is_near = self._is_unbounded and lengths[-1] < _NEAR <= min(lengths[:-1])
+        return self._always_exact or slow or is_near
 
     def _step(self, point: Point, penalty: ElasticNet, tolerance: float) -> Floats:
         if penalty.smooth:
             slope = penalty.steepest(point.position, point.gradient)
-            return -solve_ridge(self._hessian, penalty.l2 + self._damping(slope), slope)
+            if self._solver is None or not self._is_wide:
+                self._solver = ridge_solver(self._hessian, penalty.l2 + self._damping(slope))
+            return -self._solver(slope)
         damping = self._damping(penalty.steepest(point.position, point.gradient))
         moment = self._hessian @ point.position + damping * point.position - point.gradient
         model = Quadratic(self._hessian, moment, replace(penalty, l2=penalty.l2 + damping))
