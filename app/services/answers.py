@@ -1,6 +1,5 @@
 """A prediction as JSON, or as the caller's own table with columns added."""
 
-import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +13,7 @@ from ..core.model import Model
 from ..core.options import PredictOptions
 from ..core.predict.predictor import Prediction
 from ..core.text import label_text
-from ..core.types import Label
+from ..core.types import Floats, Label
 from ..registry.description import WarningView, warning_view
 from ..registry.formats.encoding import array_as_json
 from ..tables.table import Table
@@ -24,6 +23,7 @@ TableFormat = Literal["csv", "parquet", "arrow file", "arrow stream"]
 AnswerFormat = Literal["json"] | TableFormat
 _NUMBERS_AT_ONCE = 50_000
 _LARGE_BYTES = 2**20
+_LARGEST_EXPONENT = 709
 
 
 class Answer(msgspec.Struct, gc=False):
@@ -80,7 +80,7 @@ def _explanations(model: Model, prediction: Prediction, has_skipped: bool) -> ob
     def of(rows: slice) -> list[_Explanation | None]:
         made: list[Any] = [_Explanation(baseline, record(*row)) for row in amounts[rows].tolist()]
         if model.target.family.variance_power:
-            base, factors = math.exp(baseline), np.exp(amounts[rows]).tolist()
+            base, factors = _multipliers(baseline).item(), _multipliers(amounts[rows]).tolist()
             pairs = zip(made, factors, strict=True)
             made = [
                 _Product(baseline, sums.contributions, base, record(*row)) for sums, row in pairs
@@ -97,6 +97,10 @@ def _explanations(model: Model, prediction: Prediction, has_skipped: bool) -> ob
         text[-1:] = b","
     text[-1:] = b"]"
     return msgspec.Raw(text)
+
+
+def _multipliers(amounts: Floats | float) -> Floats:
+    return np.exp(np.minimum(amounts, _LARGEST_EXPONENT))
 
 
 def warnings(notices: list[Notice], options: PredictOptions) -> list[WarningView]:
@@ -126,8 +130,10 @@ def added_columns(
         parts = dict(zip(model.predictor.parts, prediction.contributions.T.copy(), strict=True))
         added |= {f"contribution:{name}": amounts for name, amounts in parts.items()}
         if model.target.family.variance_power:
-            added["base"] = np.exp(added["baseline"])
-            added |= {f"multiplier:{name}": np.exp(amounts) for name, amounts in parts.items()}
+            added["base"] = _multipliers(added["baseline"])
+            added |= {
+                f"multiplier:{name}": _multipliers(amounts) for name, amounts in parts.items()
+            }
     return added
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..data.blocks import Block
 from ..data.passes import add_each
 from ..linalg.lapack import solve_with, steady_cholesky
-from ..linalg.tallies import scaled_products
+from ..linalg.tallies import as_dense, scaled_products
 from ..selection.split import Split
 from ..terms.axes import Axis, Spots
 from ..terms.lookup import Lookup, in_order
@@ -24,7 +24,7 @@ from .plain import Plain
 from .response import Response
 from .tables import lookup_of, with_details
 
-_MOST_SWEEPS = 12
+_MOST_SWEEPS, _MOST_STEPS, _MOST_GUARDED_STEPS = 12, 10, 30
 
 
 class Batch(NamedTuple):
@@ -32,6 +32,7 @@ class Batch(NamedTuple):
     matrix: ModelMatrix
     """Of the plain terms."""
     spots: Spots
+    linear: Floats
     weights: Floats
     residuals: Floats
     """These two are for the next step of least squares."""
@@ -63,43 +64,74 @@ class Current:
             linear = matrix.times(self.beta) + in_order(lookup.values(rows, spots))
             linear += total(self.levels, rows)
             weights, targets = response.working(response.target(rows), linear)
-            yield Batch(rows, matrix, spots, weights * response.weights(rows), targets - linear)
+            yield Batch(
+                rows, matrix, spots, linear, weights * response.weights(rows), targets - linear
+            )
 
 
 def fit_all_rows(
-    fit: Fit, split: Split, plain: Plain, details: Sequence[Detail], held: Constraints, steps: int
+    fit: Fit,
+    split: Split,
+    plain: Plain,
+    details: Sequence[Detail],
+    held: Constraints,
+    *,
+    is_rough: bool,
 ) -> tuple[Floats, list[Levels]]:
     """Changes the fit's coefficients. Gives the factor R of their precision R'R, and the levels.
 
     A step is one pass, since the sample's cross-products stand in for the whole table's.
     """
-    ridge, times, noise = fit.posterior.ridge, stands_for(fit, split), fit.noise
+    noise, may_overshoot = fit.noise, bool(fit.response.family.variance_power)
+    steps = 2 - (split.data.rows > 8 * len(fit.y)) if is_rough else _MOST_STEPS
     levels, tolerance = (
         list(map(replace, fit.levels)),
-        np.sqrt(noise) * (1e-4 if steps > 2 else 0.02),
+        np.sqrt(noise) * (0.02 if is_rough else 1e-4),
     )
-    for _ in range(steps):
-        own, current = fit.tables(fit.beta), Current.of(fit, plain, details, levels)
+    least, before, upper = np.inf, (fit.beta, levels), fit.posterior.upper
+    for _ in range(_MOST_GUARDED_STEPS if may_overshoot else steps):
+        current = Current.of(fit, plain, details, levels)
         _settle_levels(current, split, noise, tolerance)
-        task = partial(_sums, current, cells := lookup_of(own))
-        slopes, weights, on_plain, plain_gram, *border = split.data.reduce(task, add_each)
-        gradient, by_axes = -ridge * fit.beta, dict(zip(own, cells.by_term(slopes), strict=True))
-        gradient[: len(fit.sample.plain)] += on_plain @ plain.to_beta
-        for component, span in fit.spans:
-            gradient[span] += component.project(by_axes[component.axes])
-        missed = cells.by_term(np.maximum(weights - times * task(fit.sample.block)[1], 0))
-        if levels:
-            plain_gram -= scaled_products(border[0], levels[0].reciprocals)
-        plain_gram = plain.to_beta.T @ plain_gram @ plain.to_beta
-        precision = _precision(fit, times, plain_gram, dict(zip(own, missed, strict=True)))
-        upper, before = steady_cholesky(precision, ridge), fit.beta
-        if plain.design.absorbed:  # The levels make up for the intercept, whatever it is.
-            gradient[0] = 0
-        fit.adopt(held.enforce(upper, before + solve_with(upper, gradient)))
-        if np.linalg.norm(upper @ (fit.beta - before)) < 0.01 * np.sqrt(noise):
+        loss, gradient, precision = _derivatives(fit, split, current)
+        if may_overshoot and not loss <= least * (1 + 1e-3):
+            fit.adopt(before[0] + (fit.beta - before[0]) / 4)
+            levels = list(map(replace, before[1]))
+            continue
+        least, before = loss, (fit.beta, list(map(replace, levels)))
+        upper = steady_cholesky(precision, fit.posterior.ridge)
+        fit.adopt(held.enforce(upper, fit.beta + solve_with(upper, gradient)))
+        gain = np.linalg.norm(upper @ (fit.beta - before[0])) ** 2
+        if gain < 1e-4 * (loss if is_rough and may_overshoot else noise):
             break
+    else:
+        if may_overshoot:  # The last step was not checked.
+            fit.adopt(before[0])
+            levels = before[1]
     _settle_levels(Current.of(fit, plain, details, levels), split, noise, tolerance)
     return upper, levels
+
+
+def _derivatives(fit: Fit, split: Split, current: Current) -> tuple[float, Floats, Floats]:
+    """The loss on every row, the way down from there, and about its curvature."""
+    own, plain, times = fit.tables(fit.beta), current.plain, stands_for(fit, split)
+    task = partial(_sums, current, cells := lookup_of(own))
+    slopes, weights, on_plain, plain_gram, loss, *border = split.data.reduce(task, add_each)
+    gradient = -fit.posterior.ridge * fit.beta
+    penalised = float(loss.item() - gradient @ fit.beta / 2)
+    by_axes = dict(zip(own, cells.by_term(slopes), strict=True))
+    gradient[: len(fit.sample.plain)] += on_plain @ plain.to_beta
+    for component, span in fit.spans:
+        gradient[span] += component.project(by_axes[component.axes])
+    missed = cells.by_term(np.maximum(weights - times * task(fit.sample.block)[1], 0))
+    for levels, sums in zip(current.levels, border, strict=False):
+        totals = as_dense(sums[:, :1])[:, 0] + 1 / levels.variance
+        plain_gram -= scaled_products(sums, 1 / totals)
+    plain_gram = plain.to_beta.T @ plain_gram @ plain.to_beta
+    precision = _precision(fit, times, plain_gram, dict(zip(own, missed, strict=True)))
+    if plain.design.absorbed:  # The levels make up for the intercept, so it stays as it is.
+        gradient[0] = precision[0] = precision[:, 0] = 0
+        precision[0, 0] = split.data.rows
+    return penalised, gradient, precision
 
 
 def stands_for(fit: Fit, split: Split) -> float:
@@ -129,10 +161,10 @@ def _level_sums(current: Current, levels: Levels, block: Block) -> Floats:
 
 
 def _sums(current: Current, cells: Lookup, block: Block) -> list[Floats]:
-    """The loss's slopes and the rows' weights: by cell, for the plain columns, and by level."""
+    """Slopes and weights by cell, and for the plain columns; the loss; and any sums by level."""
     totals: list[Floats] = []
-    design, all_weights = current.plain.design, []
-    for rows, matrix, spots, weights, residuals in current.batches(block):
+    design, response, all_weights = current.plain.design, current.response, []
+    for rows, matrix, spots, linear, weights, residuals in current.batches(block):
         slopes, matrix = weights * residuals, matrix.without_last(design.absorbed)
         spots = spots if cells.axes == current.lookup.axes else cells.locate(rows)
         sums = [
@@ -140,6 +172,7 @@ def _sums(current: Current, cells: Lookup, block: Block) -> list[Floats]:
             cells.sums(spots, weights, nearest=True),
             matrix.transposed_times(slopes),
             matrix.gram(residuals, weights, precise=False).products[:-1, :-1],
+            np.array(response.loss(rows, linear) if response.family.variance_power else 0.0),
         ]
         totals = add_each(totals, sums) if totals else sums
         all_weights.append(weights)

@@ -1,5 +1,6 @@
 """An additive fit to the sample, which the search changes round by round."""
 
+import math
 import operator
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -29,7 +30,8 @@ _LEAST_LEFT = 0.2
 _WILD_SQUARE = 12
 """The most that one row adds to the noise, in squares of the scale."""
 _UPDATING_EFFORT, _MOST_UPDATES = 2e8, 25
-_LONGEST_LEAP, _UPDATES_OF_LEVELS = 1.5, 8
+_FIRST_LEAP, _LONGEST_LEAP, _HALVINGS = 30, 1.5, 3
+_UPDATES_OF_LEVELS = 8
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,27 @@ class Fit:
         self.reweigh()
 
     def reweigh(self) -> None:
-        # A step toward a mean that is far above the present one overshoots it by far more.
-        leap = _LONGEST_LEAP if self.response.family.variance_power else np.inf
-        self._anchor = np.minimum(self.linear, self._anchor + leap)
+        self._anchor = self._next_anchor() if self.response.family.variance_power else self.linear
         weights, self.targets = self.response.working(self.y, self._anchor)
         self.weights = weights * self.row_weights
         self.information = float(weights @ self.even_weights)
+
+    def _next_anchor(self) -> Floats:
+        """Where to reweigh the rows. On a logarithm's scale, a whole step can overshoot by far."""
+        if len(self.losses) < 2:  # The start was near the targets themselves, and no fit.
+            return self.linear.clip(self._anchor - _FIRST_LEAP, self._anchor + _FIRST_LEAP)
+        step = (self.linear - self._anchor).clip(-2 * _LONGEST_LEAP, _LONGEST_LEAP)
+        limit = 1.01 * self.row_weights @ self.errors(self._anchor)
+        for _ in range(_HALVINGS):
+            if self.row_weights @ self.errors(self._anchor + step) <= limit:
+                break
+            step /= 2
+        return self._anchor + step
+
+    @property
+    def lag(self) -> float:
+        """How far the last step went from where its rows were weighed, as a root mean square."""
+        return math.sqrt(self.fitted_weights @ (self.linear - self._weighed_at) ** 2 / len(self.y))
 
     def allot(self, budget: int) -> None:
         """Chooses and builds about so many columns."""
@@ -109,6 +126,7 @@ class Fit:
         With `narrowing`, the next step's loss has a smaller scale but the same slope far out.
         """
         self.fitted_weights, self.fitted_targets = self.weights, self.targets
+        self._weighed_at = self._anchor
         products = self._sum_products()
         cheap = _UPDATING_EFFORT // len(products.gram) ** 3
         for done in range(1, _MOST_UPDATES + 1) if updates and self.components else ():

@@ -122,6 +122,9 @@ class Response:
         """On the model's own scale."""
         return self.limited(linear) * self.unit + self.centre
 
+    def loss(self, block: Block, linear: Floats) -> float:
+        return float(self.weights(block) @ self.errors(self.target(block), linear))
+
     def errors(self, y: Floats, linear: Floats) -> Floats:
         linear = self.limited(linear)
         return self.family.validation_errors(y, linear, linear)

@@ -53,11 +53,7 @@ def search(
         progress.advance(1)
     for _ in range(len(fit.levels)):
         fit.step(1)
-    _converge(
-        fit,
-        _MOST_STEPS if is_last or not options.family.variance_power else 3,
-        searches=options.searches,
-    )
+    _converge(fit, searches=options.searches, is_last=is_last)
     pairs.drop_negligible()
     candidates = [
         Candidate(degree=1, alpha=None, target_transform=transform, score=score)
@@ -78,7 +74,10 @@ def _fit_curves(
     exact = len(sample.plain) > 1 or not options.searches or any(e.is_plain for e in sample.levels)
     fit = Fit(sample, response, plan.first_components(), exact=exact)
     fit.allot(budget)
-    for updates in (1,) if options.family.is_additive else (0, 0, 1):
+    if options.family.variance_power:
+        _settle(fit, 0.2)
+    is_near = options.family.is_additive or options.family.variance_power
+    for updates in (1,) if is_near else (0, 0, 1):
         fit.step(updates)
     if deferred := plan.deferred_components(list(fit.signals())):
         fit.components += deferred
@@ -119,22 +118,33 @@ def _expected_error(fit: Fit) -> float:
     return float(np.average(errors, weights=fit.even_weights))
 
 
-def _converge(fit: Fit, steps: int, *, searches: bool) -> None:
+def _settle(fit: Fit, tolerance: float) -> None:
+    """For counts and costs, whose weights are scaled so that a step is in their logarithm."""
+    for _ in range(2 * _MOST_STEPS):
+        fit.step(0)
+        fit.converged = fit.lag < tolerance
+        if fit.converged:
+            break
+
+
+def _converge(fit: Fit, *, searches: bool, is_last: bool) -> None:
     """Reweighs the rows until the fit settles. The variances stay as they are."""
     family = fit.response.family
     is_rough = searches and len(fit.sample.plain) == 1  # No coefficient needs its last digits.
     if not family.is_smooth:  # Its corner was rounded off, and is now made ever sharper.
         for narrowing in _NARROWINGS:
             fit.step(0, narrowing=narrowing)
-    elif is_rough and not family.variance_power:
+    elif family.variance_power:
+        _settle(fit, 1e-7 if is_last and not is_rough else 1e-3)
+    elif is_rough:
         if not family.is_additive:
             fit.step(0)
     elif not family.is_quadratic:
-        for _ in range(steps):
+        for _ in range(_MOST_STEPS):
             before = fit.linear
             fit.step(0)
             moved = np.abs(fit.linear - before)[fit.row_weights > 0].max()
-            fit.converged = bool(moved < (1e-2 if is_rough else 1e-5) * np.sqrt(fit.noise))
+            fit.converged = bool(moved < 1e-5 * np.sqrt(fit.noise))
             if fit.converged:
                 break
     free = fit.beta[: len(fit.sample.plain)] @ fit.sample.plain

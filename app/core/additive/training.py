@@ -41,7 +41,7 @@ from .search import search
 from .tables import is_straight, smooth_terms
 from .validation import refit
 
-_MOST_PASSES, _MOST_CELLS = 10, 500_000
+_MOST_CELLS = 500_000
 _CEILING, _MOST = 1.1, 1.45
 """As multiples of the greatest target: where a log model is held back, and where it levels off."""
 
@@ -82,9 +82,7 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
     details = add_details(fit, plan, refits) if searches and len(sample.folds) > 1 else []
     if split.is_sampled:
         is_rough = searches and not (options.family.variance_power and plain.problem)
-        steps = 2 - (split.data.rows > 8 * len(block)) if is_rough else _MOST_PASSES
-        upper, levels = fit_all_rows(fit, split, plain, details, held, steps)
-        fit.converged |= bool(options.family.variance_power)
+        upper, levels = fit_all_rows(fit, split, plain, details, held, is_rough=is_rough)
     root = invert_upper(upper) if split.is_sampled else fit.posterior.root
     terms, shift = smooth_terms(fit, plan, details, root, levels)
     if options.is_automatic and _are_lines(terms, fit):

@@ -13,6 +13,8 @@ from .penalties import ElasticNet
 from .problem import Problem, Solution
 from .wide_lasso import WideSteps
 
+_ROUNDING = 1e-14
+
 
 def coordinate_descent(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]:
     coordinates, objective = problem.coordinates, QuadraticObjective(problem)
@@ -48,13 +50,15 @@ class Quadratic:
         for _ in range(200):
             if not (unsettled := self.unsettled(position, tolerance)):
                 break
-            position = self.improve(position, unsettled)
+            before, position = position, self.improve(position, unsettled)
+            if np.abs(position - before).max() <= _ROUNDING * np.abs(position).max():
+                break
         return position
 
     def unsettled(self, position: Floats, tolerance: float) -> list[int]:
         """The coordinates that break the conditions of optimality."""
         slopes = self._penalty.steepest(position, self._curvature @ position - self._moment)
-        settled = np.abs(slopes) <= tolerance * self._sizes
+        settled = np.abs(slopes) <= tolerance * self._sizes + _ROUNDING * np.abs(self._moment)
         return np.flatnonzero(~settled).tolist()
 
     def improve(self, position: Floats, unsettled: list[int]) -> Floats:

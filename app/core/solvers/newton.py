@@ -15,7 +15,7 @@ from .problem import Problem, Solution
 
 # Below this many multiplications, a Hessian costs little more than a gradient.
 _CHEAP_HESSIAN = 5e6
-_NEAR = 0.05
+_NEAR, _ALIKE = 0.05, 4
 _LONGEST_MOVE = 2.0
 """Of one level in one step, on the scale of the link."""
 
@@ -132,6 +132,13 @@ class _Search:
         gain = step @ (self._hessian @ step) / self._hessian.diagonal().mean()
         if gain > min(1e-12, 1e-6 * self._coordinates.length(step) ** 2):
             return ()
+        # A cell's rows all move alike. Along a slope, new rows could be raised without end.
+        if max(self._objective.margins(step)) * (2 - problem.family.variance_power) > _ALIKE:
+            raise FitError(
+                "The features set the rows with a target above 0 apart from all the others, so the "
+                "best coefficients are infinite. Use penalty: ridge, or fewer features.",
+                "separation",
+            )
         moves = np.abs(self._coordinates.to_beta @ step) * np.sqrt(problem.gram.variances[:-1])
         return tuple(np.flatnonzero(moves > 1e-3 * moves.max()).tolist())
 

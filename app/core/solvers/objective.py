@@ -101,10 +101,13 @@ class RowObjective:
 
     def separates(self, step: Floats) -> bool:
         """Whether the loss falls without end along this step, since no row opposes it."""
+        margins = self.margins(step)
+        return min(margins) >= -1e-11 * max(margins)
+
+    def margins(self, step: Floats) -> list[float]:
         problem = self._problem
         direction = problem.coordinates.to_beta @ step
-        margins = problem.data.reduce(partial(_margins, problem.design, self._family, direction))
-        return min(margins) >= -1e-11 * max(margins)
+        return problem.data.reduce(partial(_margins, problem.design, self._family, direction))
 
 
 def objective_of(problem: Problem) -> QuadraticObjective | RowObjective:

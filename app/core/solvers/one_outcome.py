@@ -58,7 +58,7 @@ def completed(problem: Problem, beta: Floats, more: Linear | None = None) -> Flo
     family = problem.family
     sums = aside.data.reduce(partial(_expected, problem.design, family, aside.sides, beta, more))
     expected = sums[:-1] / (family.dispersion or max(sums[-1] / problem.gram.rows, 1e-300))
-    return np.asarray(beta + aside.sides * np.log1p(expected.clip(0, 1e12) / _PRIOR_EVENTS))
+    return np.asarray(beta + aside.sides * np.log1p(expected.clip(0, 1e300) / _PRIOR_EVENTS))
 
 
 def _expected(
