@@ -54,7 +54,7 @@ def _finish(choice: Choice) -> Model:
     unscaling = Unscaling(design)
     beta, estimates = _beta_and_estimates(problem, winner, solution, unscaling)
 
-    evaluation = evaluate(choice, beta)
+    evaluation = evaluate(choice, beta, solution.beta)
     covariance = covariance_of(problem, solution, evaluation.of_fit, split)
     relations, means = find_relations(problem), problem.whole_gram.means[:-1]
     smearing, lift = to_mean(problem.target, evaluation.sums)

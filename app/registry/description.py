@@ -13,6 +13,7 @@ from ..core.families.scores import Scores
 from ..core.frozen import thaw
 from ..core.model import Model
 from ..core.options import FitOptions
+from ..core.terms.design import WIDE
 from ..core.text import fold_text
 from ..core.types import Label
 from ..tables.parsing.style import Style
@@ -107,11 +108,10 @@ def describe(document: Document) -> Description:
         description["target_unit"] = unit
     if model.target.exposure:
         description["exposure"] = model.target.exposure
-    for term, _ in model.design.wide_spans:
-        (feature,) = term.features
-        description["features"][model.design.names.index(feature.name)]["level_count"] = len(
-            feature.levels
-        )
+    wide = {term.features[0].name for term, _ in model.design.wide_spans}
+    for feature, view in zip(model.features, description["features"], strict=True):
+        if feature.name in wide or len(feature.levels) > WIDE:
+            view["level_count"] = len(feature.levels)
     if labels := model.target.labels:
         description["labels"], description["positive_label"] = list(labels), labels[1]
     if spelling := _spelling(document):

@@ -64,7 +64,9 @@ class CleanRows:
             return None
 
     def _with_exposure(self, rows: Rows, records: Sequence[Any]) -> Rows | None:
-        values = [record.get(self._exposure, 1) for record in records]
+        if not any(self._exposure in record for record in records):
+            return rows
+        values = [record.get(self._exposure) for record in records]
         if not (NUMBER_TYPES.issuperset(map(type, values)) and min(values) > 0) or self._listed:
             return None
         rows.offset = np.log(np.array(values, float))

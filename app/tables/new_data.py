@@ -10,7 +10,7 @@ import numpy as np
 from ..core.data.blocks import Locate, Rows, offset_of
 from ..core.data.features import Feature
 from ..core.data.passes import Threads
-from ..core.errors import InvalidInputError, Notice
+from ..core.errors import InvalidInputError, Notice, counted, quote
 from ..core.model import Model
 from ..core.options import PredictOptions
 from ..core.predict.predictor import check_exposure
@@ -112,6 +112,11 @@ class NewDataReader:
         )
         if exposure:
             rows.offset = offset_of(columns.numbers(exposure, math.inf))
+            if len(gaps := np.flatnonzero(np.isnan(rows.offset))):
+                name = table.header.names[exposure]
+                some = counted(len(gaps), "row")
+                message = f"{quote(name)} is missing in {some}, so one unit stood in."
+                notices.append(Notice("unknown_value", message, name, gaps))
         locate = partial(_locate, columns, {self._model.target.exposure: exposure, Y: target})
         data = NewData(rows, locate, notices, writes_commas(scanner, kinds))
         if target and (labels := self._model.target.labels):

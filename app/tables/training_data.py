@@ -21,7 +21,7 @@ from .level_codes import Codes, cluster_codes
 from .options import ColumnOptions, ReadOptions
 from .parsing.conversion import stack, to_codes, to_numbers
 from .parsing.style import Readable, Style, Styles
-from .schema.features import settle_features
+from .schema.features import cluster_as_a_slope, settle_features
 from .schema.notation import fresh_style, learn_notation, with_options
 from .schema.outcomes import settle_labels, settle_outcomes
 from .schema.readings import settle_readings
@@ -96,6 +96,8 @@ def prepare(
     most = None if fitting.max_levels else limits.levels
     codes = {key: Codes.of(scanner, key, most) for key in types if key not in kinds}
     clusters = cluster_codes(scanner, roles.cluster, codes, limits) if roles.cluster else None
+    if types.get(roles.cluster or "") == "number" and roles.cluster not in roles.ordered:
+        notices += cluster_as_a_slope(names[roles.cluster or ""])
     labels = None
     if has_labels:
         labels, about_labels = settle_labels(scanner, roles.target, fitting.positive_label, reading)

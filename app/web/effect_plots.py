@@ -84,7 +84,7 @@ def _show_change(axis: Axis, model: Model) -> None:
         return
     changes = MaxNLocator(6, steps=STEPS).tick_values(*np.expm1([low, high]))
     if high - low > 1.5:
-        changes = [2.0**doublings - 1 for doublings in range(-10, 11)]
+        changes = [2.0**doublings - 1 for doublings in range(-4, 11, 1 + (high - low > 4))]
     places = np.log1p([change for change in changes if np.expm1(low) <= change <= np.expm1(high)])
     percents = [round(100 * change, 8) for change in np.expm1(places).tolist()]
     axis.set_ticks(places, [f"{percent:+,.6g}%" if percent else "0%" for percent in percents])

@@ -25,14 +25,16 @@ def tariff(api):
 
 def test_an_exposure_is_no_feature_and_comes_in_any_shape(api, tariff):
     assert ([f["name"] for f in tariff["features"]], tariff["exposure"]) == (["area"], "Years")
-    for x, options in [
-        ([{"area": "city", "Years": 5}, {"area": "country"}], {}),
-        ([{"area": "city", "YEARS": "5"}, {"area": "country", "YEARS": None}], {}),
-        ({"area": ["city", "country"], "years": [5, 1]}, {}),
-        (["city", "country"], {"exposure": [5, 1]}),
-        ({"area": ["city", "country"], "term": [5, 1]}, {"exposure": "term"}),
+    for x, options, has_gap in [
+        ([{"area": "city", "Years": 5}, {"area": "country"}], {}, True),
+        ([{"area": "city", "YEARS": "5"}, {"area": "country", "YEARS": None}], {}, True),
+        ({"area": ["city", "country"], "years": [5, 1]}, {}, False),
+        (["city", "country"], {"exposure": [5, 1]}, False),
+        ({"area": ["city", "country"], "term": [5, 1]}, {"exposure": "term"}, False),
     ]:
-        assert api.predict(tariff, x, **options)["predictions"] == pytest.approx([1, 0.1])
+        answer = api.predict(tariff, x, **options)
+        assert answer["predictions"] == pytest.approx([1, 0.1])
+        assert codes(answer) == ["unknown_value"] * has_gap
     assert api.predict(tariff, tariff["example"])["predictions"] == pytest.approx([0.2])
     inputs = [
         {"name": "area", "shape": [1], "datatype": "BYTES", "data": ["city"]},
@@ -181,6 +183,7 @@ def test_every_store_is_kept_and_lists_stay_short(replicas):
         ("StoreID", {}, "category"),
         ("storeid", {}, "category"),
         ("Product code", {}, "category"),
+        ("store_nbr", {}, "category"),
         ("id", {}, "category"),
         ("paid", {}, "number"),
         ("lines of code", {}, "number"),

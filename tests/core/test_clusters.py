@@ -121,3 +121,11 @@ def test_plain_terms_beside_smooth_ones_are_clustered(rows, more):
 def test_a_cluster_that_cannot_serve_is_refused(options, message):
     with pytest.raises(InvalidInputError, match=message):
         Trained([1, 2, 3, 4], [1, 0, 2, 3], **options)
+
+
+def test_errors_that_clusters_cannot_measure_are_null_or_warned_of():
+    area, y = [*"abc"] * 20, np.arange(60) % 7
+    ours = Trained({"area": area}, y, cluster="area", loss="poisson")
+    assert np.isnan(ours.column("std_error")).all()
+    assert "few_clusters" in ours.warnings
+    assert "mixed_column" in Trained({"shop": np.arange(60) % 12}, y, cluster="shop").warnings

@@ -235,3 +235,54 @@ def test_arrays_take_an_exposure():
 def test_what_cannot_be_fitted_is_refused_with_its_cause(options, message):
     with pytest.raises(InvalidInputError, match=message):
         Trained([1, 2, 3, 4], **{"y": [1, 0, 2, 3], "loss": "poisson"} | options)
+
+
+def rare_claims(zones, seed):
+    """The zone means nothing, and most zones have no claim."""
+    rng = np.random.default_rng(seed)
+    claims = rng.poisson(0.12, 6_000)
+    x = {"age": rng.normal(size=6_000), "zone": labels(rng.permutation(6_000) % zones)}
+    return x, claims, rng.gamma(2 * claims + 1e-300, 1_000) * (claims > 0)
+
+
+@pytest.mark.parametrize("zones", [200, 900, 1_100])
+def test_levels_of_few_claims_are_not_overfitted(zones):
+    (x, _, cost), (new, _, later) = rare_claims(zones, 1), rare_claims(zones, 2)
+    ours = Trained(x, cost, loss="tweedie", terms="auto")
+    constant = FAMILIES["tweedie"].deviance(later, np.full(6_000, cost.mean())) / 6_000
+    assert ours.score(new, later)["deviance"] < 1.01 * constant
+    assert_allclose(ours.predict(x).sum(), cost.sum())
+
+
+@pytest.mark.parametrize("zones", [300, 1_500])
+def test_very_skewed_costs_by_zone_fit_and_meet_their_total(zones):
+    rng = np.random.default_rng(0)
+    x, y = rare_claims(zones, 0)[0], np.exp(rng.normal(5, 2, 6_000))
+    predicted = Trained(x, y, loss="gamma", terms="auto").predict(x)
+    assert_allclose(predicted.sum(), y.sum())
+    assert np.quantile(predicted, 0.95) < 2 * np.quantile(predicted, 0.05)
+
+
+@pytest.mark.parametrize("age", ["age", "smooth(age)"])
+def test_many_levels_with_no_claims_keep_the_total_and_an_honest_validation(age):
+    (x, claims, cost), (new, _, later) = rare_claims(1_100, 1), rare_claims(1_100, 2)
+    counts = Trained(x, claims, loss="poisson", terms=[age, "zone"])
+    assert_allclose(counts.predict(x).sum(), claims.sum())
+    costs = Trained(x, cost, loss="tweedie", terms=[age, "zone"])
+    assert_allclose(
+        costs.metrics["validation"]["deviance"], costs.score(new, later)["deviance"], 0.08
+    )
+    assert "poor_fit" in costs.warnings
+
+
+def test_a_level_with_no_claims_has_a_wide_confidence_interval():
+    years = [100, 100, 100, 100, 50, 50]
+    ours = Trained([*"AABBCC"], [10, 12, 20, 22, 0, 0], loss="poisson", exposure=years)
+    (lower,), (upper,) = ours.bounds(["C"], exposure=[50], interval_method="confidence")
+    assert lower < 0.1 < 1 < upper < 2
+
+
+def test_a_slope_that_sets_the_claims_apart_is_separation():
+    with pytest.raises(InvalidInputError, match="Use penalty: ridge") as raised:
+        Trained(list(range(20)), [0] * 19 + [3], loss="poisson")
+    assert raised.value.code == "separation"

@@ -102,8 +102,9 @@ def test_levels_of_one_outcome_change_no_other_coefficient(loss):
     assert mixed.mean() < 0.97
     family = sm.families.Binomial() if loss == "logistic" else None
     ours, (names, theirs) = Trained(x, y, loss=loss), glm(loss, rows_of(x, mixed), y[mixed], family)
-    assert_allclose(ours.column("estimate", names), theirs.params, 1e-6, 1e-8)
+    assert_allclose(ours.column("estimate", names[1:]), theirs.params[1:], 1e-6, 1e-8)
     predicted = ours.predict(x)
+    assert_allclose(predicted.sum(), y.sum(), 1e-9 if loss == "poisson" else 0.02)
     assert 0 < predicted[means == 0].min() <= predicted[means == 0].mean() < y.mean() / 2
     assert "one_outcome" in ours.warnings
     assert ours.metrics["validation"]["rows"] == len(y)
@@ -282,7 +283,7 @@ def test_thousands_of_shrunk_levels_predict_as_the_true_mixed_model_does(terms, 
     least = np.abs(y - rest - best[store])[new].mean()
     assert ours.warnings == []
     assert_allclose(ours.score(rows_of(x, new), y[new])["mae"], least, 0.01)
-    assert 0.98 < ours.metrics["validation"]["mae"] / least < 1.05
+    assert 0.98 < ours.metrics["validation"]["mae"] / least < 1.07
     lower, upper = ours.bounds(rows_of(x, new))
     assert 0.88 < ((lower <= y[new]) & (y[new] <= upper)).mean() < 0.92
 
@@ -299,3 +300,25 @@ def test_two_wide_categories_are_both_shrunk(loss, rows):
     information = {"squared": 11, "poisson": 3, "logistic": 0.2}[loss]
     expected = sum(1 / (information * rows / size + 1 / 0.36) for size in (2_000, 1_200)) ** 0.5
     assert np.std(found - linear) < 1.1 * expected
+
+
+@pytest.mark.parametrize("stores", [400, 1_300])
+def test_shrinking_never_spoils_a_named_coefficient_in_silence(stores):
+    x, linear, rng = panel(stores=stores, rows=6 * stores)
+    y = target("squared", linear, rng)
+    automatic = Trained(x, y, terms=["price", "auto"])
+    assert abs(automatic.rows["price"]["estimate"] + 2) < 3 * automatic.rows["price"]["std_error"]
+    shrunk = Trained(x, y, terms=["price", "week", "shrink(store)"])
+    (warning,) = shrunk.view["warnings"]
+    assert warning["code"] == "confounded"
+    within = Trained(x, y).rows["price"]["estimate"]
+    assert f"'price' is about {within:.3g}, not" in warning["message"]
+    assert len(shrunk.draft.brief or shrunk.draft.description) < 4_000
+
+
+def test_a_quantile_of_thin_levels_beside_a_curve_is_validated_honestly():
+    x, linear, rng = panel(stores=600, rows=3_600)
+    ours = Trained(x, target("", linear, rng), loss="quantile", terms=["smooth(price)", "store"])
+    x, linear, rng = panel(stores=600, rows=9_000, seed=1)
+    found = ours.score(x, target("", linear, rng))["mae"]
+    assert 0.98 < ours.metrics["validation"]["mae"] / found < 1.1

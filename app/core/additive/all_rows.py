@@ -16,6 +16,7 @@ from ..terms.axes import Axis, Spots
 from ..terms.lookup import Lookup, in_order
 from ..terms.matrix import ModelMatrix
 from ..types import Floats
+from .credibility import by_level, credible_effects, experience
 from .details import Detail
 from .fit import Fit
 from .levels import Levels, total
@@ -146,13 +147,31 @@ def _settle_levels(current: Current, split: Split, noise: float, tolerance: floa
     for sweep in range(_MOST_SWEEPS if current.levels else 0):
         moved = 0.0
         for levels in current.levels:
-            if sweep and levels is not current.levels[0]:  # The sample had few rows for each.
+            # The sample had few rows for each level of any but the first.
+            if sweep and levels is not current.levels[0] and not family.variance_power:
                 levels.update_variance(noise)
             sums = split.data.reduce(partial(_level_sums, current, levels))
             step = levels.improve(sums, is_linked=not family.is_additive)
             moved += float(np.average(step**2, weights=levels.weights))
         if moved < tolerance**2 or (family.is_quadratic and len(current.levels) == 1):
             break
+
+
+def make_credible(current: Current, split: Split, noise: float) -> None:
+    """For counts and costs: from each shrunk level's likeliest effect to that of its mean."""
+    shrunk = [each for each in current.levels if not each.is_plain]
+    for levels in (
+        shrunk * min(len(current.levels), 2) if current.response.family.variance_power else ()
+    ):
+        sums = split.data.reduce(partial(_experience, current, levels))
+        levels.effects = credible_effects(current.response.family, levels, sums, noise)
+
+
+def _experience(current: Current, levels: Levels, block: Block) -> Floats:
+    base = np.concatenate([batch.linear for batch in current.batches(block)]) - levels.at(block)
+    response = current.response
+    rows = experience(response.family, response.target(block), base, response.weights(block))
+    return by_level(levels, levels.codes(block), rows)
 
 
 def _level_sums(current: Current, levels: Levels, block: Block) -> Floats:

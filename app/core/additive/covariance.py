@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data.blocks import Block
 from ..data.passes import add_each
-from ..inference.covariance import Covariance, interval_mixing
+from ..inference.covariance import Covariance, interval_mixing, with_set_aside
 from ..inference.intervals import Uncertainty
 from ..inference.inverse import Inverse
 from ..inference.sandwich import small_sample_factor
@@ -72,6 +72,7 @@ def covariance_of(
     uncertainty = replace(
         uncertainty, sigma=sigma, degrees=None if response.dispersion else degrees
     )
+    uncertainty = with_set_aside(uncertainty, plain.problem) if plain.problem else uncertainty
     shown = deviations if has_errors else None
     return Covariance(uncertainty, edf, freedom, reported, shown, level_errors=level_errors)
 

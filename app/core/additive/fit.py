@@ -15,6 +15,7 @@ from ..selection.split import Split
 from ..terms.axes import Axis, Spots
 from ..types import Floats
 from .components import Component, allot, build_columns, spans
+from .credibility import best_variance
 from .levels import Levels, total
 from .plain import Plain
 from .plan import Plan
@@ -95,7 +96,7 @@ class Fit:
             if self.row_weights @ self.errors(self._anchor + step) <= limit:
                 break
             step /= 2
-        return self._anchor + step
+        return np.asarray(self._anchor + step)
 
     @property
     def lag(self) -> float:
@@ -139,15 +140,24 @@ class Fit:
             # Where there is little noise, the variances have far to climb.
             if done >= max(updates, cheap) and self.noise > 0.9 * before:
                 break
-        for _ in range(_UPDATES_OF_LEVELS) if updates and self.levels else ():
-            noise = self.noise
-            for levels in self.levels:
-                levels.update_variance(noise)
-            self._fit_levels()
+        if updates and self.levels:
+            self._update_levels()
         self.losses.append(float(np.average(self.errors(self.linear), weights=self.even_weights)))
         self.response = self.response.rescaled(self.y, self.linear, self.even_weights, narrowing)
         self.reweigh()
         self.weights /= narrowing
+
+    def _update_levels(self) -> None:
+        family, block = self.response.family, self.sample.block
+        for _ in range(1 if family.variance_power else _UPDATES_OF_LEVELS):
+            noise = self.noise
+            for levels in (each for each in self.levels if not each.is_plain):
+                if family.variance_power:
+                    rows = levels.codes(block), self.y, self.linear - levels.at(block)
+                    levels.variance = best_variance(family, levels, *rows, self.row_weights)
+                else:
+                    levels.update_variance(noise)
+            self._fit_levels()
 
     def regression(self) -> tuple[NDArray[Any], Floats, Floats]:
         """The columns, weights and targets of the last step, net of any levels."""

@@ -65,9 +65,8 @@ class Levels:
 
     def update_variance(self, noise: float) -> None:
         """By MacKay's rule, as for the components."""
-        if not self.is_plain:
-            variance = self.effects @ self.effects / noise / max(self.freedom, 1e-9)
-            self.variance = float(np.clip(variance, *_VARIANCES))
+        variance = self.effects @ self.effects / noise / max(self.freedom, 1e-9)
+        self.variance = float(np.clip(variance, *_VARIANCES))
 
     def whitened(self, rows: Rows, weights: Floats, columns: NDArray[Any]) -> NDArray[Any]:
         """Columns by rows, whose plain products are those with these effects integrated out."""

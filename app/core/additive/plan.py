@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from ..data.blocks import Block
 from ..data.features import Dimension, Feature, by_key
 from ..errors import InvalidInputError, quote
@@ -27,9 +29,12 @@ _FIRST_VARIANCES = {"rough": 0.05, "gap": 0.05, "whole line": 0.01}
 USUAL_FIRST_VARIANCE = 0.3
 _FEW_FEATURES, _MOST_CURVES = 3, 150
 _LEVELS_AS_COLUMNS, _NAMED_LEVELS_AS_COLUMNS = 1_000, 1_500
+_EVENTS_OF_A_LEVEL, _FEW_LEVELS = 50, 30
 
 
-def wide_to_shrink(features: Sequence[Feature], options: FitOptions) -> list[Feature]:
+def wide_to_shrink(
+    sample: Block, features: Sequence[Feature], options: FitOptions
+) -> list[Feature]:
     """The categories whose shrunk levels are too many to be columns, the widest first."""
     if (formula := options.formula) is None:
         return []
@@ -39,12 +44,16 @@ def wide_to_shrink(features: Sequence[Feature], options: FitOptions) -> list[Fea
     is_crowded = (
         sum(size for size in sizes if size <= _LEVELS_AS_COLUMNS) > _NAMED_LEVELS_AS_COLUMNS
     )
+    most = _LEVELS_AS_COLUMNS
+    if options.family.variance_power:  # As columns, levels of few events would be overfitted.
+        events = sample.y.sum() if options.family.dispersion else np.count_nonzero(sample.y)
+        most = min(max(int(events) // _EVENTS_OF_A_LEVEL, _FEW_LEVELS), most)
     wide = [
         feature
         for key, feature in by_key(features).items()
         if key not in paired
         and (key in named or (formula.auto and not options.is_plain(feature.name)))
-        and feature.code_count > (WIDE if is_crowded and key in named else _LEVELS_AS_COLUMNS)
+        and feature.code_count > (min(WIDE, most) if is_crowded and key in named else most)
     ]
     return sorted(wide, key=lambda feature: -feature.code_count)
 
@@ -61,8 +70,10 @@ class Plan:
     directions: dict[Axis, int] = field(default_factory=dict)
 
     @staticmethod
-    def of(sample: Block, features: Sequence[Feature], options: FitOptions) -> "Plan":
-        """Without the categories that are `wide_to_shrink`."""
+    def of(
+        sample: Block, features: Sequence[Feature], options: FitOptions, apart: Sequence[Feature]
+    ) -> "Plan":
+        """The categories that are `apart` are not to be columns."""
         plan, formula = Plan(), options.formula
         if formula is None:
             return plan
@@ -72,7 +83,7 @@ class Plan:
         dates = [key for key, feature in left_open.items() if feature.type == "date"]
         timing = dates if len(dates) == 1 else [fold_text(options.order_by or "")]
         trends |= (left_open.keys() & timing) - named
-        axes, wide = {}, by_key(wide_to_shrink(features, options))
+        axes, wide = {}, by_key(apart)
         named -= wide.keys()
         for key, feature in by_key(features).items():
             if key in named or (key in left_open and key not in wide):

@@ -56,6 +56,7 @@ class Report:
         parameters: Parameters,
         covariance: Covariance,
         candidates: list[Candidate],
+        notices: list[Notice],
     ) -> Model:
         split, fit, problem, target = self._split, self._fit, self._plain.problem, parameters.target
         block, design, beta = fit.sample.block, parameters.design, parameters.beta
@@ -86,7 +87,7 @@ class Report:
             ),
             candidates=candidates,
         )
-        notices = plain_notices(problem, split.profile, parameters.relations) if problem else []
+        notices += plain_notices(problem, split.profile, parameters.relations) if problem else []
         smooth = (
             TermSummary(term.name, term.features, round(term.degrees_of_freedom, 3))
             for term in parameters.smooth_terms
@@ -114,6 +115,10 @@ class Report:
         """The rows of a level with one outcome would get much the same in any fold."""
         response, block = self._fit.response, self._block
         linear = block.with_offset(response.restored(self._refits.held_out(columns)))
+        if response.family.variance_power and not self._split.is_sampled:
+            # The whole fit's intercept has since been moved to meet the total.
+            moves = fitted.linear - block.with_offset(self._refits.linear[:, 0].copy())
+            linear += np.median(moves[self._fit.row_weights > 0])
         if response.is_kept:
             linear = np.where(response.is_kept(block), linear, fitted.linear)
         return block.fitted(linear)

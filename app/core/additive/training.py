@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -22,11 +23,13 @@ from ..selection.cross_validation import ceiling_of, target_of
 from ..selection.folds import ForwardFolds
 from ..selection.search import transforms_to_try
 from ..selection.split import Split
-from ..solvers.one_outcome import completed
+from ..solvers.one_outcome import completed, off_balance
 from ..terms.lookup import Lookup
 from ..terms.smooth import Smooth, Smoothing
+from ..text import fold_text
 from ..types import Floats
-from .all_rows import Current, fit_all_rows
+from .all_rows import Current, fit_all_rows, make_credible
+from .confounding import Confounding, find_confounding
 from .covariance import covariance_of
 from .details import add_details
 from .fit import Fit, Sample
@@ -50,13 +53,13 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
     progress.expect(5 + 3 * split.is_sampled)
     options, features = _with_loss(options, split.sample), split.profile.features
     searches = options.searches
-    plain, wide = Plain.of(split, options), wide_to_shrink(features, options)
+    plain, wide = Plain.of(split, options), wide_to_shrink(split.sample, features, options)
     if levels := plain.levels + [Levels.of(each, is_plain=False) for each in wide]:
         drawn = split = with_whole_levels(split, levels[0].feature)
     else:
         drawn = with_rare_outcome(split)
     block = replace(split.sample, weights=split.even_weights)
-    plan, on_plain = Plan.of(block, features, options), on_plain_terms(plain, options)
+    plan, on_plain = Plan.of(block, features, options, wide), on_plain_terms(plain, options)
     _check_size(plan, plain, limits, has_levels=bool(levels))
     sample = Sample.of(drawn, options.folds or 5, plan, plain, levels)
     responses = {
@@ -84,15 +87,20 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
         is_rough = searches and not (options.family.variance_power and plain.problem)
         upper, levels = fit_all_rows(fit, split, plain, details, held, is_rough=is_rough)
     root = invert_upper(upper) if split.is_sampled else fit.posterior.root
+    current = Current.of(fit, plain, details, levels := list(map(replace, levels)))
+    make_credible(current, split, fit.noise)
     terms, shift = smooth_terms(fit, plan, details, root, levels)
     if options.is_automatic and _are_lines(terms, fit):
-        names = (f"`{term.features[0].replace('`', '``')}`" for term in terms)
+        names = (_quoted(term.features[0]) for term in terms)
         model = train_additive(split, replace(options, terms=(*names, "auto")), limits)
         return replace(
             model, options=options, report=thaw(model.report) | {"candidates": candidates}
         )
 
-    current = Current.of(fit, plain, details, levels)
+    confounded = find_confounding(fit, plain, terms)
+    if unshrunk := _with_plain_levels(split, options, limits, confounded):
+        return unshrunk
+
     covariance = covariance_of(
         fit, split, plain, current, root, is_held=held.bind, searched=searches
     )
@@ -100,6 +108,8 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
     beta[0] += fit.response.centre + shift
     if plain.problem:
         beta = completed(plain.problem, beta, Lookup(terms).total)
+    if options.family.variance_power and (searches or any(t.kind == "shrink" for t in terms)):
+        beta[0] += off_balance(split.data, plain.design, beta, Lookup(terms).total)
     parameters = Parameters(
         design=plain.design,
         target=_target(split, options, plan, is_capped=fit.response.cap < math.inf),
@@ -112,7 +122,28 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
         relations=find_relations(plain.problem) if plain.problem else (),
         smoothing=Smoothing(tuple(terms), fit.response.limits),
     )
-    return Report(split, plain, fit, refits).model(options, parameters, covariance, candidates)
+    return Report(split, plain, fit, refits).model(
+        options, parameters, covariance, candidates, [each.notice for each in confounded]
+    )
+
+
+def _quoted(name: str) -> str:
+    return f"`{name.replace('`', '``')}`"
+
+
+def _with_plain_levels(
+    split: Split, options: FitOptions, limits: Limits, confounded: Sequence[Confounding]
+) -> Model | None:
+    """Where `auto` chose to shrink them, it must not spoil a coefficient that was asked for."""
+    named = set(map(fold_text, options.formula.names if options.formula else ()))
+    left_open = [
+        each.category.name for each in confounded if fold_text(each.category.name) not in named
+    ]
+    with suppress(InvalidInputError):
+        if left_open and not options.is_automatic:
+            terms = (*options.terms, _quoted(left_open[0]))
+            return train_additive(split, replace(options, terms=terms), limits)
+    return None
 
 
 def _with_loss(options: FitOptions, sample: Block) -> FitOptions:

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import product
 
 import numpy as np
 
@@ -12,11 +13,13 @@ from ..data.passes import Threads
 from ..linalg.lapack import solve_with, steady_cholesky
 from ..selection.folds import Folds, is_trained_on
 from ..types import Floats, Ints, Mask
+from .credibility import by_level, credible_effects, experience
 from .fit import Fit
 from .monotone import Constraints
 from .posterior import Products, cross_products
 
-_SWEEPS = 10
+_SWEEPS, _WIDEST_ODDS = 10, 9.0
+"""The second is a variance, which keeps a level finite if its other rows have one outcome."""
 _SEARCH_GAIN = 4.0
 """How much further a variance would move if the search ran again, than by one update."""
 
@@ -55,24 +58,42 @@ def refit(fit: Fit, constraints: Constraints, others: Folds | None) -> Refits:
             betas.append(constraints.nearest(*_solve(products, fit.posterior.ridge)))
             saw.append(is_trained_on(others, fold, fit.sample.block))
     linear = fit.predict(np.array(betas))
-    for one, is_seen in zip(linear, saw, strict=True):
-        _add_levels(fit, one, fit.fitted_weights * is_seen)
-    if fit.response.family.variance_power:
+    for one, is_seen in zip(linear, saw, strict=True) if fit.levels else ():
+        _add_levels(fit, one, is_seen)
+    if fit.response.family.variance_power and not fit.levels:
         # Each refit is one step from the whole fit. Upward, a step is really a ratio less one.
         rises = (linear - fit.linear).clip(0)
         linear += np.log1p(rises) - rises
     return Refits(np.ascontiguousarray(linear.T), np.array(saw).T, shuffled, reported)
 
 
-def _add_levels(fit: Fit, linear: Floats, weights: Floats) -> None:
-    """As they are fitted with these weights. A level that has none is the average one."""
-    block, own = fit.sample.block, [replace(each, effects=0 * each.effects) for each in fit.levels]
-    for levels in own * (1 if len(own) == 1 else _SWEEPS):
-        step = levels.improve(levels.sums(block, weights, fit.fitted_targets - linear))
-        linear += step.take(levels.codes(block))
-    for levels in (each for each in own if each.is_plain and each.weights.any()):
-        average = np.average(levels.effects, weights=levels.weights)
-        linear += average * (levels.weights == 0).take(levels.codes(block))
+def _add_levels(fit: Fit, linear: Floats, is_seen: Mask) -> None:
+    """Fitted afresh to these rows: the whole fit's weights would give the others away."""
+    block, family, weights = fit.sample.block, fit.response.family, fit.row_weights * is_seen
+    own = [replace(each, effects=0 * each.effects) for each in fit.levels]
+    # Plain levels leave the intercept free, and a fold's could be anything.
+    linear += np.average(fit.linear - linear, weights=fit.fitted_weights) * own[0].is_plain
+    dispersion = fit.noise * fit.degrees_left / np.count_nonzero(fit.row_weights)
+    is_exact = len(own) == 1 and (family.is_quadratic or family.variance_power)
+    for sweep, levels in product(range(1 if is_exact else _SWEEPS), own):
+        codes, before = levels.codes(block), levels.effects
+        if family.variance_power:
+            rows = experience(family, fit.y, linear - before.take(codes), weights)
+            levels.effects = credible_effects(
+                family, levels, by_level(levels, codes, rows), dispersion
+            )
+        else:
+            working, targets = fit.response.working(fit.y, linear)
+            if family.is_additive:  # From the mean, and in the units of the whole fit's weights.
+                working = working if sweep else np.ones(len(working))
+                working *= fit.fitted_weights.sum() / (working @ fit.row_weights)
+            else:
+                levels.variance = min(levels.variance, _WIDEST_ODDS)
+            levels.improve(
+                levels.sums(block, working * weights, targets - linear),
+                is_linked=not family.is_additive,
+            )
+        linear += (levels.effects - before).take(codes)
 
 
 def _products_of(fit: Fit, segments: Sequence[Ints]) -> list[Products]:

@@ -241,7 +241,8 @@ def _check(
         wrong = ~((block.weights > 0) & np.isfinite(block.weights))
         refuse(wrong, schema.weights, "is not a weight. Give a finite number, 0 or more.")
     if block.offset is not None and schema.exposure:
-        refuse(~np.isfinite(block.offset), schema.exposure, f"{NO_EXPOSURE}, or remove the row.")
+        refuse(np.isinf(block.offset), schema.exposure, f"{NO_EXPOSURE}, or remove the row.")
+        refuse(np.isnan(block.offset), schema.exposure, f"{NO_EXPOSURE}, or set missing to drop.")
     if block.clusters is not None and schema.cluster:
         complaint = "is missing, and each row needs a cluster. Fill it in, or set missing to drop."
         refuse(block.clusters == NO_LEVEL, schema.cluster, complaint)

@@ -97,6 +97,9 @@ def covariance_of(
         )
         errors = inverse.level_errors(root, sandwich.levels)
         covariance = replace(covariance, deviations=inverse.root @ root, level_errors=errors)
+        # Where each cluster has a coefficient to itself, its scores are 0 and measure nothing.
+        is_void = row_lengths(inverse.root @ root) < 1e-6 * sigma * row_lengths(inverse.root)
+        reported[np.flatnonzero(is_void)] = False
     elif has_errors and problem.options.std_errors == "hc3":
         sandwich, alone = hc3(problem, solution.beta, inverse)
         root, lone_root = square_root(sandwich.meat), square_root(alone)
@@ -117,7 +120,19 @@ def covariance_of(
         degrees=None if family.dispersion else degrees,
         dispersion=pearson / weight if family.variance_power else None,
     )
-    return replace(covariance, uncertainty=uncertainty)
+    return replace(covariance, uncertainty=with_set_aside(uncertainty, problem))
+
+
+def with_set_aside(uncertainty: Uncertainty, problem: Problem) -> Uncertainty:
+    """A level with one outcome has no standard error, but is unsure by a factor of about e."""
+    if problem.aside is None or not uncertainty.sigma:
+        return uncertainty
+    root, levels = uncertainty.root, uncertainty.levels
+    sizes = np.abs(problem.aside.sides) / max(uncertainty.sigma, 1e-100)
+    own = np.diag(sizes[: len(root)])
+    if levels:
+        levels = replace(levels, squares=levels.squares + sizes[len(root) :] ** 2)
+    return replace(uncertainty, root=np.hstack([root, own[:, own.any(axis=0)]]), levels=levels)
 
 
 def interval_mixing(meat: Floats, sigma: float, *, adds: bool) -> Floats:

@@ -19,7 +19,7 @@ from .relations import Relation
 
 RARE_ROWS = 5
 _MOST_RELATIONS_NAMED = 30
-_OVERDISPERSED = 1.5
+_OVERDISPERSED, _FEW_CLUSTERS = 1.5, 10
 
 
 def table_notices(
@@ -30,6 +30,12 @@ def table_notices(
     notices = [*wild_values(profile, sample, split.data, options.family), *profile.notices]
     if split.copies:
         notices.append(copies_notice(split.copies, len(sample), is_sampled=split.is_sampled))
+    if 0 < profile.clusters < _FEW_CLUSTERS and options.family.has_standard_errors:
+        message = (
+            f"There are only {profile.clusters} clusters, so the standard errors may be far too "
+            "small. They need some dozens."
+        )
+        notices.append(Notice("few_clusters", message, profile.schema.cluster))
     notices += of_fit
     if poor:
         advice = "" if options.formula else "penalty: ridge, or "
@@ -113,7 +119,8 @@ def _dropped_columns(problem: Problem, relations: Sequence[Relation]) -> list[No
             only = features.pop() if len(features) == 1 else None
             notices.append(Notice("term_dropped", message, only))
 
-    add(problem.constant.tolist(), "the same in every row")
+    apart = " that has no level of one outcome" * bool(problem.aside)
+    add(problem.constant.tolist(), f"the same in every row{apart}")
     pure = (
         f"a few rows that all share one outcome, and so no finite {target.scale.units(target.name)}"
         ". With penalty: ridge, every term is kept"
@@ -164,7 +171,8 @@ def _rare_levels(design: Design, profile: Profile) -> list[Notice]:
         if rare := list(compress(feature.levels, is_rare.tolist())):
             message = (
                 f"In {quote(feature.name)}, fewer than {RARE_ROWS} rows have {listing(rare, 5)}, "
-                "so the effect is mostly noise. Use penalty: ridge to steady it."
+                "so the effect is mostly noise. To steady it, put it in shrink, or use "
+                "penalty: ridge."
             )
             notices.append(Notice("rare_level", message, feature.name))
     return notices

@@ -38,14 +38,15 @@ class Evaluation:
     notices: list[Notice]
 
 
-def evaluate(choice: Choice, beta: Floats) -> Evaluation:
+def evaluate(choice: Choice, beta: Floats, solved: Floats) -> Evaluation:
+    """`solved` is beta as the solver left it."""
     winner, split, target = choice.winner, choice.winner.split, choice.winner.target
     sample = split.sample.fitted(winner.design.linear(split.sample, beta))
     task = partial(_sums, winner.design, target, beta)
     sums = split.data.reduce(task) if split.is_sampled else target.error_sums(sample, target.mean)
     train, of_fit = target.family.scores(sums, sample), sums
     if winner.problem.aside:
-        of_fit = winner.problem.data.reduce(task)
+        of_fit = winner.problem.data.reduce(partial(_sums, winner.design, target, solved))
         of_fit.own |= {key: value for key, value in sums.own.items() if key == "null_deviance"}
 
     rows, forward = _validated_rows(choice), isinstance(split.folds, ForwardFolds)

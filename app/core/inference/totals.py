@@ -40,7 +40,7 @@ def biased_total(target: Target, rows: Fitted, *, held_out: bool, forward: bool)
     elif forward:
         remedy = "The level moves over time. Try terms: auto, or a trend term."
     else:
-        remedy = "Try penalty: ridge, or loss: poisson, whose predictions add up in training."
+        remedy = "Look for a few extreme rows, and put any category of thin levels in shrink."
     subject = "Held-out predictions" if held_out else "Predictions for the training rows"
     share = 1 + errors.sum() / truth
     return [Notice("biased_total", f"{subject} add up to {share:.0%} of the true total. {remedy}")]

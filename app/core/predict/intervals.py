@@ -12,6 +12,7 @@ from ..types import Floats
 from .parameters import Parameters
 
 _CONFORMAL_BY_DEFAULT_FROM = 50
+_WIDEST_LOGARITHM = 50
 
 
 def interval_method(parameters: Parameters, options: PredictOptions) -> IntervalMethod:
@@ -37,8 +38,8 @@ def interval_method(parameters: Parameters, options: PredictOptions) -> Interval
         )
     if method != "conformal" and not classical:
         raise _no_interval(
-            f"A {method} interval needs a converged fit with more rows than parameters, and for "
-            "least squares no penalty. Use interval_method: conformal."
+            f"A {method} interval needs a converged fit with more rows than parameters: by least "
+            "squares with no penalty, or of counts or costs. Use interval_method: conformal."
         )
     return method
 
@@ -62,6 +63,8 @@ def interval_bounds(
     else:
         reach = critical_value(coverage, uncertainty.degrees) * (uncertainty.sigma or 0)
         margin = reach * np.sqrt(leverage + (method == "prediction"))
+        if parameters.target.family.variance_power:  # A coefficient may have been on its way to 0.
+            margin = margin.clip(max=_WIDEST_LOGARITHM)
         lower, upper = linear - margin, linear + margin
     if drift is not None:
         more = critical_value(coverage, None) * np.sqrt(drift)

@@ -47,7 +47,7 @@ class Quadratic:
         )
 
     def minimise(self, position: Floats, tolerance: float) -> Floats:
-        for _ in range(200):
+        for _ in range(self._steps.most):
             if not (unsettled := self.unsettled(position, tolerance)):
                 break
             before, position = position, self.improve(position, unsettled)
@@ -67,6 +67,8 @@ class Quadratic:
 
 class _Steps:
     """The curvature includes the ridge."""
+
+    most = 200
 
     def __init__(self, curvature: Floats, moment: Floats, l1: Floats) -> None:
         self._curvature, self._moment, self._l1 = curvature, moment, l1

@@ -11,13 +11,16 @@ from functools import partial
 import numpy as np
 
 from ..data.blocks import Block
+from ..data.passes import Dataset, add_each
 from ..errors import FitError
 from ..families.family import Family
+from ..linalg.vectors import weighted_sum
 from ..terms.design import Design
 from ..types import Floats, Mask
 from .problem import Problem, SetAside, Solution
 
-_PRIOR_EVENTS = 0.5
+PRIOR_EVENTS = 0.5
+_FEW_LEVELS, _SHOWS, _LARGEST = 5, 0.01, 600
 Linear = Callable[[Block], Floats]
 
 
@@ -55,22 +58,48 @@ def completed(problem: Problem, beta: Floats, more: Linear | None = None) -> Flo
     """
     if (aside := problem.aside) is None:
         return beta
-    family = problem.family
-    sums = aside.data.reduce(partial(_expected, problem.design, family, aside.sides, beta, more))
-    expected = sums[:-1] / (family.dispersion or max(sums[-1] / problem.gram.rows, 1e-300))
-    return np.asarray(beta + aside.sides * np.log1p(expected.clip(0, 1e300) / _PRIOR_EVENTS))
+    family, design = problem.family, problem.design
+    task = partial(_expected, design, family, aside.sides, beta, more)
+    losses, means, pearson = aside.data.reduce(task, add_each)
+    expected = losses / (family.dispersion or max(pearson.item() / problem.gram.rows, 1e-300))
+    shifts = np.log1p(expected.clip(0, 1e300) / PRIOR_EVENTS)
+    if not family.variance_power:
+        return np.asarray(beta + aside.sides * shifts)
+    # The other terms were fitted without these rows, and may be far off in them.
+    excess = np.log(means / aside.gram.sums[:-1] / problem.target.mean)
+    beta = beta + np.where(aside.sides, -np.fmax(shifts, excess.clip(max=_LARGEST)), 0)
+    # What they gain must come from the others, once it is enough to show in the total.
+    if np.count_nonzero(aside.sides) > _FEW_LEVELS and problem.options.fit_intercept:
+        shift = off_balance(aside.data, design, beta, more)
+        beta[0] += shift if shift < -_SHOWS else 0
+    return np.asarray(beta)
+
+
+def _linear(design: Design, beta: Floats, more: Linear | None, block: Block) -> Floats:
+    return design.linear(block, beta) + (more(block) if more else 0)
 
 
 def _expected(
     design: Design, family: Family, sides: Floats, beta: Floats, more: Linear | None, block: Block
-) -> Floats:
-    """Each column's loss, which at a target of 0 is its expected events; then Pearson's sum."""
-    sums = np.zeros(design.width + 1)
-    for batch, matrix in design.batches(block):
-        linear = batch.with_offset(matrix.times(beta)) + (more(batch) if more else 0)
-        losses, slopes = family.loss_and_slope(batch.y, linear)
-        weights = np.ones(len(batch)) if batch.weights is None else batch.weights
-        sums[:-1] += matrix.transposed_times(weights * losses)
-        pearson = weights * slopes**2 / family.information(batch.y, linear)
-        sums[-1] += pearson[matrix.times(np.abs(sides)) == 0].sum()
-    return sums
+) -> list[Floats]:
+    """By column, the loss, which at a target of 0 is the expected events, and the mean. Then
+    Pearson's sum for the other rows.
+    """
+    linear = _linear(design, beta, more, block).clip(max=_LARGEST)
+    losses, slopes = family.loss_and_slope(block.y, linear)
+    weights = np.ones(len(block)) if block.weights is None else block.weights
+    pearson = weights * slopes**2 / family.information(block.y, linear)
+    matrix, kept = design.matrix(block), is_kept(design, sides, block)
+    sums = (matrix.transposed_times(weights * each) for each in (losses, np.exp(linear)))
+    return [*sums, np.array(np.nansum(pearson[kept]))]
+
+
+def off_balance(data: Dataset, design: Design, beta: Floats, more: Linear | None) -> float:
+    """What to add to a logarithm's intercept, for the predictions to meet the targets' total."""
+    observed, predicted = data.reduce(partial(_totals, design, beta, more))
+    return float(np.nan_to_num(np.log(observed / predicted), neginf=0))
+
+
+def _totals(design: Design, beta: Floats, more: Linear | None, block: Block) -> Floats:
+    means = np.exp(_linear(design, beta, more, block))
+    return np.array([weighted_sum(each, block.weights) for each in (block.y, means)])

@@ -13,6 +13,9 @@ _LEAST_DAMPING, _MOST_DAMPING = 1e-10, 1.0
 class WideSteps:
     """Lowers v'Qv/2 - q'v plus a penalty: by a sweep of coordinates, and then a Newton step."""
 
+    most = 12
+    """Steps on one quadratic model of a loss. A newer model is worth more than further ones."""
+
     def __init__(self, curvature: ScaledProducts, moment: Floats, penalty: ElasticNet) -> None:
         self._curvature, self._moment, self._penalty = curvature, moment, penalty
         self._diagonal, self._damping = curvature.diagonal(), 1e-3

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...core.data.blocks import FeatureType
 from ...core.errors import InvalidInputError, Notice, listing, quote
 from ..options import ReadOptions
-from . import advice, column_types
+from . import advice, column_types, names
 from .roles import Roles
 from .scan import Scanner
 from .strays import SKIP, Handling, Stray, settle_strays
@@ -72,6 +72,15 @@ def accept(scanner: Scanner, key: str, verdict: Verdict, options: ReadOptions) -
     elif verdict.type == "number":
         doubt = advice.doubt_about_numbers(name, scanner.column_stats[key], scanner.styles[key])
     return [*notices, Notice("mixed_column", f"{quote(name)} {doubt}", name)] if doubt else notices
+
+
+def cluster_as_a_slope(name: str) -> list[Notice]:
+    message = (
+        f"{quote(name)} is the cluster, and is also fitted as a slope. If its numbers are labels, "
+        "name it in categorical or in exclude."
+    )
+    is_time = names.names_a_period(name) or "year" in name.lower()
+    return [] if is_time else [Notice("mixed_column", message, name)]
 
 
 def _count_as_levels(scanner: Scanner, keys: Sequence[str]) -> None:

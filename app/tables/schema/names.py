@@ -14,7 +14,8 @@ _MAYBE_ID = re.compile(rf"order( {_NUMBER})?|serial|seq|sequence|obs|observation
 _CODE = re.compile(r"(.* )?(p?id|code|no|nr|number|class|subclass|type|fips|sku|key)")
 _GROUP = re.compile(
     r"(.* )?(id|code|sku|fips)|.+ key|id .+|(store|shop|user|customer|client|product|item|firm|"
-    r"company|school|patient|subject|person|household|hh|route|site|group|region|state|city)id"
+    r"company|school|patient|subject|person|household|hh|route|site|group|region|state|city)"
+    r"(id| ?(no|nr|nbr|num|number))"
 )
 _DATE = "date|datetime|timestamp|dt|datum|fecha|dob|ymd|yyyymmdd"
 _PERIOD = "day|month|period|week|quarter|ym|yyyymm|yearmonth|yrmo|monat|mes|time"

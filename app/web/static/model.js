@@ -16,8 +16,8 @@ const PLOTS = {
 export async function modelPage(id, reload) {
   const model = await api.json(`models/${encodeURIComponent(id)}`);
   const metrics = await api.json(`models/${model.id}/metrics`);
-  const { terms, degree, penalty, solver, target_transform: transform } = model.options;
-  const recipe = [terms === "auto" ? "automatic terms" : terms ? "named terms" : `degree ${degree}`, transform === "log" && "log target", penalty !== "none" && penalty, solver];
+  const { terms, degree, loss, penalty, solver, target_transform: transform } = model.options;
+  const recipe = [terms === "auto" ? "automatic terms" : terms ? "named terms" : `degree ${degree}`, loss !== "squared" && `${loss} loss`, transform === "log" && "log target", penalty !== "none" && penalty, solver];
   const plots = Object.entries(PLOTS).filter(([kind]) => kind !== "coefficients" || metrics.coefficients.length > 1);
   return [
     h("h1", {}, model.id, " ", model.live ? liveBadge() : h("span", { class: "badge off" }, "not live")),
