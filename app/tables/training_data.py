@@ -1,35 +1,34 @@
 """From a table to what the core trains on: choose the columns, type them, convert the chunks."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Protocol
 
-import numpy as np
-
 from ..core import progress
-from ..core.data.blocks import Block, Chunk, Field, Schema, offset_of
+from ..core.data.blocks import Chunk, Field, Schema
 from ..core.data.passes import Runner, Source, Threads
 from ..core.errors import InvalidInputError, Notice
 from ..core.options import FitOptions, Limits
 from ..core.selection.resolution import check_roles
-from ..core.text import label_key
-from .cache import Cache, DiskCache, MemoryCache, Part
+from ..core.terms.design import WIDE
+from .cache import Cache, DiskCache, MemoryCache
 from .level_codes import Codes, cluster_codes
 from .options import ColumnOptions, ReadOptions
-from .parsing.conversion import stack, to_codes, to_numbers
-from .parsing.style import Readable, Style, Styles
+from .parsing.style import Readable, Styles
 from .schema.features import cluster_as_a_slope, settle_features
 from .schema.notation import fresh_style, learn_notation, with_options
 from .schema.outcomes import settle_labels, settle_outcomes
 from .schema.readings import settle_readings
-from .schema.roles import Roles, assign_roles
+from .schema.roles import assign_roles
 from .schema.scan import Scanner
 from .schema.strays import Handling, skipped_lines
 from .schema.totals import settle_totals
 from .table import Table
+from .training_chunks import Plan, TableChunk, converted, spilt
 
 IN_MEMORY_BYTES = 64 * 2**20
 
@@ -117,84 +116,20 @@ def prepare(
     )
     roles = replace(roles, features=list(types))
     styles = {key: scanner.styles[key] for key in roles.keys}
-    plan = _Plan(schema, roles, styles, codes, clusters, cache)
-    chunks: list[Chunk] = [_TableChunk(plan, part) for part in scanner.parts]
+    plan = Plan(schema, roles, styles, codes, clusters, cache)
+    chunks: list[Chunk] = [TableChunk(plan, part) for part in scanner.parts]
     if in_memory:
-        chunks = scanner.runner.reduce(_converted, chunks, operator.add, 0)
+        chunks = scanner.runner.reduce(converted, chunks, operator.add, 0)
         plan.cache = None
+    elif folder and not remote and _is_worth_spilling([*codes.values(), clusters], fitting):
+        spill = partial(spilt, Path(mkdtemp(dir=folder)))
+        chunks = scanner.runner.reduce(spill, list(enumerate(chunks)), operator.add, 1)
     source = Source(schema, chunks, scanner.runner, in_memory)
     common = common._replace(na_values=start.na_values)
     return Prepared(source, Styles.to_remember(common, styles), notices)
 
 
-@dataclass
-class _Plan:
-    schema: Schema
-    roles: Roles
-    styles: Mapping[str, Style]
-    codes: Mapping[str, Codes]
-    clusters: Codes | None
-    cache: Cache | None
-
-
-@dataclass(frozen=True)
-class _TableChunk:
-    plan: _Plan
-    part: Part
-
-    def load(self) -> Block:
-        plan, roles, styles = self.plan, self.plan.roles, self.plan.styles
-        cells = self.part.fetch(styles, plan.cache)
-        rows = cells[roles.target].rows
-
-        def numbers(key: str, stray: float = np.nan) -> np.ndarray:
-            return to_numbers(cells[key], styles[key], stray)
-
-        coded = {key: codes.of_cells(cells[key]) for key, codes in plan.codes.items()}
-        clusters = coded.get(key := roles.cluster or "")
-        if plan.clusters and clusters is None:
-            own = (
-                cells if styles[key].as_text else self.part.fetch({key: plan.clusters.style}, None)
-            )
-            clusters = plan.clusters.of_cells(own[key])
-        if labels := plan.schema.labels:
-            outcomes = {label_key(label): code for code, label in enumerate(labels)}
-            found = to_codes(cells[roles.target], styles[roles.target], outcomes, 2)
-            y = np.array([0.0, 1.0, np.nan])[found]
-        else:
-            y = numbers(roles.target)
-        block = Block(
-            stack([numbers(key) for key in roles.features if key not in plan.codes], rows, float),
-            stack(list(coded.values()), rows, np.intp),
-            y,
-            numbers(roles.weights, stray=0) if roles.weights else None,
-            np.arange(rows),
-            offset=offset_of(numbers(roles.exposure)) if roles.exposure else None,
-            clusters=clusters,
-        )
-        left_out = self.part.left_out
-        return block if left_out is None else block.take(np.delete(block.positions, left_out))
-
-    def locate(self, row: int, column: str) -> str:
-        schema, roles = self.plan.schema, self.plan.roles
-        keys = {each.name: key for each, key in zip(schema.fields, roles.features, strict=True)}
-        others = {schema.weights: roles.weights, schema.exposure: roles.exposure}
-        others |= {schema.cluster: roles.cluster, schema.target: roles.target}
-        keys = {name: key for name, key in others.items() if name and key} | keys
-        return self.part.chunk.locate(row, keys[column])
-
-
-@dataclass(frozen=True)
-class _LoadedChunk:
-    block: Block
-    origin: Chunk
-
-    def load(self) -> Block:
-        return self.block
-
-    def locate(self, row: int, column: str) -> str:
-        return self.origin.locate(row, column)
-
-
-def _converted(chunk: Chunk) -> list[Chunk]:
-    return [_LoadedChunk(chunk.load(), chunk)]
+def _is_worth_spilling(codes: Iterable[Codes | None], fitting: FitOptions) -> bool:
+    """Coding levels anew in each pass is slow, if there are many of either."""
+    most = WIDE if fitting.family.is_quadratic else 0
+    return any(len(each.exact) > most for each in codes if each)

@@ -26,7 +26,7 @@ from .components import Component, build_columns
 from .fit import Fit
 from .plain import Plain
 
-_ROWS_AT_ONCE = 4_096
+_ROWS_AT_ONCE, _ROWS_SUMMED = 4_096, 32_768
 
 
 def covariance_of(
@@ -104,20 +104,28 @@ def _scores(
     current: Current, components: Sequence[Component], influences: Floats, count: int, block: Block
 ) -> list[Tallies]:
     """With any levels, also each cluster's slopes by level, and each level's sum of influences."""
-    assert block.clusters is not None
     parts = [(batch.weights, batch.residuals) for batch in current.batches(block)]
     weights, residuals = map(np.concatenate, zip(*parts, strict=True))
-    axes, slopes = {axis for each in components for axis in each.axes}, weights * residuals
-
-    def moves(rows: Block) -> Floats:
-        spots = {axis: axis.locate(rows) for axis in axes}
-        columns = build_columns(current.plain.columns(rows), components, spots, float)
-        return np.asarray(influences @ columns).T
-
-    by_row = np.concatenate(list(map(moves, block.split(_ROWS_AT_ONCE))))
-    sums = [indicators(block.clusters[:, None], count, slopes) @ by_row]
-    for levels in current.levels[:1]:
-        codes, size = levels.codes(block), len(levels.effects)
-        sums.append(sparse_sums(block.clusters, codes, slopes, (count, size)))
-        sums.append(indicators(codes[:, None], size, weights) @ by_row)
+    slopes = weights * residuals
+    levels, sums = current.levels[:1], list[Tallies]()
+    for start in range(0, len(block), _ROWS_SUMMED):
+        rows = block.take(some := slice(start, start + _ROWS_SUMMED))
+        assert rows.clusters is not None
+        runs = (_moves(current, components, influences, b) for b in rows.split(_ROWS_AT_ONCE))
+        moves = np.concatenate(list(runs))
+        more = [indicators(rows.clusters[:, None], count, slopes[some]) @ moves]
+        for each in levels:
+            codes, size = each.codes(rows), len(each.effects)
+            more.append(sparse_sums(rows.clusters, codes, slopes[some], (count, size)))
+            more.append(indicators(codes[:, None], size, weights[some]) @ moves)
+        sums = add_each(sums, more) if sums else more
     return sums
+
+
+def _moves(
+    current: Current, components: Sequence[Component], influences: Floats, rows: Block
+) -> Floats:
+    spots = {axis: axis.locate(rows) for axis in {a for each in components for a in each.axes}}
+    return np.asarray(
+        build_columns(current.plain.columns(rows), components, spots, float).T @ influences.T
+    )
