@@ -94,14 +94,16 @@ def test_a_confidence_interval_is_clustered_too():
 
 
 @pytest.mark.parametrize("rows", [3_000, 60_000])
-@pytest.mark.parametrize("more", [[], ["store"]])
-def test_plain_terms_beside_smooth_ones_are_clustered(rows, more):
+@pytest.mark.parametrize(
+    ("more", "cluster"), [([], "store"), (["store"], "store"), (["store"], "week")]
+)
+def test_plain_terms_beside_smooth_ones_are_clustered(rows, more, cluster):
     x, y, rng = panel(stores=600, rows=rows)
     store = np.unique(x["store"], return_inverse=True)[1]
     y = y + rng.normal(size=600)[store] * np.subtract(x["price"], 5) + rng.normal(0, 0.1, rows)
     x["size"] = rng.normal(size=rows)
     straight, smooth = (
-        Trained(x, y + x["size"], terms=["price", size, *more], cluster="store")
+        Trained(x, y + x["size"], terms=["price", size, *more], cluster=cluster)
         for size in ("size", "smooth(size)")
     )
     for key in ("estimate", "std_error"):

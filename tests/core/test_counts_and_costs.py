@@ -286,3 +286,27 @@ def test_a_slope_that_sets_the_claims_apart_is_separation():
     with pytest.raises(InvalidInputError, match="Use penalty: ridge") as raised:
         Trained(list(range(20)), [0] * 19 + [3], loss="poisson")
     assert raised.value.code == "separation"
+
+
+def test_an_interval_for_a_large_exposure_allows_for_an_unsure_rate():
+    ours = Trained([*"ab"] * 2, [9, 20, 11, 20], loss="poisson", exposure=[50] * 4)
+    found = np.ravel(ours.bounds(["a"], exposure=[1e6], interval_method="prediction"))
+    assert_allclose(found, stats.gamma.interval(0.9, 20, scale=1e4), 0.001)
+
+
+def test_several_small_categories_over_many_rows_equal_statsmodels():
+    x, years, y, _ = portfolio("poisson", 70_000)
+    rng = np.random.default_rng(1)
+    x |= {f"c{size}": labels(rng.integers(size, size=70_000)) for size in (2, 3, 11)}
+    ours = Trained(x, y, loss="poisson", exposure=years, folds=0)
+    names, theirs = glm("poisson", x, y, exposure=years)
+    assert_allclose(ours.column("std_error", names), theirs.bse, 1e-7)
+
+
+@pytest.mark.parametrize("loss", ["poisson", "gamma"])
+def test_a_smooth_fit_of_wildly_skewed_targets_is_the_plain_one(loss):
+    rng = np.random.default_rng(0)
+    x = {"age": rng.normal(size=400), "area": labels(rng.integers(12, size=400))}
+    y = np.exp(x["age"] + rng.normal(0, 4, 400))
+    plain, held = (Trained(x, y, loss=loss, **more) for more in ({}, {"increasing": "age"}))
+    assert_allclose(held.predict(x), plain.predict(x), 0.01)

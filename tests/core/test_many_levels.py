@@ -322,3 +322,20 @@ def test_a_quantile_of_thin_levels_beside_a_curve_is_validated_honestly():
     x, linear, rng = panel(stores=600, rows=9_000, seed=1)
     found = ours.score(x, target("", linear, rng))["mae"]
     assert 0.98 < ours.metrics["validation"]["mae"] / found < 1.1
+
+
+def test_levels_of_very_different_sizes_take_few_steps():
+    rng = np.random.default_rng(0)
+    store, price = np.arange(3_000) % 500, rng.normal(size=3_000)
+    y = rng.gamma(3, np.exp(rng.normal(0, 3, 500)[store] - price))
+    ours = Trained({"price": price, "store": labels(store)}, y, loss="gamma", folds=0)
+    assert ours.metrics["solver"]["iterations"] < 25
+    assert abs(ours.rows["price"]["estimate"] + 1) < 0.04
+
+
+def test_levels_of_one_row_widen_no_interval_of_the_others():
+    rng = np.random.default_rng(0)
+    store = np.r_[np.arange(1_000) % 50, 50 + np.arange(400)]
+    y = rng.normal(0, 10, 450)[store] + rng.normal(size=1_400)
+    lower, upper = Trained({"store": labels(store)}, y).bounds({"store": labels(range(50))})
+    assert_allclose((upper - lower).mean(), 2 * 1.645 * (1 + 1 / 20) ** 0.5, 0.1)
