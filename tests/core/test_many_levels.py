@@ -243,7 +243,7 @@ def test_levels_have_a_limit_of_their_own():
 
 def test_many_categories_of_few_levels_are_not_too_many_terms():
     rng = np.random.default_rng(0)
-    codes, effects = rng.integers(110, size=(20, 9_000)), rng.normal(size=(20, 110))
+    codes, effects = rng.integers(210, size=(10, 9_000)), rng.normal(size=(10, 210))
     size = rng.normal(size=9_000)
     x = {f"c{index}": labels(each) for index, each in enumerate(codes)} | {"size": size}
     y = 3 * size + np.take_along_axis(effects, codes, 1).sum(axis=0)

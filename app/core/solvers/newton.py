@@ -1,7 +1,6 @@
 """Proximal Newton for any smooth loss."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -15,9 +14,10 @@ from .problem import Problem, Solution
 
 # Below this many multiplications, a Hessian costs little more than a gradient.
 _CHEAP_HESSIAN = 5e6
-_NEAR, _ALIKE = 0.05, 4
-_LONGEST_MOVE = 2.0
-"""Of one level in one step, on the scale of the link."""
+_NEAR = 0.05
+"""The length of a step, from which on the Hessian hardly changes."""
+_ALIKE = 4
+"""How many times further than Newton's usual step toward 0 the rows of one cell may move."""
 
 
 def newton(problem: Problem, alphas: Sequence[float]) -> Iterator[Solution]:
@@ -75,7 +75,6 @@ class _Search:
         if self._is_wide:
             return lengths[-1] > _NEAR / 5 * self._objective.unit or len(lengths) % 4 == 0
         slow = len(lengths) > 8 and lengths[-1] > lengths[-3] / 4
-        # From there on the Hessian hardly changes, so one exact one saves many steps.
         is_near = self._is_unbounded and lengths[-1] < _NEAR <= min(lengths[:-1])
         return self._always_exact or slow or is_near
 
@@ -83,22 +82,11 @@ class _Search:
         if penalty.smooth:
             slope = penalty.steepest(point.position, point.gradient)
             if self._solver is None or not self._is_wide:
-                self._solver = ridge_solver(self._hessian, penalty.l2 + self._damping(slope))
+                self._solver = ridge_solver(self._hessian, penalty.l2)
             return -self._solver(slope)
-        damping = self._damping(penalty.steepest(point.position, point.gradient))
-        moment = self._hessian @ point.position + damping * point.position - point.gradient
-        model = Quadratic(self._hessian, moment, replace(penalty, l2=penalty.l2 + damping))
+        model = Quadratic(self._hessian, self._hessian @ point.position - point.gradient, penalty)
         precision = tolerance * self._objective.unit / 100
         return model.minimise(point.position, precision) - point.position
-
-    def _damping(self, slope: Floats) -> Floats | float:
-        """Among many levels some are far off. Each is held back alone, or all would have to be."""
-        problem = self._problem
-        if not self._is_wide or problem.family.is_additive:
-            return 0.0
-        to_beta = self._coordinates.to_beta.sum(axis=0)
-        damping = np.abs(slope) * to_beta / _LONGEST_MOVE - self._hessian.diagonal()
-        return np.where(problem.active >= problem.gram.corner, damping.clip(0), 0)
 
     def _line_search(self, start: Point, step: Floats, penalty: ElasticNet) -> Point:
         before = penalty.value(start.position)
