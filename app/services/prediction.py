@@ -1,8 +1,9 @@
 """From a request's bytes to its answer's bytes: predictions and scores, in any process."""
 
+import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
@@ -95,7 +96,11 @@ class Served:
         """As a measure of a row's work, in which a smooth term reads up to four values."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Served, (self.identity, self.document)
+        return _unpickled, (self._pickled,)
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        return pickle.dumps((self.identity, self.document))
 
     def predict(
         self, query: bytes, form: AnswerFormat, body: Body | TableBody, room: int
@@ -201,3 +206,9 @@ class Served:
             rows = Fitted(read.y[kept], prediction.linear[kept], weights)
             scores = target.score(rows, prediction.values[kept])
         return {"model": self.id, **scores, "warnings": answers.warnings(notices, asked.predicting)}
+
+
+@lru_cache(maxsize=2)
+def _unpickled(pickled: bytes) -> Served:
+    """A worker gets the model with each table, and indexing many levels anew would be slow."""
+    return Served(*pickle.loads(pickled))

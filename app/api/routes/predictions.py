@@ -4,6 +4,8 @@ import re
 from functools import lru_cache, partial
 from typing import Annotated, get_args
 
+import msgspec
+from anyio import to_thread
 from fastapi import APIRouter, Path, Query, Response
 
 from ...core.errors import NotFoundError, listing, quote
@@ -80,11 +82,16 @@ async def predict(id: Id, call: Incoming) -> Reply:
     return Reply(call, built.content, kind.encode(), (b"x-model-id", served.id.encode()))
 
 
-@router.get("/models/{id}/metrics")
-async def get_metrics(id: Id, services: Use) -> ModelMetrics:
+@router.get("/models/{id}/metrics", response_model=ModelMetrics)
+async def get_metrics(id: Id, call: Incoming, services: Use) -> Response:
     """How good the fit is, on its own rows and on held-out ones."""
     served = await services.served(parse_id(id))
-    return ModelMetrics(model=served.id, **served.model.metrics)
+
+    def encoded() -> bytes:
+        return msgspec.json.encode(ModelMetrics(model=served.id, **served.model.metrics))
+
+    # A row for each of very many levels would hold up the event loop.
+    return Reply(call, await to_thread.run_sync(encoded, limiter=services.threads))
 
 
 @router.post(

@@ -74,20 +74,17 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
     )
     options = replace(options, target_transform=transform, solver=options.chosen_solver())
 
-    held, upper, levels = (
-        Constraints(fit, plan.directions, on_plain),
-        fit.posterior.upper,
-        fit.levels,
-    )
-    fit.adopt(held.enforce(upper, fit.beta))
+    held = Constraints(fit, plan.directions, on_plain)
+    fit.adopt(held.enforce(fit.posterior.upper, fit.beta))
     forward = split.folds if isinstance(split.folds, ForwardFolds) else None
     refits = refit(fit, held, forward or split.cluster_folds)
     details = add_details(fit, plan, refits) if searches and len(sample.folds) > 1 else []
+    root, levels = fit.posterior.root, list(map(replace, fit.levels))
     if split.is_sampled:
         is_rough = searches and not (options.family.variance_power and plain.problem)
         upper, levels = fit_all_rows(fit, split, plain, details, held, is_rough=is_rough)
-    root = invert_upper(upper) if split.is_sampled else fit.posterior.root
-    current = Current.of(fit, plain, details, levels := list(map(replace, levels)))
+        root = invert_upper(upper)
+    current = Current.of(fit, plain, details, levels)
     make_credible(current, split, fit.noise)
     terms, shift = smooth_terms(fit, plan, details, root, levels)
     if options.is_automatic and _are_lines(terms, fit):
@@ -106,10 +103,7 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
     )
     beta = plain.beta(fit.beta, levels) * fit.response.unit
     beta[0] += fit.response.centre + shift
-    if plain.problem:
-        beta = completed(plain.problem, beta, Lookup(terms).total)
-    if options.family.variance_power and (searches or any(t.kind == "shrink" for t in terms)):
-        beta[0] += off_balance(split.data, plain.design, beta, Lookup(terms).total)
+    beta = _finished(beta, split, plain, terms, options)
     parameters = Parameters(
         design=plain.design,
         target=_target(split, options, plan, is_capped=fit.response.cap < math.inf),
@@ -125,6 +119,18 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
     return Report(split, plain, fit, refits).model(
         options, parameters, covariance, candidates, [each.notice for each in confounded]
     )
+
+
+def _finished(
+    beta: Floats, split: Split, plain: Plain, terms: Sequence[Smooth], options: FitOptions
+) -> Floats:
+    """With the levels that were set aside; and, where shrinking may have lost it, the total."""
+    is_shrunk = options.searches or any(term.kind == "shrink" for term in terms)
+    if plain.problem and plain.problem.aside:
+        beta = completed(plain.problem, beta, Lookup(terms).total)
+    if options.family.variance_power and is_shrunk:
+        beta[0] += off_balance(split.data, plain.design, beta, Lookup(terms).total)
+    return beta
 
 
 def _quoted(name: str) -> str:

@@ -44,11 +44,8 @@ def refit(fit: Fit, constraints: Constraints, others: Folds | None) -> Refits:
     betas = [fit.beta, *_fold_betas(fit, constraints)]
     shuffled = np.repeat(np.arange(1, len(folds) + 1), [each.stop - each.start for each in folds])
     saw = [np.ones(rows, bool), *(shuffled != column for column in range(1, len(betas)))]
-    reported, segments = (
-        np.zeros(rows, np.intp),
-        others.segments(fit.sample.block) if others else [],
-    )
-    parts = _products_of(fit, segments)
+    segments = others.segments(fit.sample.block) if others else []
+    reported, parts = np.zeros(rows, np.intp), _products_of(fit, segments)
     for fold, segment in enumerate(segments):
         assert others is not None
         seen = [parts[each] for each in others.training_segments(fold) if parts[each].rows]

@@ -28,7 +28,7 @@ class LocationFamily(Family):
         statistics = Statistics(
             r2=finite(1 - unexplained), adjusted_r2=None, sigma=None, aic=None, df_residual=None
         )
-        if fit.is_likelihood:
+        if fit.is_likelihood and fit.rows > fit.edf:
             rows, degrees = fit.rows, fit.rows - fit.edf
             misfit = rows * (np.log(2 * np.pi * fit.deviance / rows) + 1) - fit.log_weights
             adjusted = unexplained * (rows - fit.has_intercept) / degrees

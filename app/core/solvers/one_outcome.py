@@ -20,7 +20,9 @@ from ..types import Floats, Mask
 from .problem import Problem, SetAside, Solution
 
 PRIOR_EVENTS = 0.5
-_FEW_LEVELS, _SHOWS, _LARGEST = 5, 0.01, 600
+_FEW_LEVELS, _SHOWS = 5, 0.01
+_FAR_OFF, _LARGEST = 100, 600
+"""A multiple of the mean target, and a logarithm that does not overflow."""
 Linear = Callable[[Block], Floats]
 
 
@@ -62,11 +64,11 @@ def completed(problem: Problem, beta: Floats, more: Linear | None = None) -> Flo
     task = partial(_expected, design, family, aside.sides, beta, more)
     losses, means, pearson = aside.data.reduce(task, add_each)
     expected = losses / (family.dispersion or max(pearson.item() / problem.gram.rows, 1e-300))
-    shifts = np.log1p(expected.clip(0, 1e300) / PRIOR_EVENTS)
+    shifts = np.log1p(expected.clip(0, 1e12) / PRIOR_EVENTS)
     if not family.variance_power:
         return np.asarray(beta + aside.sides * shifts)
     # The other terms were fitted without these rows, and may be far off in them.
-    excess = np.log(means / aside.gram.sums[:-1] / problem.target.mean)
+    excess = np.log(means / aside.gram.sums[:-1] / (_FAR_OFF * problem.target.mean))
     beta = beta + np.where(aside.sides, -np.fmax(shifts, excess.clip(max=_LARGEST)), 0)
     # What they gain must come from the others, once it is enough to show in the total.
     if np.count_nonzero(aside.sides) > _FEW_LEVELS and problem.options.fit_intercept:
