@@ -69,6 +69,12 @@ class Current:
                 rows, matrix, spots, linear, weights * response.weights(rows), targets - linear
             )
 
+    def working(self, block: Block) -> tuple[Floats, Floats]:
+        """The weights and residuals of the whole block."""
+        parts = [(batch.weights, batch.residuals) for batch in self.batches(block)]
+        weights, residuals = map(np.concatenate, zip(*parts, strict=True))
+        return weights, residuals
+
 
 def fit_all_rows(
     fit: Fit,
@@ -175,8 +181,7 @@ def _experience(current: Current, levels: Levels, block: Block) -> Floats:
 
 
 def _level_sums(current: Current, levels: Levels, block: Block) -> Floats:
-    parts = [(batch.weights, batch.residuals) for batch in current.batches(block)]
-    return levels.sums(block, *map(np.concatenate, zip(*parts, strict=True)))
+    return levels.sums(block, *current.working(block))
 
 
 def _sums(current: Current, cells: Lookup, block: Block) -> list[Floats]:

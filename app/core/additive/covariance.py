@@ -87,7 +87,7 @@ def _with_levels(split: Split, plain: Plain, current: Current) -> Uncertainty:
 
 
 def _gram(current: Current, block: Block) -> Gram:
-    weights = np.concatenate([batch.weights for batch in current.batches(block)])
+    weights, _ = current.working(block)
     return current.plain.design.gram(block.with_y(block.y, weights), precise=False)
 
 
@@ -104,8 +104,7 @@ def _scores(
     current: Current, components: Sequence[Component], influences: Floats, count: int, block: Block
 ) -> list[Tallies]:
     """With any levels, also each cluster's slopes by level, and each level's sum of influences."""
-    parts = [(batch.weights, batch.residuals) for batch in current.batches(block)]
-    weights, residuals = map(np.concatenate, zip(*parts, strict=True))
+    weights, residuals = current.working(block)
     slopes = weights * residuals
     levels, sums = current.levels[:1], list[Tallies]()
     for start in range(0, len(block), _ROWS_SUMMED):

@@ -189,7 +189,7 @@ class Report:
         leverage += rate * variances
         linear = self._held_out(self._refits.shuffled, fitted).linear
         if target.family.variance_power:
-            of_linear = leverage * (uncertainty.sigma or 0) ** 2
+            of_linear = uncertainty.variance(leverage)
             conformal = calibrate_outcomes(target, block.y, linear[rows], of_linear)
             return replace(parameters, conformal=conformal, smoothing=smoothing)
         all_errors = parameters.target.transform.apply(self._block.y) - linear

@@ -123,6 +123,6 @@ def calibrate(choice: Choice, rows: Ints, uncertainty: Uncertainty) -> Conformal
     means = winner.problem.whole_gram.means
     leverage = Leverage(winner.design, means, uncertainty)(winner.design.matrix(block))
     if winner.target.family.variance_power:
-        of_linear = leverage * (uncertainty.sigma or 0) ** 2
+        of_linear = uncertainty.variance(leverage)
         return calibrate_outcomes(winner.target, block.y, linear, of_linear)
     return Conformal.calibrate(linear, winner.target.transform.apply(block.y) - linear, leverage)

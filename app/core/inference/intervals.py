@@ -33,6 +33,10 @@ class Uncertainty:
     """For counts and costs: a row's variance, over the family's power of its mean."""
     levels: LevelUncertainty | None = None
 
+    def variance(self, leverage: Floats) -> Floats:
+        """Of the linear prediction, for rows of this leverage."""
+        return leverage * (self.sigma or 0) ** 2
+
 
 class Leverage:
     """Of rows, in which an unseen level counts as its category's average."""

@@ -56,7 +56,7 @@ def interval_bounds(
     """In y's units. `drift` is the variance that each row gains by being a forecast."""
     uncertainty = parameters.uncertainty
     if parameters.target.family.variance_power and method != "confidence":
-        of_linear = leverage * (uncertainty.sigma or 0) ** 2 + (0 if drift is None else drift)
+        of_linear = uncertainty.variance(leverage) + (0 if drift is None else drift)
         return _of_outcomes(parameters, linear, of_linear, method, coverage)
     if method == "conformal" and parameters.conformal:
         lower, upper = parameters.conformal.bounds(linear, leverage, coverage)
