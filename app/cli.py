@@ -20,10 +20,13 @@ from .logs import log_config
 from .registry import restores
 from .registry.backups import back_up
 from .registry.database import Database
+from .registry.names import parse_id
 from .registry.repository import Origin, Repository
 from .services.allocator import tune_memory
 from .services.cores import use_threads
-from .services.fitting import Recipe, fit_files
+from .services.fitting import fit_files
+from .services.recipes import Recipe, Template
+from .services.releasing import release
 from .services.requests import TRAIN_FILE
 from .services.scratch import Scratch
 from .services.workers import as_our_error
@@ -96,7 +99,7 @@ def _training_flags(command: Callable[..., None]) -> Callable[..., None]:
     for name, field in reversed(TRAIN_FILE.fields.items()):
         flag, kinds = f"--{name.replace('_', '-')}", (field.type, *get_args(field.type))
         text, words = field.metadata["description"], choices(field.type)
-        settings: dict[str, Any] = {"required": name in ("name", "target")}
+        settings: dict[str, Any] = {}
         if name in TRAIN_FILE.lists:
             settings, text = {"multiple": True}, f"{text} Repeat for more."
         if bool in kinds and str not in kinds:
@@ -126,17 +129,22 @@ def train(files: list[Path], database: str | None, scheduler: str | None, **flag
     \b
     Example:
       slopewise train examples/houses.csv --name houses --target price --terms auto
+      slopewise train tonight.csv --like houses
     """
     settings, requested_at = _settings(database=database), time.time()
     listed = {name: value if isinstance(value, tuple) else [value] for name, value in flags.items()}
     pairs = [(name, value) for name, values in listed.items() for value in values]
-    recipe = Recipe.for_files(TRAIN_FILE.from_text(pairs))
+    values = TRAIN_FILE.from_text(pairs)
+    recipe = None if "like" in values else Recipe.for_files(values)
     tune_memory()
     use_threads(settings.threads)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         repository = Repository(stack.enter_context(closing(Database(settings.database))))
         origin = Origin(requested_at, repository.latest_tick())
+        if recipe is None:
+            template = Template.of(repository.load(parse_id(values["like"])))
+            recipe = Recipe.for_files(values, template)
         folder = stack.enter_context(closing(Scratch(settings.temp_dir))).folder
         runner = None
         if scheduler := scheduler or settings.scheduler:
@@ -144,9 +152,17 @@ def train(files: list[Path], database: str | None, scheduler: str | None, **flag
 
             runner = stack.enter_context(connect(scheduler))
         table_limits = settings.table_limits(unpacked_bytes=sys.maxsize)
+        paths = _expand(files)
+        shared = os.path.commonpath([path.parent for path in paths])
+        names = [str(path.relative_to(shared)) for path in paths]
         with _progress_bar():
-            draft = fit_files(_expand(files), recipe, table_limits, folder, settings.limits, runner)
-        click.echo(json.dumps(repository.add(draft, origin), indent=2))
+            draft = fit_files(paths, recipe, table_limits, folder, settings.limits, runner, names)
+        model = release(repository, draft, origin, repository.load)
+    click.echo(json.dumps(model, indent=2))
+    for warning in (each for each in model["warnings"] if each["code"] == "not_promoted"):
+        # A level's name could hold a terminal's control codes.
+        text = "".join(c if c.isprintable() else " " for c in warning["message"])
+        click.echo(f"{model['id']} was held back. {text}", err=True)
 
 
 @slopewise.command()

@@ -15,6 +15,7 @@ SUITES = [
     "forecasting",
     "smoothing",
     "tariffs",
+    "retraining",
     "scale",
     "isolation",
 ]

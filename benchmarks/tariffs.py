@@ -9,7 +9,8 @@ import polars as pl
 
 from app.core.options import Limits
 from app.services.allocator import tune_memory
-from app.services.fitting import Recipe, fit_files
+from app.services.fitting import fit_files
+from app.services.recipes import Recipe
 from app.tables.options import TableLimits
 from benchmarks.measure import amount, heading, race, row
 from benchmarks.public import PEERS

@@ -11,7 +11,8 @@ from app.core import InvalidInputError, fit, progress
 from app.core.errors import SlopewiseError
 from app.core.options import Limits
 from app.services.cluster import connect
-from app.services.fitting import Recipe, fit_files
+from app.services.fitting import fit_files
+from app.services.recipes import Recipe
 from app.tables import training_data
 from app.tables.formats import arrow, arrow_streams, text_files
 from app.tables.options import TableLimits

@@ -13,9 +13,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from .. import __version__
 from ..logs import log_config
-from ..services.container import Services, open_services
+from ..services.container import open_services
 from ..settings import Settings
-from . import errors, openapi
+from . import errors, model_metrics, openapi
 from .front import Front
 from .routes import inference, jobs, models, operations, pages, predictions, training
 
@@ -71,7 +71,7 @@ class Application(FastAPI):
 
 
 @asynccontextmanager
-async def _lifespan(app: Application) -> AsyncIterator[dict[str, Services]]:
+async def _lifespan(app: Application) -> AsyncIterator[dict[str, object]]:
     logging.config.dictConfig(log_config(app.settings.log_level, "slopewise"))
-    async with open_services(app.settings) as services:
-        yield {"services": services}
+    async with open_services(app.settings, model_metrics.count) as services:
+        yield {"services": services, "drift": model_metrics.DriftGauges()}

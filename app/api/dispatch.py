@@ -16,6 +16,7 @@ from .bodies import read_body
 from .call import Call
 
 R = TypeVar("R")
+B = TypeVar("B", bound=Body | TableBody)
 _TINY_BYTES, _SMALL_BYTES = 16 * 2**10, 4 * 2**20
 # Parsing takes up to twenty times the text, which a packed body gets for almost nothing.
 _SMALL_UNPACKED_BYTES = 2**19
@@ -33,8 +34,7 @@ async def answer(
     length, most = int(call.headers.get(b"content-length", 0)), services.settings.max_answer_bytes
     tiny = 0 < length <= _TINY_BYTES and length <= services.settings.max_body_bytes
     body: Body
-    is_packed = b"content-encoding" in call.headers
-    if tiny and not (may_stall or is_packed):
+    if tiny and not (may_stall or b"content-encoding" in call.headers):
         body = await call.receive_body()
         while call.has_more:
             body += await call.receive_body()
@@ -44,21 +44,31 @@ async def answer(
             except NoRoomError:
                 pass
     else:
-        small = _SMALL_UNPACKED_BYTES if is_packed else _SMALL_BYTES
-        body = await read_body(call, min(small, _ON_A_THREAD // terms))
-    if isinstance(body, bytes):
-        with suppress(NoRoomError):
-            room = min(THREAD_ROOM, most)
-            return await to_thread.run_sync(work, body, room, limiter=services.threads)
-    return await _in_a_process(call, partial(work, body), size_of(body))
+        body = await read_json(call, served)
+    return await off_the_loop(call, work, body)
 
 
-async def answer_from_table(call: Call, work: Callable[[TableBody, int], Answer]) -> Answer:
-    """Always in another process: a small file can unpack to a large table, or crash its reader."""
+async def read_json(call: Call, served: Served) -> Body:
+    """In memory if it is little enough work for a thread."""
+    small = _SMALL_UNPACKED_BYTES if b"content-encoding" in call.headers else _SMALL_BYTES
+    return await read_body(call, min(small, _ON_A_THREAD // served.terms))
+
+
+async def read_table(call: Call) -> TableBody:
     settings, path = call.services.settings, await read_body(call, in_memory=-1)
     assert isinstance(path, Path)
-    body = TableBody(path, settings.table_limits(settings.max_body_bytes))
-    return await _in_a_process(call, partial(work, body), size_of(path))
+    return TableBody(path, settings.table_limits(settings.max_body_bytes))
+
+
+async def off_the_loop(call: Call, work: Callable[[B, int], Answer], body: B) -> Answer:
+    """A table always goes to a process: a small one can unpack to a large, or crash its reader."""
+    services = call.services
+    if isinstance(body, bytes):
+        with suppress(NoRoomError):
+            room = min(THREAD_ROOM, services.settings.max_answer_bytes)
+            return await to_thread.run_sync(work, body, room, limiter=services.threads)
+    size = size_of(body.path if isinstance(body, TableBody) else body)
+    return await _in_a_process(call, partial(work, body), size)
 
 
 async def finding_room(

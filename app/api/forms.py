@@ -3,7 +3,7 @@
 import hashlib
 import os
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from python_multipart.exceptions import FileError, FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
@@ -18,6 +18,7 @@ _USAGE = "Send a multipart form with one file in the field 'file', as curl -F fi
 @dataclass(frozen=True)
 class Upload:
     path: Path
+    name: str
     fields: list[tuple[str, str]]
 
     def digest(self) -> str:
@@ -35,6 +36,7 @@ async def read_upload(call: Call) -> Upload:
         raise InvalidInputError(f"The body is not a multipart form. {_USAGE}")
     fields: list[Field] = []
     paths: list[Path] = []
+    names: list[str] = []
     ended: list[bool] = []
     size = in_memory = 0
 
@@ -50,6 +52,7 @@ async def read_upload(call: Call) -> Upload:
         if file.in_memory:
             file.flush_to_disk()
         paths.append(Path(os.fsdecode(file.actual_file_name or b"")))
+        names.append(PureWindowsPath((file.file_name or b"").decode(errors="replace")).name)
         file.file_object.flush()
 
     config = {
@@ -80,4 +83,4 @@ async def read_upload(call: Call) -> Upload:
         ) from None
     if not (ended and paths):
         raise InvalidInputError(f"The form has no file, or is cut short. {_USAGE}")
-    return Upload(paths[0], pairs)
+    return Upload(paths[0], names[0], pairs)

@@ -14,25 +14,25 @@ from prometheus_client import (
     generate_latest,
 )
 from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
 
 logger = logging.getLogger("slopewise")
 disable_created_metrics()  # type: ignore[no-untyped-call]
-_REGISTRY = CollectorRegistry()
-# Labelled by route, never by model: versions would add series without end.
+REGISTRY = CollectorRegistry()
 _REQUESTS = Counter(
-    "slopewise_requests", "Requests answered.", ["method", "route", "status"], registry=_REGISTRY
+    "slopewise_requests", "Requests answered.", ["method", "route", "status"], registry=REGISTRY
 )
 _SECONDS = Histogram(
     "slopewise_request_duration_seconds",
     "From a request's start to its answer's end.",
     ["method", "route"],
     buckets=[0.00025, 0.001, 0.005, 0.02, 0.1, 0.5, 2, 10, 60, 600],
-    registry=_REGISTRY,
+    registry=REGISTRY,
 )
 _DATABASE_UP = Gauge(
     "slopewise_database_up",
     "Whether the registry can be reached.",
-    registry=_REGISTRY,
+    registry=REGISTRY,
     multiprocess_mode="mostrecent",
 )
 _FREQUENT = ("/predict", "/infer", "/health/live", "/health/ready")
@@ -67,10 +67,10 @@ def record(
         logger.log(level, "request", extra={"fields": fields})
 
 
-def exposition(*, database_up: bool) -> bytes:
+def exposition(more: Collector, *, database_up: bool) -> bytes:
     _DATABASE_UP.set(database_up)
     if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
-        return generate_latest(_REGISTRY)
+        return generate_latest(REGISTRY) + generate_latest(more)
     every_worker = CollectorRegistry()
     MultiProcessCollector(every_worker)  # type: ignore[no-untyped-call]
-    return generate_latest(every_worker)
+    return generate_latest(every_worker) + generate_latest(more)

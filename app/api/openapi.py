@@ -59,6 +59,7 @@ OUTCOMES = {
         "description": "Inverse variances, each 0 or more; or the name of a column of them.",
     },
 }
+_TAKING_LIKE = ("/models", "/models/from-file")
 _MEANINGS = {
     400: "The input is not valid.",
     401: "The key is absent or wrong.",
@@ -103,19 +104,19 @@ def or_table(body: Json, options: OptionSet) -> Json:
     return body | {"parameters": parameters}
 
 
-def form_body(options: OptionSet, required: dict[str, str]) -> Json:
+def form_body(options: OptionSet, examples: dict[str, str]) -> Json:
     """Each field is text, and blank by default: Swagger UI would otherwise invent values."""
     properties: Json = {
         "file": {**BINARY, "description": "The table, such as examples/houses.csv."}
     }
     for name, field in options.fields.items():
-        schema: Json = {"type": "string", "default": required.get(name, "")}
+        schema: Json = {"type": "string", "default": examples.get(name, "")}
         if name in options.lists:
             schema = {"type": "array", "items": {"type": "string"}, "default": []}
         elif len(words := choices(field.type)) > 1:
             schema["enum"] = ["", *words]
         properties[name] = {**schema, "description": field.metadata["description"]}
-    schema = {"type": "object", "properties": properties, "required": ["file", *required]}
+    schema = {"type": "object", "properties": properties, "required": ["file"]}
     # Without this, Swagger UI joins a list with commas.
     encoding = {name: {"style": "form", "explode": True} for name in sorted(options.lists)}
     content = {"multipart/form-data": {"schema": schema, "encoding": encoding}}
@@ -147,7 +148,11 @@ def _errors(path: str, method: str, operation: Json) -> list[int]:
         return [403]
     may_conflict = method == "delete" or "201" in operation["responses"]
     is_paged = any(each["name"] == "limit" for each in operation.get("parameters", ()))
-    statuses = [401, 403, 503] + [404] * ("{" in path) + [409] * may_conflict
+    statuses = (
+        [401, 403, 503]
+        + [404] * ("{" in path or (path in _TAKING_LIKE and method == "post"))
+        + [409] * may_conflict
+    )
     statuses += [408, 413, 415] if "requestBody" in operation else [413] * is_paged
     if "requestBody" in operation or "parameters" in operation:
         statuses.append(400 if path.startswith("/v2") else 422)

@@ -4,8 +4,8 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from ..core.families.scores import Scores
 from ..core.inference.metrics import Metrics
+from ..core.inference.scoring import NewScores
 from ..core.options import IntervalMethod
 from ..core.types import Label
 from ..registry.description import ModelView, WarningView
@@ -51,7 +51,9 @@ class ModelMetrics(_OfModel, Metrics):
     """How good the fit is."""
 
 
-class NewScores(_OfModel, Scores):
+class ModelScores(_OfModel, NewScores):
+    groups: NotRequired[dict[str, NewScores]]
+    """With `by`, for each of that column's levels."""
     warnings: list[WarningView]
 
 

@@ -110,7 +110,7 @@ def infer(served: Served, json_length: bytes, body: Body, room: int) -> Answer:
     content_type = parameters.get("content_type")
     x = tensors.as_x(request.inputs, binary, served, content_type)
     asked = _asked(parameters) if parameters else PLAIN
-    prediction = served.predict_x(x, asked, "tensors", room)
+    prediction, priced = served.predict_x(x, asked, "tensors", room)
 
     outputs, packed = _outputs(request, served, prediction)
     name, version = served.identity
@@ -127,7 +127,7 @@ def infer(served: Served, json_length: bytes, body: Body, room: int) -> Answer:
     if notes:
         answer["parameters"] = notes
     text = encode(answer)
-    return Answer(b"".join([text, *packed]), len(text)) if packed else Answer(text)
+    return Answer(b"".join([text, *packed]), priced, len(text) if packed else None)
 
 
 def _asked(parameters: Mapping[str, Any]) -> Asked:

@@ -103,7 +103,7 @@ def fit(
     size = rows_per_chunk(*matrix.shape)
     slices = [slice(start, start + size) for start in range(0, len(matrix), size)]
     chunks = [_ArrayChunk(matrix[s], {k: v[s] for k, v in lists.items()}, s.start) for s in slices]
-    return train(Source(schema, chunks, Threads()), settings, Limits())
+    return train(Source(schema, chunks, Threads()), settings, Limits()).model
 
 
 def _as_clusters(labels: ArrayLike, rows: int) -> tuple[Ints, int]:

@@ -29,6 +29,10 @@ class TooHeavyError(SlopewiseError):
     """Not a failure: the fit belongs in a process of its own."""
 
 
+class ModelNeededError(SlopewiseError):
+    """Not a failure: the request's body names a further model, whose id is the detail."""
+
+
 class NotFoundError(SlopewiseError):
     code = "not_found"
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,7 @@ from .options import FitOptions, PredictOptions
 from .predict.parameters import Parameters
 from .predict.predictor import Predictor
 from .terms.design import Design
-from .types import Floats
+from .types import Floats, Ints
 
 _MOST_POINTS = 500
 
@@ -141,3 +141,19 @@ class Model:
         """Predict from rows of numbers. With several features, a flat list is one row."""
         predictor = self.predictor
         return predictor.predict(predictor.rows_of(x, exposure), PredictOptions(**options)).values
+
+
+class Validated(NamedTuple):
+    """The places in a block of the rows that were held out, and what the folds gave for each."""
+
+    block: Block
+    places: Ints
+    linear: Floats
+
+
+class Trained(NamedTuple):
+    """A model, with some of the rows that it is from."""
+
+    model: Model
+    sample: Block
+    validated: Validated | None

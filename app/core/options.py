@@ -38,7 +38,7 @@ _LOSSES_WITH_ERRORS = " or ".join(n for n, kind in FAMILIES.items() if kind.has_
 
 
 class Unset(str):
-    """A default that `terms: auto` may overrule, as it may not the same word from the caller."""
+    """A value that the caller did not give, and so that `terms: auto` or a table may overrule."""
 
 
 def option(default: T, description: str, within: Range | None = None, *, or_one: bool = False) -> T:
@@ -377,6 +377,12 @@ class PredictOptions:
         check_values(self)
         if self.interval is None and self.interval_method != "auto":
             raise bad_option("interval_method needs an interval, such as 0.9.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions:
+    by: str | None = option(None, "A column. Adds the same figures for each of its levels.")
+    against: str | None = option(None, "Another model's id, to compare errors with, row by row.")
 
 
 def check_values(options: Any) -> None:

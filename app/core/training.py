@@ -17,7 +17,7 @@ from .inference.relations import find_relations
 from .inference.summary import column_effects, plain_importances, plain_terms
 from .inference.totals import to_mean
 from .linalg.double_double import DoubleDouble
-from .model import Model, Points
+from .model import Model, Points, Trained, Validated
 from .options import FitOptions, Limits
 from .predict.parameters import Parameters
 from .selection.cross_validation import CrossValidation
@@ -32,18 +32,19 @@ from .terms.unscaling import Unscaling
 from .types import Floats
 
 
-def train(source: Source, options: FitOptions, limits: Limits) -> Model:
+def train(source: Source, options: FitOptions, limits: Limits) -> Trained:
     with one_blas_thread(), np.errstate(all="ignore"):
         progress.expect(options.expected_passes)
         described, data = profile(source, options, limits)
         options = resolve(options, described, data.rows, limits)
         split = Split.of(described, data, options)
         if options.has_smoothing:
-            return train_additive(split, options, limits)
+            # Its own sample may favour some rows, such as those of a rare outcome.
+            return train_additive(split, options, limits)._replace(sample=split.sample)
         return _finish(choose(split, options, limits))
 
 
-def _finish(choice: Choice) -> Model:
+def _finish(choice: Choice) -> Trained:
     winner, options = choice.winner, choice.options
     problem, split = winner.problem, winner.split
     if winner.options.chooses_alpha:
@@ -85,7 +86,7 @@ def _finish(choice: Choice) -> Model:
     freedom = covariance.freedom * (beta != 0) if options.l1_share else covariance.freedom
     notices = plain_notices(problem, split.profile, relations) + solver_notices(problem, solution)
     notices += dispersion_notices(problem, split.profile, report["statistics"])
-    return Model(
+    model = Model(
         options=replace(options, solver=problem.solver),
         parameters=parameters,
         report=report,
@@ -96,6 +97,10 @@ def _finish(choice: Choice) -> Model:
         points=Points.of(design, split.sample, problem.target.predictions(evaluation.fitted)),
         level_table=level_table,
     )
+    if choice.held_out is None or not len(rows := evaluation.validated_rows):
+        return Trained(model, split.sample, None)
+    block = replace(split.sample, weights=split.even_weights)
+    return Trained(model, split.sample, Validated(block, rows, choice.held_out.linear[rows]))
 
 
 def _beta_and_estimates(

@@ -1,5 +1,6 @@
 """What callers are told of a model. It is stored beside the document, so lists load no models."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, NotRequired
 
@@ -8,7 +9,7 @@ from typing_extensions import TypedDict
 from ..core.data.blocks import FeatureType
 from ..core.data.dates import iso_date
 from ..core.data.features import Feature
-from ..core.errors import Notice
+from ..core.errors import Notice, listing, quote
 from ..core.families.scores import Scores
 from ..core.frozen import thaw
 from ..core.model import Model
@@ -18,6 +19,7 @@ from ..core.text import fold_text
 from ..core.types import Label
 from ..tables.parsing.style import Style
 from .document import Document
+from .provenance import Data
 
 
 class WarningView(TypedDict):
@@ -68,6 +70,11 @@ class Description(TypedDict):
     warnings: list[WarningView]
     spelling: NotRequired[dict[str, str]]
     """Features whose cells are read with a decimal comma, or with the day or the month first."""
+    note: str | None
+    data: Data | None
+    """What it was trained on. Null for a model of release 0.1.0."""
+    asked: NotRequired[dict[str, Any]]
+    """The options as they were given, which is what `like` takes."""
 
 
 class Identity(TypedDict):
@@ -102,8 +109,15 @@ def describe(document: Document) -> Description:
         equation=model.equation,
         example=_example(model),
         validation=thaw(model.report["validation"]),
-        warnings=[warning_view(notice) for notice in model.warnings],
+        warnings=[
+            *map(warning_view, model.warnings),
+            *carried_warnings({each.name: each.carried for each in model.features}),
+        ],
+        note=document.provenance.note,
+        data=document.provenance.data,
     )
+    if document.provenance.asked is not None:
+        description["asked"] = document.provenance.asked
     if unit := styles.of_target(model.target.name, model.design.names).unit:
         description["target_unit"] = unit
     if model.target.exposure:
@@ -160,6 +174,20 @@ def warning_view(notice: Notice, rows_listed: int = 0) -> WarningView:
     elif notice.total is not None:
         view["count"] = notice.total
     return view
+
+
+def carried_warnings(carried: Mapping[str, Sequence[str | None]]) -> list[WarningView]:
+    warnings = []
+    for name, values in carried.items():
+        levels = [each for each in values if each is not None]
+        missing = [listing(levels)] * bool(levels) + ["a gap"] * (None in values)
+        message = (
+            f"No training row has {' or '.join(missing)} in {quote(name)}, as a few did for an "
+            "earlier version. Such rows are still answered, at the average and with a warning."
+        )
+        if missing:
+            warnings.append(WarningView(code="carried_over", message=message, feature=name))
+    return warnings
 
 
 def _example(model: Model) -> dict[str, float | str | None]:

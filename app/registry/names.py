@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..core.errors import InvalidInputError, NotFoundError, quote
+from ..core.errors import InvalidInputError, NotFoundError, bad_option, quote
 from ..core.options import option
+from ..core.text import MOST_CHARACTERS
 
 NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 LAST_VERSION = 999_999_999
@@ -43,12 +44,23 @@ def parse_name(text: str) -> str:
     return text.lower()
 
 
+def parse_note(text: str | None) -> str | None:
+    if text and len(text) > MOST_CHARACTERS:
+        raise bad_option(f"note may have at most {MOST_CHARACTERS:,} characters. Shorten it.")
+    return text.encode(errors="replace").decode() if text else None
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReleaseOptions:
     name: str = option("", "The model's name. Using it again adds a version.")
-    promote: bool | None = option(
-        None, "Whether it goes live; by default, unless that would hurt the live one's callers."
+    like: str | None = option(
+        None, "A model's id. Its name, target, columns and options apply, unless given now."
     )
+    promote: bool | None = option(
+        None, "Whether it goes live; by default, if it passes the gate against the live version."
+    )
+    note: str | None = option(None, "Text to keep with the version, and in its history.")
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", parse_name(self.name))
+        object.__setattr__(self, "note", parse_note(self.note))

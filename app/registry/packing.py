@@ -1,6 +1,6 @@
 """From a model's classes to the stored format, and back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import count
 from typing import Any, get_args
 
@@ -20,6 +20,8 @@ from ..core.inference.summary import Effect, Importance, TermSummary, plain_term
 from ..core.model import Model, Points
 from ..core.options import FitOptions
 from ..core.predict.parameters import Parameters
+from ..core.retraining.baseline import Baseline, Errors
+from ..core.retraining.bins import Bins
 from ..core.terms import TERMS
 from ..core.terms.axes import Axis
 from ..core.terms.design import Design
@@ -36,14 +38,13 @@ def _by_tag(union: Any) -> dict[str, Any]:
 _STORED_FEATURES, _STORED_TERMS = _by_tag(stored.Feature), _by_tag(stored.Term)
 
 
-def pack(model: Model, name: str, table: stored.Table) -> stored.Document:
+def pack(model: Model, **beside: Any) -> stored.Document:
+    """`beside` is the document's fields that are no part of the model."""
     parameters, target = model.parameters, model.target
     levels = _pack(stored.LevelUncertainty, parameters.uncertainty.levels)
     return stored.Document(
         format=encoding.FORMAT,
         format_version=stored.VERSION,
-        name=name,
-        table=table,
         options=_pack(stored.Options, model.options),
         target=_pack(
             stored.Target,
@@ -67,6 +68,8 @@ def pack(model: Model, name: str, table: stored.Table) -> stored.Document:
         summary=[_pack(stored.TermSummary, each) for each in model.terms],
         importances=[_pack(stored.Importance, each) for each in model.importances],
         points=_pack(stored.Points, model.points),
+        carried={each.name: each.carried for each in model.features if each.carried},
+        **beside,
     )
 
 
@@ -77,7 +80,7 @@ def unpack(document: stored.Document) -> Model:
         raise encoding.not_a_model(error.detail.removesuffix(".")) from None
     with encoding.refusing_damage():
         report = msgspec.convert(document.metrics, Metrics)
-    features, terms = _unpack_features(document.features), document.terms
+    features, terms = _unpack_features(document), document.terms
     by_name = {feature.name: feature for feature in features}
     parameters = Parameters(
         design=Design(
@@ -114,6 +117,26 @@ def unpack(document: stored.Document) -> Model:
         ),
         points=_unpack(Points, document.points),
         level_table=_unpack(LevelTable, document.level_table),
+    )
+
+
+def pack_baseline(baseline: Baseline | None) -> Any:
+    return baseline and _pack(
+        stored.Baseline,
+        baseline,
+        features=[_pack(stored.Bins, each) for each in baseline.features],
+        prediction=_pack(stored.Bins, baseline.prediction),
+        errors=_pack(stored.Errors, baseline.errors),
+    )
+
+
+def unpack_baseline(part: stored.Baseline | None) -> Any:
+    return part and _unpack(
+        Baseline,
+        part,
+        features=tuple(_unpack(Bins, each) for each in part.features),
+        prediction=_unpack(Bins, part.prediction),
+        errors=_unpack(Errors, part.errors),
     )
 
 
@@ -192,12 +215,13 @@ def _unpack_smoothing(part: stored.Smoothing | None, features: Mapping[str, Feat
     return _unpack(Smoothing, part, "axes", terms=tuple(terms), spread=spread)
 
 
-def _unpack_features(parts: Sequence[stored.Feature]) -> tuple[Feature, ...]:
+def _unpack_features(document: stored.Document) -> tuple[Feature, ...]:
     features, numbers, categories = [], count(), count()
-    for part in parts:
+    for part in document.features:
         kind = part.__struct_config__.tag
         slot = next(categories if kind == "category" else numbers)
-        features.append(_unpack(Feature, part, type=kind, slot=slot))
+        carried = document.carried.get(part.name, ())
+        features.append(_unpack(Feature, part, type=kind, slot=slot, carried=carried))
     return tuple(features)
 
 

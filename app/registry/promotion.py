@@ -1,14 +1,16 @@
-"""Whether a new version would hurt those who call the live one."""
+"""What two versions' descriptions show of whether one can stand in for the other."""
 
 from ..core.data.features import OTHER
 from ..core.errors import listing, quote
 from ..core.families import family_of
+from ..core.retraining.gate import NEWLY_POOR
 from ..core.text import fold_text, label_key
 from ..tables.parsing.units import needs_no_agreement, unit_key
 from .description import Description
 
 
-def harm(live: Description, new: Description) -> str | None:
+def mismatch(live: Description, new: Description) -> str | None:
+    """Unless they take the same features, read alike, and give the same kind of answer."""
     before, after = ([f["name"] for f in model["features"]] for model in (live, new))
     if list(map(fold_text, before)) != list(map(fold_text, after)):
         return f"its features are {listing(after)}, and the live version's are {listing(before)}"
@@ -21,8 +23,6 @@ def harm(live: Description, new: Description) -> str | None:
         was, now = (m.get("spelling", {}).get(f["name"]) for m, f in ((live, old), (new, feature)))
         if was and now and was != now:
             return f"it reads {name} with the {now}, and the live version with the {was}"
-        if lost := _lost_levels(old.get("levels", []), feature.get("levels", [])):
-            return f"{name} has lost the levels {listing(lost)}"
     if fold_text(live["target"]) != fold_text(new["target"]):
         return f"it predicts {quote(new['target'])}, and the live version {quote(live['target'])}"
     if "target_unit" in new and (
@@ -34,8 +34,19 @@ def harm(live: Description, new: Description) -> str | None:
     if fold_text(live.get("exposure", "")) != fold_text(new.get("exposure", "")):
         was, now = (quote(m["exposure"]) if "exposure" in m else "none" for m in (live, new))
         return f"its exposure is {now}, and the live version's is {was}"
+    return None
+
+
+def lost_levels(live: Description, new: Description) -> str | None:
+    for old, feature in zip(live["features"], new["features"], strict=True):
+        if lost := _lost_levels(old.get("levels", []), feature.get("levels", [])):
+            return f"{quote(feature['name'])} has lost the levels {listing(lost)}"
+    return None
+
+
+def newly_poor(live: Description, new: Description) -> str | None:
     if _is_poor(new) and not _is_poor(live):
-        return "it has the warning poor_fit, and the live version does not"
+        return NEWLY_POOR
     return None
 
 

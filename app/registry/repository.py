@@ -1,56 +1,35 @@
 """Models and their versions."""
 
 import json
-import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any, NamedTuple, cast
 
 import msgspec
 import sqlalchemy as sa
 
 from ..core.errors import ConflictError, check_room
-from . import idempotency, jobs, restores, ticks
+from . import history, idempotency, jobs, restores, ticks
 from .database import Database
-from .description import ModelView, WarningView, describe, in_brief
+from .description import ModelView, WarningView
 from .document import Document
+from .drafts import Draft
+from .history import Event, History
 from .idempotency import Repeatable
 from .names import ModelId
-from .promotion import harm
-from .schema import clock, names, versions
+from .schema import clock, names, traffic, versions
+from .traffic import requests_made
 
 
-@dataclass(frozen=True)
-class Draft:
-    """A model that is ready to store."""
-
-    name: str
-    promote: bool | None
-    description: str
-    brief: str | None
-    document: str
-    """These three are JSON."""
-
-    @staticmethod
-    def of(document: Document, promote: bool | None) -> "Draft":
-        description = describe(document)
-        brief = in_brief(description, document.model)
-        return Draft(
-            document.name,
-            promote,
-            _as_ascii(msgspec.json.encode(description)),
-            brief and _as_ascii(msgspec.json.encode(brief)),
-            _as_ascii(document.encode()),
-        )
+class OvertakenError(Exception):
+    """The live version is not the one that the draft was judged against."""
 
 
-def _as_ascii(data: bytes) -> str:
-    """Escaped, JSON fits a database of any encoding."""
-    if (text := data.decode()).isascii():
-        return text
-    return re.sub(r"[^\0-\x7f]+", lambda found: json.dumps(found[0])[1:-1], text)
+class Verdict(NamedTuple):
+    against: int
+    """The live version that a draft was judged against."""
+    goes_live: bool
+    reason: str
 
 
 class Origin(NamedTuple):
@@ -100,14 +79,16 @@ class Repository:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, draft: Draft, origin: Origin, last_seen: int = 0) -> ModelView:
+    def add(
+        self, draft: Draft, origin: Origin, verdict: Verdict | None, last_seen: int
+    ) -> ModelView:
         """`last_seen` is the highest version that the caller has seen of this name."""
         repeatable = origin.repeatable
         with self._database.write() as connection:
             tick = ticks.advance(connection)
             view = idempotency.recall(connection, repeatable) if repeatable else None
             if view is None:
-                view = _insert(connection, draft, origin, tick, last_seen)
+                view = _insert(connection, draft, origin, verdict, tick, last_seen)
                 if repeatable:
                     idempotency.remember(connection, repeatable, view)
             if origin.job:
@@ -133,6 +114,24 @@ class Repository:
         if document is None:
             raise model.not_found()
         return document
+
+    def load(self, model: ModelId) -> Document:
+        return Document.decode(self.document(model))
+
+    def live_description(self, name: str) -> tuple[int, str] | None:
+        """The live version's number, and its description in JSON."""
+        with self._database.read() as connection:
+            row = connection.execute(_VIEWS.where(_is(ModelId(name)))).one_or_none()
+        return row and (row.version, row.description)
+
+    def lessons(self, live: ModelId) -> tuple[dict[int, str | None], list[str]]:
+        """The later versions that were rolled back, and the rare requests that callers make."""
+        with self._database.read() as connection:
+            return history.rolled_back(connection, live), requests_made(connection, live.name)
+
+    def history(self, name: str, limit: int, offset: int | None) -> History:
+        with self._database.read() as connection:
+            return history.read(connection, name, limit, offset)
 
     def live_models(self, page: Page, room: int) -> tuple[list[ModelView], int]:
         """And how many there are on all pages."""
@@ -162,10 +161,14 @@ class Repository:
         with self._database.read() as connection:
             return sorted(connection.scalars(query))
 
-    def promote(self, model: ModelId) -> ModelView:
+    def promote(self, model: ModelId, note: str | None = None) -> ModelView:
         with self._database.write() as connection:
             tick = ticks.advance(connection)
-            _get(connection, model)
+            version = _get(connection, model)["version"]
+            was = connection.execute(_NAME, {"wanted": model.name}).one().live_version
+            if was != version:
+                event = history.by_request(version, was, note)
+                history.record(connection, model.name, tick, history.now(), [event])
             live = {"live_version": model.version, "live_requested_at": time.time()}
             _update(connection, model.name, changed_tick=tick, **live)
             return _get(connection, model)
@@ -183,7 +186,14 @@ class Repository:
                         "live first, or delete the bare name to remove them all."
                     )
                 doomed &= versions.c.version == model.version
-            connection.execute(sa.delete(versions).where(doomed))
+            removed = connection.scalars(
+                sa.delete(versions).where(doomed).returning(versions.c.version)
+            )
+            reason = "It was deleted by request" + (", with its name." if is_live else ".")
+            events = [Event("deleted", version, reason) for version in sorted(removed)]
+            history.record(connection, model.name, tick, history.now(), events)
+            counted = sa.true() if is_live else traffic.c.version == model.version
+            connection.execute(sa.delete(traffic).where(traffic.c.name == model.name, counted))
             gone = {"live_version": None, "emptied_tick": tick} if is_live else {}
             _update(connection, model.name, changed_tick=tick, deleted_tick=tick, **gone)
 
@@ -213,7 +223,12 @@ class Repository:
 
 
 def _insert(
-    connection: sa.Connection, draft: Draft, origin: Origin, tick: int, last_seen: int
+    connection: sa.Connection,
+    draft: Draft,
+    origin: Origin,
+    verdict: Verdict | None,
+    tick: int,
+    last_seen: int,
 ) -> ModelView:
     name = draft.name
     state = connection.execute(_NAME, {"wanted": name}).one()
@@ -223,43 +238,46 @@ def _insert(
             "again, send the training again."
         )
     version = max(state.last_version or 0, state.version_floor, last_seen) + 1
-    held_back = None
-    if state.live_version:
-        held_back = _reason_to_hold(
-            connection, draft, superseded=state.live_requested_at > origin.time
-        )
+    goes_live, reason = _decide(draft, origin, verdict, state)
     change: dict[str, Any] = {"last_version": version, "changed_tick": tick}
-    if held_back is None:
+    if goes_live:
         change |= {"live_version": version, "live_requested_at": origin.time}
     _put(connection, name, state, **change)
     row: dict[str, Any] = {
         "name": name,
         "version": version,
-        "created_at": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        "held_back": held_back and json.dumps(held_back),
+        "created_at": history.now(),
+        "held_back": None if goes_live else json.dumps(reason),
         "description": draft.description,
     }
     connection.execute(
         sa.insert(versions), {**row, "brief": draft.brief, "document": draft.document}
     )
-    return _view(**row, live=held_back is None)
+    outcome = (
+        Event("promoted", version, f"It went live, as {reason}.")
+        if goes_live
+        else Event("held_back", version, f"Held back, as {reason}.")
+    )
+    arrival = Event(draft.event, version, draft.story, draft.job)
+    history.record(connection, name, tick, row["created_at"], [arrival, outcome])
+    return _view(**row, live=goes_live)
 
 
-def _reason_to_hold(connection: sa.Connection, draft: Draft, *, superseded: bool) -> str | None:
+def _decide(
+    draft: Draft, origin: Origin, verdict: Verdict | None, state: sa.Row[Any]
+) -> tuple[bool, str]:
+    """Whether it goes live, and why."""
+    if not state.live_version:
+        return True, "it is the name's only version"
     if draft.promote is False:
-        return "promote is false"
-    if superseded:
-        return "a later request has made another version live"
+        return False, "promote is false"
+    if state.live_requested_at > origin.time:
+        return False, "a later request has made another version live"
     if draft.promote:
-        return None
-    live = connection.execute(_VIEWS.where(_is(ModelId(draft.name)))).one().description
-    return harm(*map(_without_coefficients, (live, draft.description)))
-
-
-def _without_coefficients(description: str) -> Any:
-    """Of which there may be very many."""
-    parts = msgspec.json.decode(description, type=dict[str, msgspec.Raw])
-    return {key: msgspec.json.decode(part) for key, part in parts.items() if key != "coefficients"}
+        return True, "promote is true"
+    if verdict is None or verdict.against != state.live_version:
+        raise OvertakenError
+    return verdict.goes_live, verdict.reason
 
 
 def _is(model: ModelId) -> sa.ColumnElement[bool]:
@@ -293,6 +311,7 @@ def _view(
     view = cast(
         ModelView, {**identity, "created_at": created_at, **msgspec.json.decode(description)}
     )
+    view["note"], view["data"] = view.get("note"), view.get("data")  # Release 0.1.0 kept neither.
     if held_back and not live:
         message = (
             f"This version was stored but not made live, as {json.loads(held_back)}. To make it "

@@ -1,8 +1,18 @@
 """The tables as they are now. A change here needs a migration, and REVISION moved to it."""
 
-from sqlalchemy import BigInteger, Column, Double, Integer, MetaData, String, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+)
 
-REVISION = "0002"
+REVISION = "0003"
 metadata = MetaData()
 
 # One row: the latest tick, and what `restores` needs.
@@ -63,4 +73,29 @@ jobs = Table(
     Column("model", String(80)),
     Column("error", Text),
     Column("seen_at", Double, nullable=False, index=True),
+)
+
+# These two have a prefix, since an upgrade must not clash with another application's tables.
+events = Table(
+    "slopewise_events",
+    metadata,
+    Column("name", String(64), primary_key=True),
+    Column("tick", BigInteger, primary_key=True, autoincrement=False),
+    Column("step", Integer, primary_key=True, autoincrement=False),
+    Column("at", String(20), nullable=False),
+    Column("event", String(10), nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("job", String(64)),
+    Column("replaced", Integer),
+)
+
+traffic = Table(
+    "slopewise_traffic",
+    metadata,
+    Column("name", String(64), primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("hour", Integer, primary_key=True, autoincrement=False),
+    Column("requests", Text, nullable=False),
+    Column("counts", LargeBinary, nullable=False),
 )

@@ -1,6 +1,7 @@
 """Holds an imported document to everything that a trained one has by construction."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,14 @@ from ..core.errors import InvalidInputError, quote
 from ..core.frozen import thaw
 from ..core.model import Model
 from ..core.options import Limits
+from ..core.retraining.bins import MOST_BINS, Bins
 from ..core.terms.axes import Axis
 from ..core.terms.smooth import Smooth
 from ..core.terms.unscaling import Unscaling
 from ..core.text import check_lengths, fold_text
 from ..tables.options import ReadOptions
 from .document import Document
-from .formats import encoding
+from .formats import encoding, format_2
 from .formats.encoding import not_a_model
 
 _LARGEST = 1e300
@@ -46,7 +48,7 @@ def read_import(data: bytes, limits: Limits) -> Document:
         except InvalidInputError as error:
             raise not_a_model(error.detail.removesuffix(".")) from None
     with np.errstate(all="ignore"):
-        for part, sound in _checks(model):
+        for part, sound in chain(_checks(model), _checks_of_retraining(given, document)):
             if not sound:
                 raise not_a_model(f"the rest of it does not agree with its {part}")
     return document
@@ -106,6 +108,29 @@ def _checks(model: Model) -> Iterator[tuple[str, bool]]:
     yield "metrics", len(solver["loss_history"]) == len(solver["loss_iterations"]) and rows > 0
     yield "effects", all((effect.margin or 0) >= 0 for effect in model.effects)
     yield "coefficients", _coefficients_agree(model)
+
+
+def _checks_of_retraining(
+    given: format_2.Document, document: Document
+) -> Iterator[tuple[str, bool]]:
+    features = document.model.features
+    yield "carried levels", given.carried.keys() <= {each.name for each in features}
+    yield "carried levels", all(each.type == "category" for each in features if any(each.carried))
+    if baseline := document.baseline:
+        yield "baseline", len(baseline.features) == len(features)
+        yield "baseline", all(map(_are_sound_bins, (*baseline.features, baseline.prediction)))
+        yield "baseline", set(baseline.clocks) <= {f.name for f in document.model.design.numbers}
+
+
+def _are_sound_bins(bins: Bins) -> bool:
+    edges, counts = bins.edges, bins.counts
+    return (
+        edges.ndim == 1
+        and 2 <= len(edges) <= MOST_BINS + 1
+        and counts.shape == (len(edges) + 1,)
+        and bool((edges[1:] >= edges[:-1]).all() and (counts >= 0).all())
+        and 1 <= bins.rows < 2**53
+    )
 
 
 def _distinct(names: Sequence[str]) -> bool:

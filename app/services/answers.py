@@ -8,12 +8,14 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
+from ..core.data.blocks import Rows
+from ..core.data.sampling import choose_rows
 from ..core.errors import Notice
 from ..core.model import Model
 from ..core.options import PredictOptions
 from ..core.predict.predictor import Prediction
 from ..core.text import label_text
-from ..core.types import Floats, Label
+from ..core.types import Floats, Ints, Label
 from ..registry.description import WarningView, warning_view
 from ..registry.formats.encoding import array_as_json
 from ..tables.table import Table
@@ -21,13 +23,52 @@ from .scratch import Body
 
 TableFormat = Literal["csv", "parquet", "arrow file", "arrow stream"]
 AnswerFormat = Literal["json"] | TableFormat
+MOST_COUNTED = 1_024
 _NUMBERS_AT_ONCE = 50_000
 _LARGE_BYTES = 2**20
 _LARGEST_EXPONENT = 709
 
 
+class Priced(msgspec.Struct, gc=False):
+    """What one request priced, to be counted."""
+
+    model: str
+    rows: int
+    numbers: Floats
+    codes: Ints
+    """These two are of up to MOST_COUNTED of the rows."""
+    cells: int
+    """A measure of its memory."""
+    warnings: Sequence[tuple[str, int]]
+    options: PredictOptions
+
+    @staticmethod
+    def of(model: str, rows: Rows, prediction: Prediction, options: PredictOptions) -> "Priced":
+        count, warnings = len(rows.numbers), _NO_WARNINGS
+        if prediction.notices:
+            warnings = [(n.code, len(n.rows)) for n in prediction.notices if n.rows is not None]
+        if options.unknown == "skip":
+            priced = np.flatnonzero(~np.isnan(prediction.values))
+            count, rows = len(priced), rows.take(priced[_some_of(len(priced))])
+        elif count > MOST_COUNTED:
+            rows = rows.take(_some_of(count))
+        numbers, codes = rows.numbers, rows.codes
+        return Priced(
+            model, count, numbers, codes, numbers.size + codes.size + 50, warnings, options
+        )
+
+
+_NO_WARNINGS: Sequence[tuple[str, int]] = ()
+
+
+@lru_cache(maxsize=16)
+def _some_of(count: int) -> Ints:
+    return choose_rows(count, MOST_COUNTED)
+
+
 class Answer(msgspec.Struct, gc=False):
     content: Body
+    priced: Priced | None = None
     json_length: int | None = None
     """Where binary data follows the JSON, how long that is."""
 

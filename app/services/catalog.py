@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from ..core.errors import NotFoundError, UnavailableError
 from ..registry.description import ModelView
 from ..registry.document import Document
+from ..registry.drafts import Draft
 from ..registry.names import ModelId
-from ..registry.repository import Draft, Origin, Repository
+from ..registry.repository import Origin, Repository
 from .mirror import Mirror
 from .prediction import Served
+from .releasing import release
 
 logger = logging.getLogger("slopewise")
 POLL_SECONDS = 0.05
@@ -80,14 +82,20 @@ class Catalog:
                 if exact is model or mirror.states.get(model.name) == state:
                     raise
 
+    def document(self, model: ModelId) -> Document:
+        """For one use. If the model is not loaded, it stays so."""
+        served = self.peek(model) if model.version else None
+        return served.document if served else self.repository.load(model)
+
     def add(self, draft: Draft, origin: Origin) -> ModelView:
-        view = self.repository.add(draft, origin, self._mirror.highest_version(draft.name))
+        last_seen = self._mirror.highest_version(draft.name)
+        view = release(self.repository, draft, origin, self.document, last_seen)
         self._mirror.saw(view["name"], view["version"])
         self._catch_up()
         return view
 
-    def promote(self, model: ModelId) -> ModelView:
-        view = self.repository.promote(model)
+    def promote(self, model: ModelId, note: str | None) -> ModelView:
+        view = self.repository.promote(model, note)
         self._catch_up()
         return view
 

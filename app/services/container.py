@@ -1,6 +1,6 @@
 """Everything that one server process runs on, opened and closed together."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
@@ -10,6 +10,7 @@ from ..registry.database import Database
 from ..registry.jobs import JobStore
 from ..registry.names import ModelId
 from ..registry.repository import Repository
+from ..registry.traffic import TrafficStore
 from ..settings import Settings
 from .allocator import tune_memory
 from .catalog import Catalog
@@ -18,6 +19,7 @@ from .database_threads import DatabaseThreads
 from .jobs import Jobs
 from .prediction import Served
 from .scratch import SMALL_BYTES, Budget, Scratch
+from .traffic import Totals, Traffic
 from .training import Trainer
 from .workers import Employer, Lane
 
@@ -28,6 +30,7 @@ class Services:
     catalog: Catalog
     trainer: Trainer
     jobs: Jobs
+    traffic: Traffic
     reads: DatabaseThreads
     writes: DatabaseThreads
     threads: CapacityLimiter
@@ -48,7 +51,10 @@ class Services:
 
 
 @asynccontextmanager
-async def open_services(settings: Settings) -> AsyncIterator[Services]:
+async def open_services(
+    settings: Settings, report: Callable[[str, Totals], None]
+) -> AsyncIterator[Services]:
+    """`report` is told of each name's new predictions."""
     tune_memory()
     async with AsyncExitStack() as stack:
         database = Database(settings.database)
@@ -57,8 +63,10 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         stack.callback(scratch.close)
         catalog = Catalog(Repository(database), settings.max_loaded_bytes)
         stack.callback(catalog.close)
+        traffic = Traffic(TrafficStore(database), report)
+        stack.callback(traffic.close)
         employer = Employer.of(use_threads(settings.threads), scratch.folder)
-        # With the jobs' and the catalog's, these threads number under the pool's 15 connections.
+        # With those of the jobs, the catalog and the traffic, these fill the pool's 15 connections.
         reads, writes = DatabaseThreads(6), DatabaseThreads(4)
         trainer = Trainer(catalog, writes, settings, employer)
         jobs = Jobs(JobStore(database), trainer, writes)
@@ -68,6 +76,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
             catalog,
             trainer,
             jobs,
+            traffic,
             reads,
             writes,
             CapacityLimiter(4),

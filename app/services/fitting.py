@@ -1,17 +1,20 @@
 """From a request's bytes to a model that is ready to store. This runs in any process."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from ..core.errors import InvalidInputError, bad_option
-from ..core.options import FitOptions, Limits
+import numpy as np
+
+from ..core.errors import InvalidInputError, ModelNeededError
+from ..core.options import Limits
+from ..core.retraining.baseline import Baseline, Trial
 from ..core.text import fold_text
 from ..core.training import train
-from ..registry.document import Document
-from ..registry.names import ReleaseOptions, parse_name
-from ..registry.repository import Draft
+from ..registry.document import Document, named_as_time
+from ..registry.drafts import Draft
+from ..registry.names import parse_name, parse_note
+from ..registry.provenance import Data, Provenance
 from ..registry.verification import read_import
 from ..tables.formats.json_documents import AS_RECORDS, parse_object
 from ..tables.formats.json_tables import is_by_index, is_positional, pop_lists, training_table
@@ -19,51 +22,39 @@ from ..tables.options import ColumnOptions, ReadOptions, TableLimits
 from ..tables.parsing.style import CLUSTER, EXPOSURE, WEIGHTS, Y
 from ..tables.table import Table
 from ..tables.training_data import Remote, prepare
-from .requests import TRAIN_JSON, pick
+from .digests import describing
+from .recipes import Recipe, Template
+from .requests import TRAIN_JSON
 from .scratch import Body, contents
 
 _DEFAULTS = vars(ReadOptions())
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """A training's options, in their groups."""
-
-    release: ReleaseOptions
-    columns: ColumnOptions
-    reading: ReadOptions
-    fitting: FitOptions
-
-    @staticmethod
-    def of(values: Mapping[str, Any]) -> "Recipe":
-        release, columns = pick(ReleaseOptions, values), pick(ColumnOptions, values)
-        return Recipe(release, columns, pick(ReadOptions, values), pick(FitOptions, values))
-
-    @staticmethod
-    def for_files(values: Mapping[str, Any]) -> "Recipe":
-        if "target" not in values:
-            raise bad_option("target is required: the name of the column to predict.")
-        return Recipe.of(values)
-
-
-def fit_json(body: Body, limits: Limits) -> Draft:
-    values = parse_object(contents(body))
-    if "x" not in values and is_by_index(values):
-        raise InvalidInputError(f"The body needs a name, and the table as x. {AS_RECORDS}")
-    x, lists = values.pop("x", None), pop_lists(values, Y, WEIGHTS, EXPOSURE, CLUSTER)
-    recipe = Recipe.of(TRAIN_JSON.from_json(values))
-    if x is None:
-        raise InvalidInputError("x is required: the features, such as [80, 100, 120].")
-    columns = recipe.columns
-    table = training_table(
-        x, columns.features, lists, columns.target or "y", skips=recipe.reading.skips
-    )
-    if is_positional(x):  # Here `features` names every column, whatever its part.
-        others = [columns.target or "", columns.weights or "", columns.exposure or ""]
-        others += columns.exclude
-        used = [name for name in columns.features if fold_text(name) not in map(fold_text, others)]
-        recipe = replace(recipe, columns=replace(columns, features=tuple(used)))
-    return _fit(table, recipe, limits)
+def fit_json(body: Body, limits: Limits, template: Template | None = None) -> Draft:
+    """Only parsing the body shows whether it needs a `template`."""
+    with describing([text := contents(body)], []) as data:
+        values = parse_object(text)
+        del text
+        if "x" not in values and is_by_index(values):
+            raise InvalidInputError(f"The body needs a name, and the table as x. {AS_RECORDS}")
+        x, lists = values.pop("x", None), pop_lists(values, Y, WEIGHTS, EXPOSURE, CLUSTER)
+        values = TRAIN_JSON.from_json(values)
+        if values.get("like") and not template:
+            raise ModelNeededError(values["like"])
+        recipe = Recipe.of(values, template)
+        if x is None:
+            raise InvalidInputError("x is required: the features, such as [80, 100, 120].")
+        is_named = not is_positional(x) or (Y in lists and not recipe.columns.features)
+        columns = recipe.columns_in_use if is_named else recipe.columns
+        table = training_table(
+            x, columns.features, lists, columns.target or "y", skips=recipe.reading.skips
+        )
+        if is_positional(x):  # Here `features` names every column, whatever its part.
+            others = [columns.target or "", columns.weights or "", columns.exposure or ""]
+            others += columns.exclude
+            used = [n for n in columns.features if fold_text(n) not in map(fold_text, others)]
+            columns = replace(columns, features=tuple(used))
+        return _fit(table, recipe, columns, limits, data)
 
 
 def fit_files(
@@ -73,39 +64,56 @@ def fit_files(
     folder: Path,
     limits: Limits,
     remote: Remote | None = None,
+    names: Sequence[str] = (),
 ) -> Draft:
+    """`names` is what the caller knows the files by."""
     from ..tables.formats.files import Opener
 
-    wanted = [recipe.columns.target or "", *recipe.columns.features]
-    table = Opener(recipe.reading, table_limits, folder).open(paths, wanted)
-    return _fit(table, recipe, limits, folder, remote)
+    columns = recipe.columns_in_use
+    with describing(paths, names) as data:
+        wanted = [columns.target or "", *columns.features]
+        table = Opener(recipe.reading, table_limits, folder).open(paths, wanted)
+        return _fit(table, recipe, columns, limits, data, folder, remote)
 
 
 def _fit(
     table: Table,
     recipe: Recipe,
+    columns: ColumnOptions,
     limits: Limits,
+    data: Callable[[], Data],
     folder: Path | None = None,
     remote: Remote | None = None,
 ) -> Draft:
-    prepared = prepare(
-        table, recipe.columns, recipe.reading, recipe.fitting, limits, folder, remote
-    )
-    model = train(prepared.source, recipe.fitting, limits)
-    given = vars(recipe.columns) | vars(recipe.reading)
+    prepared = prepare(table, columns, recipe.reading, recipe.fitting, limits, folder, remote)
+    trained = train(prepared.source, recipe.fitting, limits)
+    model, given = trained.model, vars(recipe.columns) | vars(recipe.reading)
+    with np.errstate(all="ignore"):
+        baseline = Baseline.of(trained, trial := Trial.of(trained), named_as_time(model))
     document = Document(
         name=recipe.release.name,
         table_options={
-            name: list(value) if isinstance(value, tuple) else value
+            name: list(value) if isinstance(value, tuple) else _plain(value)
             for name, value in given.items()
             if value not in (None, (), _DEFAULTS.get(name)) and name not in ("target", "features")
         },
         styles=prepared.styles,
         model=replace(model, warnings=(*prepared.notices, *model.warnings)),
+        baseline=baseline,
+        provenance=Provenance(recipe.release.note, data(), recipe.asked),
     )
-    return Draft.of(document, recipe.release.promote)
+    return Draft.of(document, recipe.release.promote, trial)
 
 
-def check_import(body: Body, name: str | None, promote: bool | None, limits: Limits) -> Draft:
+def _plain(value: str | bool) -> str | bool:
+    """An inherited option is of a subclass of `str`, which JSON cannot take."""
+    return str(value) if isinstance(value, str) else value
+
+
+def check_import(
+    body: Body, name: str | None, promote: bool | None, note: str | None, limits: Limits
+) -> Draft:
     document = read_import(contents(body), limits)
-    return Draft.of(replace(document, name=parse_name(name or document.name)), promote)
+    provenance = replace(document.provenance, note=parse_note(note) or document.provenance.note)
+    name = parse_name(name or document.name)
+    return Draft.of(replace(document, name=name, provenance=provenance), promote)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from ..core.errors import bad_option, quote
-from ..core.options import FitOptions, PredictOptions, Unset, wrong_value
+from ..core.options import FitOptions, PredictOptions, ScoreOptions, Unset, wrong_value
 from ..registry.names import ReleaseOptions
 from ..tables.options import ColumnOptions, ReadOptions
 from ..tables.table import MOST_COLUMNS
@@ -29,10 +29,11 @@ class OptionSet:
         definitions: dict[str, Any] = {}
         for name, field in self.fields.items():
             kind = list[get_args(field.type)[0]] if name in self.lists else field.type  # type: ignore[misc]
-            default = ... if name == "name" else [] if name in self.lists else field.default
+            default = [] if name in self.lists else field.default
             if field.metadata["or_one"] and is_json:
                 kind |= str
-            if isinstance(default, Unset):  # A form that is filled in with it would overrule auto.
+            # A form that is filled in with such a default would overrule auto, or like.
+            if isinstance(default, Unset) or default == "":
                 default = None
             definitions[name] = (kind, Field(default, description=field.metadata["description"]))
         config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
@@ -63,8 +64,6 @@ class OptionSet:
             return self.schema.model_validate(values, strict=strict).model_dump(exclude_unset=True)
         except ValidationError as error:
             field = self.fields[str(error.errors()[0]["loc"][0])]
-            if field.name not in values:
-                raise bad_option(f"{field.name} is required.") from None
             within = field.metadata["within"]
             raise wrong_value(field.name, field.type, within, values[field.name]) from None
 
@@ -74,19 +73,20 @@ def pick(group: type[G], values: Mapping[str, Any]) -> G:
     return group(**{f.name: values[f.name] for f in fields(group) if f.name in values})  # type: ignore[arg-type]
 
 
-_FILES_ONLY = ("delimiter", "encoding", "sheet")
+FILES_ONLY = ("delimiter", "encoding", "sheet")
 _TRAINING = (ReleaseOptions, ColumnOptions, FitOptions, ReadOptions)
 _CHOOSING = ("features", "exclude", "categorical", "cluster")
 _NOT_PREDICTING = (*_CHOOSING, "target", "weights")
-_ANSWERING = ("interval", "interval_method", "explain")
+_NOT_SCORING = (*_CHOOSING, "explain")
 
 TRAIN_FILE = OptionSet("TrainFileOptions", *_TRAINING)
-TRAIN_JSON = OptionSet("TrainOptions", *_TRAINING, without=_FILES_ONLY, is_json=True)
+TRAIN_JSON = OptionSet("TrainOptions", *_TRAINING, without=FILES_ONLY, is_json=True)
 _ON_NEW_ROWS = (ColumnOptions, PredictOptions, ReadOptions)
 PREDICT_FILE = OptionSet("PredictFileOptions", *_ON_NEW_ROWS, without=_NOT_PREDICTING)
-PREDICT_JSON = OptionSet("PredictOptions", *_ON_NEW_ROWS, without=_NOT_PREDICTING + _FILES_ONLY)
-SCORE_FILE = OptionSet("ScoreFileOptions", *_ON_NEW_ROWS, without=_CHOOSING + _ANSWERING)
-SCORE_JSON = OptionSet("ScoreOptions", *_ON_NEW_ROWS, without=_CHOOSING + _ANSWERING + _FILES_ONLY)
+PREDICT_JSON = OptionSet("PredictOptions", *_ON_NEW_ROWS, without=_NOT_PREDICTING + FILES_ONLY)
+_SCORING = (*_ON_NEW_ROWS, ScoreOptions)
+SCORE_FILE = OptionSet("ScoreFileOptions", *_SCORING, without=_NOT_SCORING)
+SCORE_JSON = OptionSet("ScoreOptions", *_SCORING, without=_NOT_SCORING + FILES_ONLY)
 INSPECT_FILE = OptionSet(
     "InspectOptions", ColumnOptions, ReadOptions, without=(*_CHOOSING, "weights", "exposure")
 )

@@ -12,13 +12,16 @@ import anyio
 from anyio import to_thread
 
 from ..core import progress
-from ..core.errors import TooHeavyError
+from ..core.errors import ModelNeededError, TooHeavyError
 from ..core.options import Limits
 from ..registry.description import ModelView
-from ..registry.repository import Draft, Origin
+from ..registry.drafts import Draft
+from ..registry.names import parse_id
+from ..registry.repository import Origin
 from ..settings import Settings
 from .catalog import Catalog
 from .database_threads import DatabaseThreads
+from .recipes import Template
 from .scratch import Budget, Workspace
 from .workers import Employer, Lane
 
@@ -31,7 +34,8 @@ Size = Literal["small JSON", "small file", "large"]
 class Order:
     """A training to carry out, and how far it has got."""
 
-    fit: Callable[[Limits], Draft]
+    fit: Callable[..., Draft]
+    """It takes the limits."""
     workspace: Workspace
     origin: Origin
     size: Size
@@ -59,7 +63,18 @@ class Trainer:
         self._light_turns = anyio.CapacityLimiter(1)
         self.places = Budget(settings.max_trainings_waiting + processes, "trainings waiting")
 
+    async def template(self, like: str) -> Template:
+        model = parse_id(like)
+        return Template.of(await self._writes.run(self._catalog.document, model))
+
     async def fit(self, order: Order) -> Draft:
+        try:
+            return await self._fit(order)
+        except ModelNeededError as needed:
+            order.fit = partial(order.fit, template=await self.template(needed.detail))
+        return await self._fit(order)
+
+    async def _fit(self, order: Order) -> Draft:
         with suppress(TooHeavyError):  # A small body can ask for a great deal of work.
             if order.size == "small JSON":
                 work = self._lightly(order, _LIGHT_SECONDS)

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.data.blocks import NO_LEVEL
+from ..core.data.blocks import NO_LEVEL, UNPRICED
 from ..core.data.features import Feature
 from ..core.errors import InvalidInputError, Notice, counted, listing, quote
 from ..core.options import PredictOptions
-from ..core.predict.warnings import MISSING, unknown
+from ..core.predict.warnings import MISSING, averaged, unknown
 from ..core.text import fold_text, label_key
 from ..core.types import Floats, Ints
 from .parsing.cells import Cells
@@ -23,7 +23,7 @@ from .schema.scan import Scanner
 from .schema.strays import SKIP
 from .table import nearest
 
-_UNSEEN = -2
+_UNSEEN, _CARRIED = -3, -4
 _COMPARED = 300
 
 
@@ -39,7 +39,8 @@ class Levels(NamedTuple):
         exact = {level: code for code, level in enumerate(feature.levels)}
         # A stored pool may be named like a real level. The real one is earlier, and gets the key.
         folded = {fold_text(level): code for level, code in reversed(exact.items())}
-        return Levels(feature, exact, folded)
+        carried = {fold_text(level): _CARRIED for level in feature.carried if level}
+        return Levels(feature, exact, carried | folded)
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class NewColumns:
         chunk, row = self._find(row)
         return self.chunks[chunk][key].text_at(row)
 
-    def _codes(self, key: str, folded: dict[str, int], exact: dict[str, int] | None = None) -> Ints:
+    def codes(self, key: str, folded: dict[str, int], exact: dict[str, int] | None = None) -> Ints:
         style = self.scanner.styles[key]
         codes: Ints = self._join(
             [to_codes(c[key], style, folded, _UNSEEN, exact) for c in self.chunks]
@@ -98,7 +99,7 @@ class NewColumns:
     def levels(self, levels: Levels, options: PredictOptions, notices: list[Notice]) -> Ints:
         feature, exact, folded = levels
         key = fold_text(feature.name)
-        codes = self._codes(key, folded, exact)
+        codes = self.codes(key, folded, exact)
         if feature.has_gaps:
             codes[codes == NO_LEVEL] = len(feature.levels)
         if feature.pooled:
@@ -110,7 +111,9 @@ class NewColumns:
                 )
                 notices.append(Notice("unknown_value", message, feature.name, pooled))
             codes[pooled] = len(feature.levels) - 1
-        if len(odd := np.flatnonzero(codes < 0)):
+        if None in feature.carried:
+            codes[codes == NO_LEVEL] = _CARRIED
+        if len(odd := np.flatnonzero((codes < 0) & (codes != _CARRIED))):
             complaint = MISSING
             if codes[odd[0]] == _UNSEEN:
                 text = self._text(odd[0], key)
@@ -124,12 +127,15 @@ class NewColumns:
                     "Use a known level",
                 )
             notices.append(unknown(options, self.locate_feature, feature.name, odd, complaint))
-            codes[odd] = NO_LEVEL
+            codes[odd] = UNPRICED if options.unknown == "skip" else NO_LEVEL
+        if feature.carried and len(carried := np.flatnonzero(codes == _CARRIED)):
+            notices.append(averaged(feature.name, carried))
+            codes[carried] = NO_LEVEL
         return codes
 
     def outcomes(self, key: str, labels: Sequence[Any], *, skips: bool) -> Floats:
         known = {label_key(label): code for code, label in enumerate(labels)}
-        codes = self._codes(key, known)
+        codes = self.codes(key, known)
         for row in np.flatnonzero(codes == _UNSEEN).tolist():
             if not skips and parse_cell(text := self._text(row, key)).kind != "gap":
                 raise InvalidInputError(

@@ -45,6 +45,7 @@ class NewData:
     """It knows the target by the name Y."""
     notices: list[Notice]
     decimal_comma: bool
+    columns: NewColumns
     y: Floats | None = None
     weights: Floats | None = None
 
@@ -118,7 +119,7 @@ class NewDataReader:
                 message = f"{quote(name)} is missing in {some}, so one unit stood in."
                 notices.append(Notice("unknown_value", message, name, gaps))
         locate = partial(_locate, columns, {self._model.target.exposure: exposure, Y: target})
-        data = NewData(rows, locate, notices, writes_commas(scanner, kinds))
+        data = NewData(rows, locate, notices, writes_commas(scanner, kinds), columns)
         if target and (labels := self._model.target.labels):
             data.y = columns.outcomes(target, labels, skips=reading.skips)
         elif target:
@@ -148,7 +149,7 @@ class NewDataReader:
                 scanner.column_stats[key], scanner.styles[key], kind, trained=trained
             ):
                 # A gap helps only if the model has a price for one, or unknown is `lenient`.
-                helps = feature.has_gaps or lenient
+                helps = feature.has_gaps or None in feature.carried or lenient
                 ways_out = [*[SKIP] * helps, *handling.ways_out]
                 own = Handling(handling.skips and helps, ways_out, helps, handling.outcome)
                 notices += settle_strays(scanner, key, strays, own)

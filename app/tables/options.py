@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from ..core.errors import bad_option, quote
-from ..core.options import check_values, option
+from ..core.options import Unset, check_values, option
 from ..core.text import MOST_CHARACTERS, label_text
 
 _MOST_NA_VALUES = 100
@@ -33,7 +33,7 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.delimiter in ("tab", "\\t"):
-            object.__setattr__(self, "delimiter", "\t")
+            object.__setattr__(self, "delimiter", type(self.delimiter)("\t"))
         check_values(self)
         object.__setattr__(self, "na_values", tuple(map(label_text, self.na_values)))
         if len(self.na_values) > _MOST_NA_VALUES:
@@ -58,7 +58,7 @@ class ReadOptions:
 
     def refuse_unless(self, form: str, *applying: str) -> None:
         for name in ("delimiter", "encoding", "sheet"):
-            if name not in applying and getattr(self, name) is not None:
+            if name not in applying and not isinstance(getattr(self, name), Unset | None):
                 raise bad_option(f"{name} cannot apply to {form}. Leave it out.")
 
 

@@ -140,4 +140,4 @@ def test_metrics_add_up_over_workers(tmp_path):
     counts = {s.name: s.value for s in samples if s.labels.get("route") == "/models/{id}/predict"}
     assert counts["slopewise_requests_total"] == 100
     assert counts["slopewise_request_duration_seconds_count"] == 100
-    assert model["name"] not in text
+    assert model["id"] not in text

@@ -10,6 +10,7 @@ from app.registry.names import ModelId
 from app.registry.verification import read_import
 from app.services.fitting import fit_json
 from app.services.prediction import Served
+from app.services.scoring import score
 
 LIMITS = Limits()
 
@@ -45,7 +46,9 @@ class Trained:
         return np.array(answer["lower"]), np.array(answer["upper"])
 
     def score(self, x, y, **options):
-        return json.loads(self._served.score(b"", as_json(x=x, y=y, **options), 2**30).content)
+        return json.loads(
+            score(self._served, None, b"", as_json(x=x, y=y, **options), 2**30).content
+        )
 
 
 def labels(codes, prefix="s"):

@@ -10,7 +10,8 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from ...core.errors import InvalidInputError, NotFoundError
 from ...registry.description import ModelView
-from ...registry.names import LAST_VERSION, ModelId, parse_id
+from ...registry.history import History
+from ...registry.names import LAST_VERSION, ModelId, parse_id, parse_note
 from ...registry.repository import Page
 from ...tables.formats.json_documents import parse_object
 from .. import examples, openapi
@@ -24,7 +25,10 @@ from ..schemas import ModelList, VersionList
 router = APIRouter(tags=["Manage"])
 _PROMOTION = {
     "type": "object",
-    "properties": {"version": {"type": "integer", "minimum": 1, "maximum": LAST_VERSION}},
+    "properties": {
+        "version": {"type": "integer", "minimum": 1, "maximum": LAST_VERSION},
+        "note": {"type": "string", "description": "Why, for the name's history."},
+    },
     "required": ["version"],
     "additionalProperties": False,
 }
@@ -78,15 +82,31 @@ async def list_versions(name: Name, page: Paged, call: Incoming, services: Use) 
     return await _listing(call, "versions", fetch)
 
 
+@router.get("/models/{name}/history")
+async def get_history(
+    name: Name,
+    services: Use,
+    limit: Annotated[int, Query(ge=1, le=1_000)] = 1_000,
+    offset: Annotated[
+        int | None, Query(ge=0, le=2**31 - 1, description="By default, that of the latest events.")
+    ] = None,
+) -> History:
+    """What trained each version, and why it did or did not go live. Oldest first."""
+    return await services.reads.run(services.catalog.repository.history, _bare(name), limit, offset)
+
+
 @router.put("/models/{name}/live", openapi_extra=openapi.json_body(_PROMOTION, examples.PROMOTION))
 async def promote(name: Name, call: Incoming, services: Use) -> ModelView:
     """Make one version the one that the bare name serves: promote it, or roll back to it."""
-    body = await read_body(call, in_memory=1_024)
+    body = await read_body(call, in_memory=16_384)
     values = parse_object(body) if isinstance(body, bytes) else {}
-    version = values.pop("version", None)
-    if values or type(version) is not int or not 1 <= version <= LAST_VERSION:
-        raise InvalidInputError('The body must be just a version number, such as {"version": 1}.')
-    return await services.writes.run(services.catalog.promote, ModelId(_bare(name), version))
+    version, note = values.pop("version", None), values.pop("note", "")
+    if values or (type(version), type(note)) != (int, str) or not 1 <= version <= LAST_VERSION:
+        raise InvalidInputError(
+            'The body must be a version number, such as {"version": 1}, and may have a note.'
+        )
+    model = ModelId(_bare(name), version)
+    return await services.writes.run(services.catalog.promote, model, parse_note(note))
 
 
 @router.get("/models/{id}/export", response_model=dict[str, object])

@@ -1,10 +1,12 @@
 """Probes, and metrics for Prometheus."""
 
-from fastapi import APIRouter
+from anyio import to_thread
+from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from ..context import Use
+from ..model_metrics import DriftGauges
 from ..monitoring import exposition
 from ..schemas import Health
 
@@ -24,7 +26,13 @@ async def ready(services: Use) -> Health:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def prometheus_metrics(services: Use) -> PlainTextResponse:
-    """Requests by route and status, and their durations, over all workers."""
-    content = exposition(database_up=services.catalog.database_is_up)
-    return PlainTextResponse(content, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+async def prometheus_metrics(request: Request, services: Use) -> PlainTextResponse:
+    """Requests and their durations by route; predictions, warnings and drift by model name."""
+    drift: DriftGauges = request.state.drift
+    await drift.refresh(services)
+
+    def written() -> bytes:
+        services.traffic.count()
+        return exposition(drift, database_up=services.catalog.database_is_up)
+
+    return PlainTextResponse(await to_thread.run_sync(written), media_type=CONTENT_TYPE_PLAIN_0_0_4)

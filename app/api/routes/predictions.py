@@ -8,17 +8,19 @@ import msgspec
 from anyio import to_thread
 from fastapi import APIRouter, Path, Query, Response
 
-from ...core.errors import NotFoundError, listing, quote
+from ...core.errors import ModelNeededError, NotFoundError, listing, quote
 from ...registry.names import parse_id
-from ...services import requests
+from ...registry.traffic import KEPT_HOURS
+from ...services import requests, scoring
 from ...services.answers import AnswerFormat
+from ...services.drift import USUAL_HOURS, DriftView, drift_of
 from ...services.effects import EffectList, effects_as_json
 from ...web import PlotKind, draw
 from .. import examples, openapi
 from ..context import Id, Incoming, Use
-from ..dispatch import answer, answer_from_table
+from ..dispatch import answer, off_the_loop, read_json, read_table
 from ..replies import Reply
-from ..schemas import ModelMetrics, NewScores, Predictions
+from ..schemas import ModelMetrics, ModelScores, Predictions
 
 router = APIRouter(tags=["Predict"])
 _TABLE = re.compile(rb"csv|tab-separated|tsv|ndjson|jsonl|parquet|arrow|spreadsheetml|ms-excel")
@@ -73,9 +75,10 @@ async def predict(id: Id, call: Incoming) -> Reply:
     as_table = (form := _ANSWERS[kind]) != "json"
     work = partial(served.predict, call.scope["query_string"], form)
     if _is_table(call.headers.get(b"content-type", b"")):
-        built = await answer_from_table(call, work)
+        built = await off_the_loop(call, work, await read_table(call))
     else:
         built = await answer(call, served, work, may_stall=as_table)
+    services.traffic.add(served, built.priced)
     if not as_table:
         return Reply(call, built.content)
     kind += "; charset=utf-8" * (form == "csv")
@@ -96,7 +99,7 @@ async def get_metrics(id: Id, call: Incoming, services: Use) -> Response:
 
 @router.post(
     "/models/{id}/metrics",
-    response_model=NewScores,
+    response_model=ModelScores,
     openapi_extra=openapi.or_table(
         openapi.options_body(
             requests.SCORE_JSON, {"x": openapi.X_TO_PREDICT, **openapi.OUTCOMES}, examples.SCORING
@@ -106,11 +109,29 @@ async def get_metrics(id: Id, call: Incoming, services: Use) -> Response:
 )
 async def score(id: Id, call: Incoming) -> Reply:
     """Score the model on new rows whose target is known. Nothing is stored."""
-    served = await call.services.served(parse_id(id))
-    work = partial(served.score, call.scope["query_string"])
-    if _is_table(call.headers.get(b"content-type", b"")):
-        return Reply(call, (await answer_from_table(call, work)).content)
-    return Reply(call, (await answer(call, served, work)).content)
+    services, query = call.services, call.scope["query_string"]
+    served = await services.served(parse_id(id))
+    is_table = _is_table(call.headers.get(b"content-type", b""))
+    body = await (read_table(call) if is_table else read_json(call, served))
+    try:
+        built = await off_the_loop(call, partial(scoring.score, served, None, query), body)
+    except ModelNeededError as needed:
+        other = await services.served(parse_id(needed.detail))
+        built = await off_the_loop(call, partial(scoring.score, served, other, query), body)
+    return Reply(call, built.content)
+
+
+@router.get("/models/{id}/drift")
+async def get_drift(
+    id: Id,
+    services: Use,
+    hours: Annotated[
+        float, Query(gt=0, le=KEPT_HOURS, description="How far back. Counts are kept by the hour.")
+    ] = USUAL_HOURS,
+) -> DriftView:
+    """How the rows lately priced differ from the training rows."""
+    served = await services.served(parse_id(id))
+    return await services.reads.run(drift_of, served, services.traffic.store, hours)
 
 
 @router.get("/models/{id}/effects", response_model=EffectList)

@@ -16,9 +16,10 @@ from ...core.errors import bad_option, quote
 from ...registry.description import ModelView
 from ...registry.idempotency import Repeatable
 from ...registry.repository import Origin
-from ...services.fitting import Recipe, check_import, fit_files, fit_json
+from ...services.fitting import check_import, fit_files, fit_json
 from ...services.inspection import Columns, inspect
 from ...services.prediction import TableBody
+from ...services.recipes import Recipe
 from ...services.requests import INSPECT_FILE, TRAIN_FILE, TRAIN_JSON, pick
 from ...services.scratch import Body, contents, size_of
 from ...services.training import Order, Size
@@ -125,9 +126,13 @@ async def train_from_file(call: Incoming, ticket: Place, services: Use) -> Respo
     """Train from a CSV, TSV, JSON Lines, Parquet, Arrow or xlsx file, which may be gzipped."""
     _refuse_query(call)
     upload = await read_upload(call)
-    recipe = Recipe.for_files(TRAIN_FILE.from_text(upload.fields))
+    values = TRAIN_FILE.from_text(upload.fields)
+    template = await services.trainer.template(values["like"]) if "like" in values else None
+    recipe = Recipe.for_files(values, template)
     limits = services.settings.table_limits(services.settings.max_upload_bytes)
-    fit = partial(fit_files, [upload.path], recipe, limits, call.workspace.folder)
+    fit = partial(
+        fit_files, [upload.path], recipe, limits, call.workspace.folder, names=[upload.name]
+    )
     size: Size = "large" if size_of(upload.path) > _LIGHT_BYTES else "small file"
     return await ticket.train(fit, upload.digest, size)
 
@@ -156,6 +161,7 @@ async def import_model(
         ),
     ] = None,
     promote: Annotated[bool | None, Query(description="As in training.")] = None,
+    note: Annotated[str | None, Query(description="In place of the note that it has.")] = None,
 ) -> Response:
     """Store an exported model as the next version of a name."""
     body = await read_body(call, _LIGHT_BYTES)
@@ -163,5 +169,5 @@ async def import_model(
     def digest() -> str:
         return _sha256(contents(body) + call.scope["query_string"])
 
-    check = partial(check_import, body, name, promote)
+    check = partial(check_import, body, name, promote, note)
     return await ticket.train(check, digest, _size_of_json(body))

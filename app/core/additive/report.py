@@ -26,7 +26,7 @@ from ..inference.summary import (
     wide_importances,
 )
 from ..inference.totals import biased_total, to_mean
-from ..model import Model, Points
+from ..model import Model, Points, Trained, Validated
 from ..options import FitOptions
 from ..predict.parameters import Parameters
 from ..selection.folds import ForwardFolds
@@ -50,14 +50,14 @@ class Report:
         self._split, self._plain, self._fit, self._refits = split, plain, fit, refits
         self._block = replace(fit.sample.block, weights=fit.sample.even_weights)
 
-    def model(
+    def trained(
         self,
         options: FitOptions,
         parameters: Parameters,
         covariance: Covariance,
         candidates: list[Candidate],
         notices: list[Notice],
-    ) -> Model:
+    ) -> Trained:
         split, fit, problem, target = self._split, self._fit, self._plain.problem, parameters.target
         block, design, beta = fit.sample.block, parameters.design, parameters.beta
         lookup = Lookup(parameters.smooth_terms)
@@ -68,7 +68,7 @@ class Report:
             sums = target.error_sums(fitted, target.mean)
         smearing, lift = to_mean(target, sums)
         parameters = replace(parameters, smearing=smearing, lift=lift)
-        validation, about_totals, poor = self._judge(target, fitted)
+        validation, about_totals, poor, validated = self._judge(target, fitted)
         unscaling, listed = Unscaling(design), problem.listed if problem else np.zeros(1, np.intp)
         coefficients, level_table = coefficient_table(
             design, listed, unscaling.apply(beta), covariance, unscaling
@@ -99,7 +99,7 @@ class Report:
                 covariance.uncertainty, dispersion=dispersion / split.typical_weight
             )
             parameters = replace(parameters, uncertainty=uncertainty)
-        return Model(
+        model = Model(
             options=options,
             parameters=self._with_intervals(parameters, lookup, fitted, options.searches),
             report=report,
@@ -110,6 +110,7 @@ class Report:
             points=Points.of(design, shown, target.predictions(_linear(parameters, lookup, shown))),
             level_table=level_table,
         )
+        return Trained(model, split.sample, validated)
 
     def _held_out(self, columns: Ints, fitted: Fitted) -> Fitted:
         """The rows of a level with one outcome would get much the same in any fold."""
@@ -134,7 +135,9 @@ class Report:
         scores["folds"] = len(np.unique(columns[rows]))
         return scores, held_out
 
-    def _judge(self, target: Target, fitted: Fitted) -> tuple[Scores | None, list[Notice], bool]:
+    def _judge(
+        self, target: Target, fitted: Fitted
+    ) -> tuple[Scores | None, list[Notice], bool, Validated | None]:
         """The scores on held-out rows, their warnings, and whether a constant would do better."""
         refits, folds = self._refits, self._split.folds
         columns, forward = refits.shuffled, isinstance(folds, ForwardFolds)
@@ -143,9 +146,10 @@ class Report:
         scores, rows = self._validation(target, columns, fitted)
         poor = bool(scores and target.family.is_poor(scores, rows))
         notices = biased_total(target, rows, held_out=bool(scores), forward=forward)
+        validated = Validated(self._block, np.flatnonzero(columns), rows.linear) if scores else None
         if self._split.cluster_folds:
             scores = self._validation(target, refits.reported, fitted)[0]
-        return scores, notices, poor
+        return scores, notices, poor, validated
 
     def _statistics(self, target: Target, sums: ErrorSums, covariance: Covariance) -> Statistics:
         split, block = self._split, self._fit.sample.block

@@ -16,7 +16,7 @@ from ..families.target import Target
 from ..frozen import thaw
 from ..inference.relations import find_relations
 from ..linalg.lapack import invert_upper
-from ..model import Model
+from ..model import Trained
 from ..options import FitOptions, Limits, Unset
 from ..predict.parameters import Parameters
 from ..selection.cross_validation import ceiling_of, target_of
@@ -49,7 +49,7 @@ _CEILING, _MOST = 1.1, 1.45
 """As multiples of the greatest target: where a log model is held back, and where it levels off."""
 
 
-def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
+def train_additive(split: Split, options: FitOptions, limits: Limits) -> Trained:
     progress.expect(5 + 3 * split.is_sampled)
     options, features = _with_loss(options, split.sample), split.profile.features
     searches = options.searches
@@ -89,10 +89,9 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
     terms, shift = smooth_terms(fit, plan, details, root, levels)
     if options.is_automatic and _are_lines(terms, fit):
         names = (_quoted(term.features[0]) for term in terms)
-        model = train_additive(split, replace(options, terms=(*names, "auto")), limits)
-        return replace(
-            model, options=options, report=thaw(model.report) | {"candidates": candidates}
-        )
+        lines = train_additive(split, replace(options, terms=(*names, "auto")), limits)
+        report = thaw(lines.model.report) | {"candidates": candidates}
+        return lines._replace(model=replace(lines.model, options=options, report=report))
 
     confounded = find_confounding(fit, plain, terms)
     if unshrunk := _with_plain_levels(split, options, limits, confounded):
@@ -116,7 +115,7 @@ def train_additive(split: Split, options: FitOptions, limits: Limits) -> Model:
         relations=find_relations(plain.problem) if plain.problem else (),
         smoothing=Smoothing(tuple(terms), fit.response.limits),
     )
-    return Report(split, plain, fit, refits).model(
+    return Report(split, plain, fit, refits).trained(
         options, parameters, covariance, candidates, [each.notice for each in confounded]
     )
 
@@ -139,7 +138,7 @@ def _quoted(name: str) -> str:
 
 def _with_plain_levels(
     split: Split, options: FitOptions, limits: Limits, confounded: Sequence[Confounding]
-) -> Model | None:
+) -> Trained | None:
     """Where `auto` chose to shrink them, it must not spoil a coefficient that was asked for."""
     named = set(map(fold_text, options.formula.names if options.formula else ()))
     left_open = [

@@ -17,7 +17,8 @@ FeatureType: TypeAlias = Literal["number", "category", "date"]
 Locate: TypeAlias = Callable[[int, str], str]
 """Says where a row's cell of the named column is, in the caller's own terms."""
 
-NO_LEVEL = -1
+NO_LEVEL, UNPRICED = -1, -2
+"""The codes of a level that is priced at the average, and of one whose row is to be skipped."""
 NO_EXPOSURE = "is not an exposure. Give a finite number above 0"
 
 

@@ -32,6 +32,8 @@ class Feature:
     """Whether the last level is a pool, which stands for every level not listed."""
     shares: Floats | None = field(default=None, compare=False)
     """Of the rows, for each code. Known only in training: a term that needs them keeps them."""
+    carried: tuple[str | None, ...] = field(default=(), compare=False)
+    """Levels, or None for a gap, that only earlier versions saw. They get the average."""
 
     @property
     def code_count(self) -> int:

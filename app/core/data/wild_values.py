@@ -41,7 +41,7 @@ def wild_values(profile: Profile, sample: Block, data: Dataset, family: Family) 
         values, counts = _tally(*np.hstack(ends[place :: len(suspects)]))
         wild = _wild(values, counts)
         if columns[index] is profile.target and family.resists_outliers:
-            wild = wild if any(map(_is_code, values[wild].tolist())) else []
+            wild = wild if any(map(is_code, values[wild].tolist())) else []
         if wild:
             notices.append(_notice(columns[index], values, counts, wild))
     return notices
@@ -95,14 +95,14 @@ def _wild(values: Floats, counts: Ints) -> list[int]:
     return []
 
 
-def _is_code(value: float) -> bool:
+def is_code(value: float) -> bool:
     return bool(_CODE.fullmatch(f"{value:.7g}" if value % 1 else label_text(value)))
 
 
 def _is_far(value: float, count: int, rows: int, low: float, high: float, distinct: int) -> bool:
     """From the rest, which has so many distinct values from `low` to `high`."""
     distance = max(low - value, value - high) / (high - low)
-    if _is_code(value):
+    if is_code(value):
         # Floors may well begin at -1.
         is_only_negative = value < 0 <= low and low - value > 4 and count > 1 and distinct >= 10
         return distance > (0.05 if is_only_negative else 2 if distinct >= 5 else 5)

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from typing import Any, ClassVar
 
@@ -93,6 +93,11 @@ class Family(ABC):
     def validation_errors(self, y: Floats, linear: Floats, predictions: Floats) -> Floats:
         """For each held-out row, the error by which candidates are compared."""
         return self.loss_and_slope(y, linear)[0]
+
+    def has_same_errors(self, other: "Family") -> bool:
+        """Whether the two families' `validation_errors` can be compared."""
+        alike = type(self).validation_errors is type(other).validation_errors
+        return alike and (self.is_additive or replace(other, scale=self.scale) == self)
 
     def own_sums(self, rows: Fitted, null: float) -> dict[str, float]:
         """Any further sums that its figures need. A model with no terms predicts `null`."""

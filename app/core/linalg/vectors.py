@@ -1,4 +1,7 @@
-"""Products, sums and lengths."""
+"""Products, sums, means and lengths."""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +22,21 @@ def weighted_sum(values: Floats, weights: Floats | None) -> float:
 
 def weighted_squares(values: Floats, weights: Floats | None) -> float:
     return float(np.dot(values, values if weights is None else values * weights))
+
+
+class Mean(NamedTuple):
+    value: float
+    error: float
+    """Its standard error."""
+
+    @staticmethod
+    def of(values: Floats, weights: Floats | None) -> "Mean":
+        count = len(values)
+        shares = np.ones(count) if weights is None else weights / weights.max()
+        shares /= shares.sum()
+        mean = float(shares @ values)
+        spread = float(np.linalg.norm(shares * (values - mean)))
+        return Mean(mean, spread * math.sqrt(count / max(count - 1, 1)))
 
 
 def weighted_quantile(values: Floats, weights: Floats | None, level: float) -> float:

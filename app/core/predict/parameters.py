@@ -60,11 +60,16 @@ class Parameters:
         return [*own, *levels, *calibration, *combinations, *tables]
 
     @property
+    def shares(self) -> dict[str, Floats]:
+        """By feature, of the training rows: at each level of a category, and last at any gap."""
+        found = (term.shares_of_rows(self.means[span]) for term, span in self.design.spans)
+        axes = self.smoothing.axes if self.smoothing else ()
+        of_axes = {axis.feature.name: axis.shares for axis in axes if not axis.season}
+        return {name: each for some in found for name, each in some.items()} | of_axes
+
+    @property
     def typical_levels(self) -> dict[str, str | None]:
         """The commonest level of each category, with None for a gap."""
-        found = (term.typical_levels(self.means[span]) for term, span in self.design.spans)
-        typical = {name: level for levels in found for name, level in levels.items()}
-        for axis in self.smoothing.axes if self.smoothing else ():
-            if axis.feature.type == "category":
-                typical[axis.feature.name] = (*axis.feature.levels, None)[axis.shares.argmax()]
-        return typical
+        shares = self.shares
+        known = (each for each in self.design.categories if each.name in shares)
+        return {each.name: (*each.levels, None)[shares[each.name].argmax()] for each in known}

@@ -119,9 +119,7 @@ class Predictor:
     def predict(
         self, rows: Rows, options: PredictOptions, locate: Locate = place_in_arrays
     ) -> Prediction:
-        if options.estimate:
-            self._check_estimate(options.estimate)
-        method = None if options.interval is None else interval_method(self._parameters, options)
+        method = self._check(options) if options.estimate or options.interval else None
         if options.unknown == "skip":
             return self._predict_skipping(rows, options, locate)
         if rows.offset is not None:
@@ -133,6 +131,29 @@ class Predictor:
         with np.errstate(all="ignore"):
             rows, notices = self._warnings.screen(rows, inside, options, locate)
             return self._predict(rows, options, method, notices)
+
+    def answers(self, options: PredictOptions) -> bool:
+        try:
+            self._check(options)
+        except InvalidInputError:
+            return False
+        return True
+
+    def _check(self, options: PredictOptions) -> IntervalMethod | None:
+        """Refuses options that cannot apply, and gives the method of any interval."""
+        if options.estimate:
+            self._check_estimate(options.estimate)
+        return None if options.interval is None else interval_method(self._parameters, options)
+
+    @np.errstate(all="ignore")
+    def best_guesses(self, rows: Rows) -> Floats:
+        """With the average for whatever is unknown, and NaN where there is no answer at all."""
+        if (gaps := np.isnan(rows.numbers)).any():
+            fill = [math.nan if each.has_gaps else each.mean for each in self._design.numbers]
+            rows = replace(rows, numbers=np.where(gaps, fill, rows.numbers))
+        linear = self._parameters.limited(self._measure(rows, PredictOptions()).linear)
+        values = self._parameters.predictions(linear)
+        return np.where(np.isfinite(values), values, np.nan)
 
     def _check_estimate(self, estimate: str) -> None:
         target = self._target

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.blocks import NO_EXPOSURE, NO_LEVEL, Locate, Rows
+from ..data.blocks import NO_EXPOSURE, UNPRICED, Locate, Rows
 from ..errors import InvalidInputError, Notice, counted, quote
 from ..options import PredictOptions
 from ..types import Floats, Ints, Mask
@@ -40,7 +40,11 @@ class Warnings:
                     raise InvalidInputError(f"{locate(infinite[0], name)} is infinite.")
                 gaps, odd = odd[np.isnan(values)], odd[~np.isnan(values)]
                 if not feature.has_gaps:
-                    notices.append(unknown(options, locate, name, gaps, MISSING))
+                    notices.append(
+                        averaged(name, gaps)
+                        if None in feature.carried
+                        else unknown(options, locate, name, gaps, MISSING)
+                    )
                     numbers = numbers.copy() if numbers is rows.numbers else numbers
                     numbers[gaps, index] = feature.mean
             if feature in self._design.logged and (wrong := odd[numbers[odd, index] <= 0]).size:
@@ -70,10 +74,11 @@ class Warnings:
         self, rows: Rows, options: PredictOptions, locate: Locate
     ) -> tuple[Mask, list[Notice]]:
         """The rows with an unseen level or gap, an infinity, or a value that has no logarithm."""
-        skipped = (rows.codes == NO_LEVEL).any(axis=1) | np.isinf(rows.numbers).any(axis=1)
+        skipped = (rows.codes == UNPRICED).any(axis=1) | np.isinf(rows.numbers).any(axis=1)
         gaps, notices = np.isnan(rows.numbers), []
         for index in np.flatnonzero(gaps.any(axis=0)).tolist():
-            if not (feature := self._design.numbers[index]).has_gaps:
+            feature = self._design.numbers[index]
+            if not (feature.has_gaps or None in feature.carried):
                 skipped |= gaps[:, index]
                 odd = np.flatnonzero(gaps[:, index])
                 notices.append(unknown(options, locate, feature.name, odd, MISSING))
@@ -146,6 +151,10 @@ def unknown(
     if options.unknown == "skip":
         message = f"{locate(int(rows[0]), feature)} {finding}. {unpriced_rows(len(rows))}"
         return Notice("unknown_value", message, feature, rows)
+    return averaged(feature, rows)
+
+
+def averaged(feature: str, rows: Ints) -> Notice:
     message = (
         f"{quote(feature)} has a value or gap that training never saw in "
         f"{counted(len(rows), 'row')}, so the training average stood in. "

@@ -38,6 +38,5 @@ class Categorical(LevelTerm):
     def codes(self, rows: Rows) -> Ints:
         return rows.codes[:, self.features[0].slot]
 
-    def typical_levels(self, means: Floats) -> dict[str, str | None]:
-        (feature,) = self.features
-        return {feature.name: (*feature.levels, None)[means.argmax()]}
+    def shares_of_rows(self, means: Floats) -> dict[str, Floats]:
+        return {self.features[0].name: means}

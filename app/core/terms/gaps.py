@@ -26,3 +26,6 @@ class Gaps(DenseTerm):
 
     def values(self, rows: Rows) -> Floats:
         return np.isnan(rows.numbers[:, self._slots]).astype(float)
+
+    def shares_of_rows(self, means: Floats) -> dict[str, Floats]:
+        return dict(zip((each.name for each in self.features), means[:, None], strict=True))

@@ -112,8 +112,8 @@ class Term(ABC):
         """
         return ()
 
-    def typical_levels(self, means: Floats) -> dict[str, str | None]:
-        """The commonest level of each of its categories, given its columns' means."""
+    def shares_of_rows(self, means: Floats) -> dict[str, Floats]:
+        """By feature, at each level and then at any gap, if its columns' means tell them."""
         return {}
 
     def numbers(self, rows: Rows) -> Floats:

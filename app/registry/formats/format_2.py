@@ -275,6 +275,41 @@ class Options(_Part, kw_only=True):
     power: float | None = None
 
 
+class Bins(_Part, kw_only=True):
+    """A category is binned by its codes."""
+
+    edges: Array
+    counts: Array
+    """Below the first edge, between each two, and from the last one up."""
+    gaps: Annotated[float, msgspec.Meta(ge=0)]
+
+
+class Errors(_Part, kw_only=True):
+    fitted: Annotated[float, msgspec.Meta(ge=0)]
+    held_out: Annotated[float, msgspec.Meta(ge=0)]
+    uncertainty: Annotated[float, msgspec.Meta(ge=0)]
+    agreement: float | None
+    rows: Annotated[int, msgspec.Meta(ge=1, le=2**53)]
+
+
+class Baseline(_Part, kw_only=True):
+    """Of a sample of the training rows: what drift and the next version are measured against."""
+
+    features: list[Bins]
+    prediction: Bins
+    clocks: tuple[str, ...]
+    errors: Errors | None
+
+
+class Data(_Part, kw_only=True, omit_defaults=True):
+    sha256: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
+    bytes: Annotated[int, msgspec.Meta(ge=0)]
+    files: Annotated[
+        list[Annotated[str, msgspec.Meta(max_length=255)]], msgspec.Meta(max_length=100)
+    ]
+    file_count: int | None = None
+
+
 class Document(_Part, kw_only=True):
     format: str
     format_version: int
@@ -299,3 +334,10 @@ class Document(_Part, kw_only=True):
     summary: list[TermSummary] = []
     importances: list[Importance] = []
     points: Points | None
+    carried: dict[str, tuple[str | None, ...]] = {}
+    """By feature, levels that only earlier versions saw, and null for a gap. Each is an average."""
+    baseline: Baseline | None = None
+    note: Annotated[str, msgspec.Meta(max_length=1_000)] | None = None
+    data: Data | None = None
+    asked: dict[str, _Label | list[_Label]] | None = None
+    """The options of its training, as they were given."""

@@ -79,6 +79,12 @@ def names_a_period(name: str) -> bool:
     return bool(_NAMES_A_PERIOD.fullmatch(words)) and not _NAMES_AN_AMOUNT.fullmatch(words)
 
 
+def names_the_time(name: str) -> bool:
+    """As `year` does, and `year built` does not."""
+    is_year = re.fullmatch(r"(sale |fiscal |calendar )?(year|yr)( sold)?", _words(name))
+    return bool(is_year) or is_only_a_period(name)
+
+
 def is_only_a_period(name: str) -> bool:
     """Unlike `sales last month`, such a column holds nothing but the period itself."""
     return bool(re.fullmatch(f"(?!time)({_PERIOD})( start| end| ending)?|.* (at|on)", _words(name)))

@@ -1,0 +1,158 @@
+"""A training's options: those that it was given, and those of a model that it is to be like."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from ..core.errors import InvalidInputError, bad_option
+from ..core.options import FitOptions, Unset
+from ..core.retraining.records import Change
+from ..core.selection.resolution import check_roles
+from ..core.text import fold_text
+from ..registry.document import Document
+from ..registry.names import ReleaseOptions
+from ..tables.options import ColumnOptions, ReadOptions
+from .requests import FILES_ONLY, TRAIN_JSON, pick
+
+_FITTING = [each.name for each in fields(FitOptions)]
+_RELEASING = [each.name for each in fields(ReleaseOptions)]
+_NOT_SHAPING = ("folds", "order_by", "solver", "std_errors", "positive_label")
+_ROLES = ("target", "weights", "exposure")
+_MOST_DISPLACED = 4
+_LEVELS_OF_FORMAT_1 = 200
+
+
+class Template(NamedTuple):
+    """What `like` takes from a model."""
+
+    name: str
+    asked: dict[str, Any]
+    features: tuple[str, ...]
+
+    @staticmethod
+    def of(document: Document) -> "Template":
+        asked = {"target": document.model.target.name} | asked_of(document)
+        return Template(document.name, asked, document.model.design.names)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A training's options, in their groups."""
+
+    release: ReleaseOptions
+    columns: ColumnOptions
+    reading: ReadOptions
+    fitting: FitOptions
+    asked: dict[str, Any]
+    """As they were given, but for those of the release."""
+    usual: tuple[str, ...] = ()
+    """The features of the model that it is like, unless other columns are asked for now."""
+
+    @staticmethod
+    def of(values: Mapping[str, Any], template: Template | None = None) -> "Recipe":
+        usual: tuple[str, ...] = ()
+        if template:
+            usual = template.features if _keeps_columns(template.asked, values) else ()
+            values = {"name": template.name} | _inherited(template.asked, values) | dict(values)
+        if "name" not in values:
+            raise bad_option("name is required, unless like names a model.")
+        release, columns = pick(ReleaseOptions, values), pick(ColumnOptions, values)
+        asked = {k: v for k, v in values.items() if k not in _RELEASING and v not in (None, [])}
+        asked = {k: str(v) if isinstance(v, Unset) else v for k, v in asked.items()}
+        reading, fitting = pick(ReadOptions, values), pick(FitOptions, values)
+        return Recipe(release, columns, reading, fitting, asked, usual)
+
+    @staticmethod
+    def for_files(values: Mapping[str, Any], template: Template | None = None) -> "Recipe":
+        if "target" not in values and not template:
+            raise bad_option("target is required: the name of the column to predict.")
+        return Recipe.of(values, template)
+
+    @property
+    def columns_in_use(self) -> ColumnOptions:
+        """So that a new column in the file, or a new order, gives the same model."""
+        if not self.usual:
+            return self.columns
+        return replace(self.columns, features=self.usual, exclude=())
+
+
+def _keeps_columns(asked: Mapping[str, Any], given: Mapping[str, Any]) -> bool:
+    """Named terms pick their own columns."""
+    names_terms = (each.get("terms") not in (None, [], "auto", ["auto"]) for each in (asked, given))
+    deciding = (*_ROLES, "features", "exclude")
+    return not any(names_terms) and all(given[k] == asked.get(k) for k in deciding if k in given)
+
+
+def _inherited(asked: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Without those that are given now, or that cannot go with what is."""
+    # An import may have been asked for anything.
+    kept = TRAIN_JSON.from_json({k: v for k, v in asked.items() if k not in FILES_ONLY})
+    # Tonight's file may be of another format, to which these do not apply.
+    kept |= {name: Unset(asked[name]) for name in FILES_ONLY if name in asked}
+    kept = {name: value for name, value in kept.items() if name not in (*given, *_RELEASING)}
+    if "degree" in given:
+        kept.pop("terms", None)
+    roles = [given[role] for role in _ROLES if given.get(role)]
+    used, unused = [*given.get("features", ()), *roles], [*given.get("exclude", ()), *roles]
+    for name, clashing in (("exclude", used), ("features", unused), ("categorical", unused)):
+        keys = set(map(fold_text, clashing))
+        kept |= {name: [n for n in kept[name] if fold_text(n) not in keys]} if name in kept else {}
+    if chosen := set(map(fold_text, given.get("features", ()))):
+        kept |= {
+            name: [n for n in kept[name] if fold_text(n) in chosen]
+            for name in ("categorical", "increasing", "decreasing")
+            if isinstance(kept.get(name), list)
+        }
+    return _largest_fitting_part(kept, given)
+
+
+def _largest_fitting_part(kept: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """With `penalty: none` given, an earlier `alpha` must go. If nothing helps, all of them."""
+    candidates = [name for name in (*reversed(_FITTING), "exposure", "cluster") if name in kept]
+    for count in range(_MOST_DISPLACED + 1):
+        for dropped in combinations(candidates, count):
+            part = {name: value for name, value in kept.items() if name not in dropped}
+            values = part | dict(given)
+            try:
+                check_roles(pick(FitOptions, values), values.get("exposure"), values.get("cluster"))
+            except InvalidInputError:
+                continue
+            return part
+    return kept
+
+
+def asked_of(document: Document) -> dict[str, Any]:
+    """Format 1 kept only what each option was settled as, but its candidates show the autos."""
+    if document.provenance.asked is not None:
+        return document.provenance.asked
+    model, options = document.model, document.model.options
+    settled = {name: getattr(options, name) for name in _FITTING}
+    tried = [tuple(each.items()) for each in model.report["candidates"]]
+    for name in ("degree", "target_transform", "alpha"):
+        if len({value for each in tried for key, value in each if key == name}) > 1:
+            settled[name] = "auto"
+    usual = vars(FitOptions()) | {"order_by": None if _has_dates(document) else "none"}
+    usual["extrapolate"] = "tangent" if settled["degree"] == "auto" else "polynomial"
+    usual["solver"] = replace(options, solver="auto").chosen_solver()
+    if not any(feature.pooled for feature in model.features):
+        usual["max_levels"] = _LEVELS_OF_FORMAT_1
+    own = {k: v for k, v in settled.items() if v not in (usual[k], None)}
+    lists = {name: list(value) for name, value in own.items() if isinstance(value, tuple)}
+    return own | lists | document.table_options
+
+
+def _has_dates(document: Document) -> bool:
+    return any(feature.type == "date" for feature in document.model.features)
+
+
+def change_of_options(live: Document, new: Document) -> Change:
+    before, after = (_shaping(asked_of(each)) for each in (live, new))
+    are_fewer = all(before.get(name) == value for name, value in after.items())
+    return Change(before == after, tuple(n for n in before if n not in after and are_fewer))
+
+
+def _shaping(asked: Mapping[str, Any]) -> dict[str, Any]:
+    usual, names = vars(FitOptions()), (n for n in _FITTING if n in asked and n not in _NOT_SHAPING)
+    given = {name: asked[name] for name in names if asked[name] != usual[name]}
+    return given | ({"terms": [terms]} if isinstance(terms := given.get("terms"), str) else {})
