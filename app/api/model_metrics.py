@@ -1,7 +1,7 @@
 """Prometheus series by model name. No label is a version, and only so many names get one."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from prometheus_client import Counter
@@ -11,7 +11,6 @@ from prometheus_client.registry import Collector
 from ..core.errors import UnavailableError
 from ..services.container import Services
 from ..services.drift import DriftView, live_drift
-from ..services.traffic import Totals
 from .monitoring import REGISTRY
 
 MOST_NAMES = 100
@@ -27,13 +26,13 @@ _WARNINGS = Counter(
 _named: set[str] = set()
 
 
-def count(name: str, totals: Totals) -> None:
+def count(name: str, rows: int, warnings: Mapping[str, int]) -> None:
     if len(_named) < MOST_NAMES:
         _named.add(name)
     label = name if name in _named else _OTHERS
-    _PREDICTIONS.labels(label).inc(totals.rows)
-    for code, rows in totals.warnings.items():
-        _WARNINGS.labels(label, code).inc(rows)
+    _PREDICTIONS.labels(label).inc(rows)
+    for code, warned in warnings.items():
+        _WARNINGS.labels(label, code).inc(warned)
 
 
 class DriftGauges(Collector):

@@ -13,7 +13,7 @@ def mismatch(live: Description, new: Description) -> str | None:
     """Unless they take the same features, read alike, and give the same kind of answer."""
     before, after = ([f["name"] for f in model["features"]] for model in (live, new))
     if list(map(fold_text, before)) != list(map(fold_text, after)):
-        return f"its features are {listing(after)}, and the live version's are {listing(before)}"
+        return _other_features(before, after)
     for old, feature in zip(live["features"], new["features"], strict=True):
         name = quote(feature["name"])
         if old["type"] != feature["type"]:
@@ -35,6 +35,17 @@ def mismatch(live: Description, new: Description) -> str | None:
         was, now = (quote(m["exposure"]) if "exposure" in m else "none" for m in (live, new))
         return f"its exposure is {now}, and the live version's is {was}"
     return None
+
+
+def _other_features(before: list[str], after: list[str]) -> str:
+    old, new = set(map(fold_text, before)), set(map(fold_text, after))
+    differences = {
+        "lack": [name for name in before if fold_text(name) not in new],
+        "add": [name for name in after if fold_text(name) not in old],
+    }
+    found = [f"{verb} {listing(names)}" for verb, names in differences.items() if names]
+    how = " and ".join(found) or f"are in another order, {listing(after)}"
+    return f"its features {how}, unlike the live version's; like would keep those"
 
 
 def lost_levels(live: Description, new: Description) -> str | None:

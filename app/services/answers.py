@@ -32,33 +32,22 @@ _LARGEST_EXPONENT = 709
 class Priced(msgspec.Struct, gc=False):
     """What one request priced, to be counted."""
 
-    model: str
     rows: int
-    numbers: Floats
-    codes: Ints
-    """These two are of up to MOST_COUNTED of the rows."""
-    cells: int
-    """A measure of its memory."""
+    sample: Rows
+    """Up to MOST_COUNTED of them."""
     warnings: Sequence[tuple[str, int]]
     options: PredictOptions
 
     @staticmethod
-    def of(model: str, rows: Rows, prediction: Prediction, options: PredictOptions) -> "Priced":
-        count, warnings = len(rows.numbers), _NO_WARNINGS
-        if prediction.notices:
-            warnings = [(n.code, len(n.rows)) for n in prediction.notices if n.rows is not None]
+    def of(rows: Rows, prediction: Prediction, options: PredictOptions) -> "Priced":
+        count = len(rows.numbers)
         if options.unknown == "skip":
-            priced = np.flatnonzero(~np.isnan(prediction.values))
-            count, rows = len(priced), rows.take(priced[_some_of(len(priced))])
+            places = np.flatnonzero(~np.isnan(prediction.values))
+            count, rows = len(places), rows.take(places[_some_of(len(places))])
         elif count > MOST_COUNTED:
             rows = rows.take(_some_of(count))
-        numbers, codes = rows.numbers, rows.codes
-        return Priced(
-            model, count, numbers, codes, numbers.size + codes.size + 50, warnings, options
-        )
-
-
-_NO_WARNINGS: Sequence[tuple[str, int]] = ()
+        warnings = [(n.code, len(n.rows)) for n in prediction.notices if n.rows is not None]
+        return Priced(count, rows, warnings, options)
 
 
 @lru_cache(maxsize=16)

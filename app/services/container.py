@@ -1,6 +1,6 @@
 """Everything that one server process runs on, opened and closed together."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ from .database_threads import DatabaseThreads
 from .jobs import Jobs
 from .prediction import Served
 from .scratch import SMALL_BYTES, Budget, Scratch
-from .traffic import Totals, Traffic
+from .traffic import Report, Traffic
 from .training import Trainer
 from .workers import Employer, Lane
 
@@ -51,10 +51,7 @@ class Services:
 
 
 @asynccontextmanager
-async def open_services(
-    settings: Settings, report: Callable[[str, Totals], None]
-) -> AsyncIterator[Services]:
-    """`report` is told of each name's new predictions."""
+async def open_services(settings: Settings, report: Report) -> AsyncIterator[Services]:
     tune_memory()
     async with AsyncExitStack() as stack:
         database = Database(settings.database)
@@ -64,7 +61,7 @@ async def open_services(
         catalog = Catalog(Repository(database), settings.max_loaded_bytes)
         stack.callback(catalog.close)
         traffic = Traffic(TrafficStore(database), report)
-        stack.callback(traffic.close)
+        stack.push_async_callback(traffic.close)
         employer = Employer.of(use_threads(settings.threads), scratch.folder)
         # With those of the jobs, the catalog and the traffic, these fill the pool's 15 connections.
         reads, writes = DatabaseThreads(6), DatabaseThreads(4)

@@ -119,11 +119,12 @@ class Served:
                 lists = pop_lists(values, EXPOSURE)
                 asked = asked_in(requests.PREDICT_JSON, query, values)
             if form == "json" and not lists:
-                return self._as_json(*self.predict_x(x, asked, form, room), room)
+                prediction, priced = self.predict_x(x, asked, form, room)
+                return self._as_json(prediction, priced, room)
             table = prediction_table(x, self.reader.names, lists)
         read = self._read(table, asked, form, room)
         prediction = self.predict_read(read, asked)
-        priced = Priced.of(self.id, read.rows, prediction, asked.predicting)
+        priced = Priced.of(read.rows, prediction, asked.predicting)
         if form == "json":
             return self._as_json(prediction, priced, room)
         check = partial(self._sizes.check, prediction, asked.predicting, form, room)
@@ -158,13 +159,15 @@ class Served:
             self._sizes.check_rows(rows, asked.predicting, layout, room)
             try:
                 prediction = self.model.predictor.predict(rows, asked.predicting)
-                return prediction, Priced.of(self.id, rows, prediction, asked.predicting)
+                if (count := len(rows.numbers)) == 1 and not prediction.notices:
+                    return prediction, Priced(count, rows, (), asked.predicting)  # Saves a call.
+                return prediction, Priced.of(rows, prediction, asked.predicting)
             except InvalidInputError:
                 pass  # The long way fails alike, but can say where.
         table = prediction_table(x, self.reader.names)
         read = self._read(table, asked, layout, room)
         prediction = self.predict_read(read, asked)
-        return prediction, Priced.of(self.id, read.rows, prediction, asked.predicting)
+        return prediction, Priced.of(read.rows, prediction, asked.predicting)
 
     def _read(self, table: Table, asked: Asked, layout: Layout, room: int) -> NewData:
         read = self.reader.read(table, asked.reading, asked.predicting, asked.columns.exposure)

@@ -1,129 +1,149 @@
-"""Counts what this process prices. A request only leaves a note, which a thread counts later."""
+"""Counts what this process prices. A request only leaves a note, which is counted later."""
 
+import asyncio
 import logging
-import threading
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
+from anyio import to_thread
 
 from ..core.data.blocks import Rows
+from ..core.data.sampling import choose_rows
 from ..core.errors import UnavailableError
+from ..core.options import PredictOptions
 from ..core.retraining.requests import rare_requests
-from ..core.types import Floats
 from ..registry.traffic import Counts, Hour, TrafficStore, this_hour
 from .answers import MOST_COUNTED, Priced
+from .database_threads import DatabaseThreads
 from .prediction import Served
 
+Report = Callable[[str, int, Mapping[str, int]], None]
+"""Is told of a name's new predictions: their rows, and by code those that had a warning."""
+
 logger = logging.getLogger("slopewise")
-_WRITE_SECONDS = 1.5
-_MOST_WAITING_CELLS = 4_000_000
+_PAUSE_SECONDS, _CLOSING_SECONDS = 1.5, 2
+_MOST_CELLS = 2_000_000
+_FEW_ROWS, _SMALL_REQUESTS_KEPT = 16, 256
 
 
-class Totals(NamedTuple):
-    rows: int
-    warnings: Mapping[str, int]
-    """By code, the rows that had it."""
+class _Tally:
+    """What one version has priced since it was last counted."""
+
+    __slots__ = "cells options requests rows samples served small to_pass warnings".split()
+
+    def __init__(self, served: Served) -> None:
+        self.served, self.rows, self.cells = served, 0, 0
+        self.warnings: Counter[str] = Counter()
+        self.requests: set[str] = set()
+        self.options: PredictOptions | None = None
+        self.samples: list[tuple[Rows, int]] = []
+        """Each with how many rows it stands for."""
+        self.small = self.to_pass = 0
+
+    def keep(self, priced: Priced) -> None:
+        """The more small requests there have been, the more of the next this one stands for."""
+        rows, sample = priced.rows, priced.sample
+        if 0 < rows < _FEW_ROWS:
+            self.to_pass = self.small // _SMALL_REQUESTS_KEPT
+            self.small += 1 + self.to_pass
+            rows *= 1 + self.to_pass
+        if rows and self.cells < _MOST_CELLS:
+            self.cells += sample.numbers.size + sample.codes.size
+            self.samples.append((sample, rows))
+
+    def counts(self) -> Counts:
+        if not (binning := self.served.binning) or not self.samples:
+            return Counts(np.zeros(binning.size if binning else 0), self.requests)
+        samples, stood_for = zip(*self.samples, strict=True)
+        sizes = [len(each.numbers) for each in samples]
+        weights = np.divide(stood_for, sizes).repeat(sizes)
+        numbers, codes = [each.numbers for each in samples], [each.codes for each in samples]
+        rows = Rows(np.concatenate(numbers), np.concatenate(codes))
+        kept = choose_rows(len(rows), 4 * MOST_COUNTED)
+        weights = weights[kept] * (self.rows / weights[kept].sum())
+        return Counts(binning.count(rows.take(kept), weights), self.requests)
 
 
 class Traffic:
-    def __init__(self, store: TrafficStore, report: Callable[[str, Totals], None]) -> None:
-        """`report` is told of each name's new predictions."""
+    """Only the event loop calls it, so it needs no lock."""
+
+    def __init__(self, store: TrafficStore, report: Report) -> None:
         self.store, self._report = store, report
-        self._waiting: list[Priced] = []
-        self._served: dict[str, Served] = {}
-        self._cells = 0
+        self._tallies: dict[Served, _Tally] = {}
         self._unwritten: dict[Hour, Counts] = {}
         self._swept_hour = 0
-        self._random = np.random.default_rng()
-        self._adding, self._counting = threading.Lock(), threading.Lock()
-        self._closed = threading.Event()
-        self._writer = threading.Thread(target=self._keep_writing, name="traffic", daemon=True)
-        self._writer.start()
+        self._writes = DatabaseThreads(1)
+        self._writing: asyncio.Task[None] | None = None
+        self._closing = asyncio.Event()
+        self._counting = asyncio.create_task(self._keep_counting())
 
     def add(self, served: Served, priced: Priced | None) -> None:
         assert priced is not None
-        with self._adding:
-            self._served[priced.model] = served
-            self._waiting.append(priced)
-            self._cells += priced.cells
-        if self._cells > _MOST_WAITING_CELLS:  # The thread is slow, or waiting for the database.
-            self.count()
+        try:
+            tally = self._tallies[served]
+        except KeyError:
+            tally = self._tallies[served] = _Tally(served)
+        tally.rows += priced.rows
+        if priced.warnings:
+            for code, rows in priced.warnings:
+                tally.warnings[code] += rows
+        if priced.options is not tally.options:
+            tally.options = priced.options
+            tally.requests |= rare_requests(priced.options)
+        if tally.to_pass and priced.rows < _FEW_ROWS:
+            tally.to_pass -= 1
+        else:
+            tally.keep(priced)
 
-    def close(self) -> None:
-        self._closed.set()
-        self._writer.join(timeout=2)
-
-    def count(self) -> None:
-        """Turn the notes into counts, and forget their rows."""
-        with self._adding:
-            waiting, models = self._waiting, self._served
-            self._waiting, self._served, self._cells = [], {}, 0
-        by_model: dict[str, list[Priced]] = {model: [] for model in models}
-        for priced in waiting:
-            by_model[priced.model].append(priced)
-        for model, notes in by_model.items():
-            served = models[model]
-            self._report(served.identity.name, _totals(notes))
-            asked = {id(each.options): each.options for each in notes}.values()
-            counts = Counts(self._binned(served, notes), set().union(*map(rare_requests, asked)))
-            if len(counts.bins) or counts.requests:
-                self._keep({Hour(*served.identity, this_hour()): counts})
-
-    def _binned(self, served: Served, notes: Sequence[Priced]) -> Floats:
-        """Of very many small requests, a random share stands for all."""
-        if not served.binning:
-            return np.zeros(0)
-        sizes, rows = np.array([[len(n.numbers) for n in notes], [n.rows for n in notes]])
-        if not (total := int(rows.sum())):
-            return np.zeros(served.binning.size)
-        chances = np.minimum(rows * (2 * MOST_COUNTED / total), 1)
-        chosen = np.flatnonzero(self._random.random(len(notes)) < chances)
-        weights = (rows[chosen] / sizes[chosen] / chances[chosen]).repeat(sizes[chosen])
-        some = [notes[place] for place in chosen.tolist()]
-        sample = Rows(np.vstack([n.numbers for n in some]), np.vstack([n.codes for n in some]))
-        if len(sample) > (most := 4 * MOST_COUNTED):
-            kept = self._random.choice(len(sample), most, replace=False)
-            sample, weights = sample.take(kept), weights[kept]
-        return served.binning.count(sample, weights * (total / weights.sum()))
-
-    def _keep(self, new: Mapping[Hour, Counts]) -> None:
-        with self._counting:
-            for key, counts in new.items():
-                earlier = self._unwritten.get(key)
-                self._unwritten[key] = earlier + counts if earlier else counts
-
-    def _keep_writing(self) -> None:
-        is_last = False
-        while not is_last:
-            is_last = self._closed.wait(_WRITE_SECONDS)
+    async def count(self) -> None:
+        """Turn the tallies into counts, and forget their rows."""
+        tallies, self._tallies = list(self._tallies.values()), {}
+        for tally in tallies:
+            self._report(tally.served.identity.name, tally.rows, tally.warnings)
+        for tally in (each for each in tallies if each.served.document.baseline or each.requests):
             try:
-                self.count()
-                self._write()
+                counts = await to_thread.run_sync(tally.counts)
             except Exception:
                 logger.exception("predictions could not be counted")
+            else:
+                self._hold({Hour(*tally.served.identity, this_hour()): counts})
 
-    def _write(self) -> None:
-        with self._counting:
-            new, self._unwritten = self._unwritten, {}
-        if not new:
-            return
+    async def close(self) -> None:
+        self._closing.set()
+        await self._counting
+        for _ in range(2):  # The write that is under way, and then the last counts.
+            if writing := self._start_writing():
+                await asyncio.wait([writing], timeout=_CLOSING_SECONDS)
+
+    async def _keep_counting(self) -> None:
+        while not self._closing.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._closing.wait(), _PAUSE_SECONDS)
+            await self.count()
+            self._start_writing()
+
+    def _hold(self, new: Mapping[Hour, Counts]) -> None:
+        for key, counts in new.items():
+            earlier = self._unwritten.get(key)
+            self._unwritten[key] = earlier + counts if earlier else counts
+
+    def _start_writing(self) -> asyncio.Task[None] | None:
+        """While the database is slow or away, counts add up here."""
+        if self._unwritten and (not self._writing or self._writing.done()):
+            self._writing = asyncio.create_task(self._write())
+        return self._writing
+
+    async def _write(self) -> None:
+        new, self._unwritten = self._unwritten, {}
         try:
-            self.store.add(new)
-        except UnavailableError:
-            self._keep(new)
-            return
-        if self._swept_hour != (hour := this_hour()):
-            with suppress(UnavailableError):
-                self.store.forget_old()
+            await self._writes.run(self.store.add, new)
+            new = {}
+            if self._swept_hour != (hour := this_hour()):
+                await self._writes.run(self.store.forget_old)
                 self._swept_hour = hour
-
-
-def _totals(notes: Sequence[Priced]) -> Totals:
-    warnings: Counter[str] = Counter()
-    for priced in notes:
-        for code, rows in priced.warnings:
-            warnings[code] += rows
-    return Totals(sum([priced.rows for priced in notes]), warnings)
+        except UnavailableError:
+            self._hold(new)
+        except Exception:
+            logger.exception("the counts of predictions could not be stored")

@@ -1,5 +1,7 @@
 """Probes, and metrics for Prometheus."""
 
+from functools import partial
+
 from anyio import to_thread
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
@@ -30,9 +32,6 @@ async def prometheus_metrics(request: Request, services: Use) -> PlainTextRespon
     """Requests and their durations by route; predictions, warnings and drift by model name."""
     drift: DriftGauges = request.state.drift
     await drift.refresh(services)
-
-    def written() -> bytes:
-        services.traffic.count()
-        return exposition(drift, database_up=services.catalog.database_is_up)
-
+    await services.traffic.count()
+    written = partial(exposition, drift, database_up=services.catalog.database_is_up)
     return PlainTextResponse(await to_thread.run_sync(written), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -75,6 +75,11 @@ class _Values(NamedTuple):
         is_unlikely = (odds ** all_of[all_of >= most]).sum() < _CHANCE_OF_ONE
         return bool(is_unlikely or self._chance(odds) < least or most >= _COMMON_SHARE * total)
 
+    def distinct(self) -> "_Values":
+        """Gaps in as many rows are often in the same rows, as for a house with no garage."""
+        pairs = np.unique(np.column_stack([self.rows, self.is_lost]), axis=0)
+        return _Values(pairs[:, 0], pairs[:, 1] > 0)
+
     def _chance(self, odds: float) -> float:
         """That a fresh sample would lose values of so many rows in all, by Chernoff's bound."""
         rows, repeats = np.unique(self.rows, return_counts=True)
@@ -101,7 +106,7 @@ def lost_values(live: Model, new: Model) -> tuple[list[str], Carried]:
     )
     all_of = np.concatenate([each.rows for each in (gaps, *levels)])
     odds, findings, carried = total / (total + new_total), [], {}
-    if gaps.loss_is_telling(all_of, odds, total, _CHANCE_OF_GAPS):
+    if gaps.distinct().loss_is_telling(all_of, odds, total, _CHANCE_OF_GAPS):
         worst = int((gaps.rows * gaps.is_lost).argmax())
         findings.append(
             f"it would refuse a null for {quote(gappy[worst][1].name)}, which has no gaps now, "
