@@ -19,7 +19,7 @@ _WAIT_SECONDS = 2
 _PREDICTIONS = Counter("slopewise_predictions", "Rows priced.", ["model"], registry=REGISTRY)
 _WARNINGS = Counter(
     "slopewise_prediction_warnings",
-    "Rows to be priced that had a warning.",
+    "Warnings of predictions, each counted once for every row that it applies to.",
     ["model", "code"],
     registry=REGISTRY,
 )

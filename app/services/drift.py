@@ -18,8 +18,10 @@ class ShiftView(TypedDict):
     drifted: bool
 
 
-class FeatureShift(ShiftView):
+class FeatureShift(TypedDict):
     name: str
+    score: float
+    drifted: bool
 
 
 class DriftView(TypedDict):

@@ -80,8 +80,9 @@ class Recipe:
 def _keeps_columns(asked: Mapping[str, Any], given: Mapping[str, Any]) -> bool:
     """Named terms pick their own columns."""
     names_terms = (each.get("terms") not in (None, [], "auto", ["auto"]) for each in (asked, given))
-    deciding = (*_ROLES, "features", "exclude")
-    return not any(names_terms) and all(given[k] == asked.get(k) for k in deciding if k in given)
+    deciding: tuple[str, ...] = (*_ROLES, "features", "exclude")
+    deciding += ("terms",) * any(names_terms)
+    return all(given[name] == asked.get(name) for name in deciding if name in given)
 
 
 def _inherited(asked: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
