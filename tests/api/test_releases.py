@@ -206,6 +206,12 @@ def edited(export, path, value):
         ("target.link", "logit", "target"),
         ("options.target_transform", "auto", "target"),
         ("target.labels", ["no", "yes"], "target"),
+        ("baseline.features", [], "baseline"),
+        ("baseline.features.1.edges", [2.0, 1.0], "baseline"),
+        ("baseline.prediction.counts.1", -5.0, "baseline"),
+        ("baseline.clocks", ["town"], "baseline"),
+        ("carried", {"size": ["large"]}, "carried"),
+        ("data.sha256", "abc", "sha256"),
     ],
 )
 def test_a_damaged_import_is_refused(api, exported, path, value, cause):

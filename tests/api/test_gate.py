@@ -1,0 +1,276 @@
+"""What holds a new version back, and what does not."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import damage
+from tests.support.api import FIXTURES, Api, codes, messages, new_name, ok, refused
+from tests.support.prices import generated_table, real_table
+from tests.support.servers import Server, command_line, eventually
+
+LOG = {"target_transform": "log"}
+ROW = {"size": 90, "age": 30, "plot": 200, "quality": 5, "town": "town 1"}
+
+
+def houses(sample, rows=1_500):
+    """Samples of one source, a tenth of whose plots are unknown."""
+    source = generated_table(0, 40_000)
+    source.loc[source.index % 10 == 0, "plot"] = np.nan
+    return source.sample(rows, random_state=sample)
+
+
+OLD, NEW = houses(0), houses(1)
+
+
+def upload(api, table, **options):
+    return api.upload(
+        table.to_csv(index=False), **options | {"name": ""} if "like" in options else options
+    )
+
+
+def reason(model):
+    assert (model["live"], codes(model)[-1]) == (False, "not_promoted"), messages(model)
+    return model["warnings"][-1]["message"]
+
+
+def imported(api, model, name):
+    export = api.http.get(f"/models/{model['id']}/export").content
+    return ok(api.http.post("/models/import", params={"name": name}, content=export), 201)
+
+
+def ridge_alone(table):
+    return table, LOG | {"penalty": "ridge", "alpha": 1e-6, "folds": 0}
+
+
+BROKEN = {
+    "cents": (
+        lambda t: (damage.in_cents(t), LOG),
+        "prediction would move by",
+        "the mean of 'price'",
+    ),
+    "thousands": (lambda t: (damage.rescaled(t, "price", 1e-3), LOG), "move by 100%", "the mean"),
+    "shuffled": (lambda t: (damage.shuffled(t), LOG), "held-out error", "held-out error"),
+    "15 rows": (lambda t: (t[:15], LOG | {"penalty": "ridge"}), "15 rows", "15 rows"),
+    "forgotten": (lambda t: (t, {}), "'target_transform'", "'target_transform'"),
+    "wild": (lambda t: (damage.with_wild_cells(t, "size"), LOG), "999999", "999999"),
+    "code": (lambda t: (damage.with_wild_cells(t, "size", -200), LOG), "-200", "-200"),
+    "no gaps": (lambda t: (t.dropna(), LOG), "null for 'plot'", "null for 'plot'"),
+    "no intervals": (ridge_alone, "refuse interval", "refuse interval"),
+    "units": (lambda t: (damage.rescaled(t, "size", 10.76), LOG), "'size' has", "'size' has"),
+    "miles": (lambda t: (damage.rescaled(t, "age", 1.609), LOG), "'age' has", "'age' has"),
+    "a town": (lambda t: (t[t["town"] != "town 3"], LOG), "'town 3'", "'town 3'"),
+    "only large": (lambda t: (t[t["size"] > 110], LOG), "'size' has", "'size' has"),
+}
+
+
+@pytest.mark.parametrize("rows", [OLD, NEW], ids=["seen", "fresh"])
+@pytest.mark.parametrize("case", BROKEN)
+def test_a_broken_version_is_held_back_with_its_reason(api, case, rows):
+    (change, why, why_imported), name = BROKEN[case], upload(api, OLD, **LOG)["name"]
+    table, options = change(rows)
+    held = upload(api, table, name=name, **options)
+    assert why in reason(held)
+    assert why_imported in reason(imported(api, held, name))
+    assert api.predict(name, ROW)["model"] == f"{name}:1"
+    assert upload(api, table, name=name, promote=True, **options)["live"]
+
+
+@pytest.mark.parametrize(
+    ("table", "options"),
+    [
+        (OLD, LOG),
+        (damage.rescaled(OLD, "price", 1.06), LOG),
+        (damage.rescaled(NEW, "price", 1.06), LOG),
+        (houses(2, 20_000), LOG),
+        (OLD, LOG | {"degree": 2}),
+        (NEW, {"terms": "auto"}),
+        (OLD, LOG | {"folds": 10, "std_errors": "hc3"}),
+    ],
+    ids=["again", "dearer", "fresh and dearer", "more", "better", "auto", "other folds"],
+)
+def test_a_sound_version_goes_live(api, table, options):
+    first, second = (upload(api, OLD, **LOG)["name"] for _ in range(2))
+    model = upload(api, table, name=first, **options)
+    assert model["live"], messages(model)
+    assert imported(api, model, second)["live"]
+
+
+def test_fresh_samples_go_live_and_answer_every_level_that_was_ever_answered(api):
+    first = upload(api, houses(0, 300), **LOG)
+    models = [upload(api, houses(n, 300), like=first["name"]) for n in range(1, 21)]
+    live = [first, *(model for model in models if model["live"])]
+    assert len(live) >= 20
+    towns = sorted({town for model in live for town in model["features"][-1]["levels"]})
+    lacking = sorted(set(towns) - set(live[-1]["features"][-1]["levels"]))
+    assert lacking and "carried_over" in codes(live[-1])
+
+    average = api.predict(live[-1], ROW | {"town": "nowhere"}, unknown="average")["predictions"]
+    for model in (live[-1], imported(api, live[-1], new_name())):
+        for unknown in ("error", "skip"):
+            answer = api.predict(model, [ROW | {"town": t.upper()} for t in towns], unknown=unknown)
+            assert [answer["predictions"][towns.index(t)] for t in lacking] == average * len(
+                lacking
+            )
+            assert answer["warnings"][0]["count"] == len(lacking)
+        refused(api.ask(model, ROW | {"town": "nowhere"}), code="unknown_value")
+
+
+def test_a_rare_gap_that_a_sample_lacks_is_still_answered(api):
+    rare = OLD.copy()
+    rare.iloc[0, [0, -1]] = None
+    model = upload(api, NEW, name=upload(api, rare, **LOG)["name"], **LOG)
+    assert model["live"]
+    gaps = ROW | {"size": None, "town": None}
+    expected = api.predict(model, gaps, unknown="average")
+    assert api.predict(model, gaps) == api.predict(model, gaps, unknown="skip") == expected
+    refused(api.ask(model, ROW | {"age": None}), code="unknown_value")
+
+
+def test_a_live_version_gets_no_credit_for_rows_that_it_has_seen(api):
+    """It fits its own rows far better than any version could predict them."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 90))
+    body = {"x": x.tolist(), "y": (x[:, 0] * 3 + rng.normal(size=200)).tolist()}
+    live = api.train(**body)
+    assert live["validation"]["mae"] > 1.5 * api.metrics(live)["train"]["mae"]
+    assert api.train(name=live["name"], **body, penalty="ridge", alpha=1e-3)["live"]
+
+
+def test_a_worse_option_is_held_back_although_it_fits_its_own_rows_better(api):
+    name = upload(api, OLD[:400], **LOG)["name"]
+    held = upload(api, OLD[:400], name=name, degree=5, interactions=True, **LOG)
+    assert "against" in reason(held)
+
+
+def test_units_are_told_from_a_new_mix_of_houses(api):
+    """Either raises the mean size by a quarter, but only in one does the price follow it."""
+    larger = houses(3, 3_000).pipe(
+        lambda t: t.sample(1_500, weights=t["size"], replace=True, random_state=0)
+    )
+    assert larger["size"].mean() > 1.2 * OLD["size"].mean()
+    name = upload(api, OLD, **LOG)["name"]
+    assert "'size'" in reason(upload(api, damage.rescaled(NEW, "size", 1.22), like=name))
+    assert upload(api, larger, like=name)["live"]
+
+
+def outcomes(sample, loss):
+    rng = np.random.default_rng(sample)
+    x, years = rng.normal(size=3_000), rng.uniform(0.2, 1, 3_000)
+    if loss == "logistic":
+        return pd.DataFrame({"x": x, "price": rng.random(3_000) < 1 / (1 + np.exp(-1.2 * x))})
+    return pd.DataFrame({"x": x, "years": years, "price": rng.poisson(years * np.exp(x / 2))})
+
+
+@pytest.mark.parametrize(
+    "options", [{"loss": "logistic"}, {"loss": "poisson", "exposure": "years"}]
+)
+def test_yes_or_no_and_counts_are_judged_too(api, options):
+    old, new = (outcomes(sample, options["loss"]) for sample in range(2))
+    name = upload(api, old, **options)["name"]
+    turned = (
+        damage.rescaled(new, "years", 365) if "years" in new else new.assign(price=~new["price"])
+    )
+    reason(upload(api, damage.shuffled(new), like=name))
+    assert "would move" in reason(upload(api, turned, like=name))
+    assert upload(api, new, like=name)["live"]
+
+
+@pytest.mark.parametrize("options", [{}, {"terms": "auto"}])
+def test_a_series_may_move_on_but_not_back_or_out_of_scale(api, options):
+    days = np.arange(900)
+    noise = np.random.default_rng(0).normal(0, 4, 900)
+    series = pd.DataFrame({"day": pd.date_range("2022-01-01", periods=900)})
+    series["price"] = 100 + days / 5 + 9 * np.sin(days / 58) + noise
+    name = upload(api, series[200:700], **options)["name"]
+    last_in_cents = pd.concat([series[200:701], damage.in_cents(series[701:705])])
+    assert "gone back" in reason(upload(api, series[:350], like=name))
+    reason(upload(api, last_in_cents, like=name))
+    reason(upload(api, damage.shuffled(series[200:710]), like=name))
+    assert upload(api, series[400:], like=name)["live"]
+
+
+def test_an_exact_fit_is_no_harder_to_replace(api):
+    x = np.arange(1.0, 61)
+    name = api.train(x=x.tolist(), y=(3 * x).tolist())["name"]
+    for slope, is_live in ((3, True), (3.18, True), (300, False)):
+        assert api.train(name=name, x=x.tolist(), y=(slope * x).tolist())["live"] == is_live
+
+
+def test_under_30_rows_someone_is_experimenting(api):
+    for rows in (29, 30):
+        table = OLD[["size", "price"]][:rows]
+        name = upload(api, table)["name"]
+        assert upload(api, damage.in_cents(table), name=name)["live"] == (rows < 30)
+
+
+def test_a_job_that_was_rolled_back_does_not_go_live_again(replicas):
+    here, there = replicas
+    name = upload(here, OLD, **LOG)["name"]
+    with_tax = [damage.rescaled(table, "price", 1.2) for table in (OLD, NEW)]
+    assert upload(here, with_tax[0], like=name)["live"]
+    ok(here.promote(name, 1))
+    assert "version 2 does, which was rolled back" in reason(upload(there, with_tax[1], like=name))
+    here.http.delete(f"/models/{name}:2")
+    assert "version 2, which was rolled back" in reason(upload(there, with_tax[0], like=name))
+    assert upload(there, NEW, like=name)["live"]
+
+
+def test_a_rare_request_counts_once_a_caller_has_made_it(api):
+    unused, used = (upload(api, OLD, **LOG)["name"] for _ in range(2))
+    api.predict(used, ROW, interval=0.9, interval_method="prediction")
+    eventually(lambda: ok(api.http.get(f"/models/{used}/drift"))["rows"])
+    assert upload(api, OLD, like=unused, penalty="ridge")["live"]
+    assert "interval_method: prediction" in reason(upload(api, OLD, like=used, penalty="ridge"))
+
+
+def test_trainings_at_once_are_each_judged_against_the_version_that_is_live(replicas):
+    name = upload(replicas[0], OLD[:200], **LOG)["name"]
+
+    def train(turn):  # Each is a fifth from the first version, and half from its neighbours.
+        table = damage.rescaled(OLD[:200], "price", 1.22 if turn % 2 else 0.8)
+        return upload(replicas[turn % 2], table, like=name)
+
+    with ThreadPoolExecutor(6) as pool:
+        live = [model for model in pool.map(train, range(6)) if model["live"]]
+    assert len({round(model["intercept"], 6) for model in live}) == 1
+
+
+def test_the_command_line_says_when_it_holds_back(tmp_path):
+    for file, table in (("old.csv", OLD), ("cents.csv", damage.in_cents(NEW))):
+        table.to_csv(tmp_path / file, index=False)
+    first = command_line("train", "old.csv", "--name", "m", "--target", "price", cwd=tmp_path)
+    held = command_line("train", "cents.csv", "--like", "m", cwd=tmp_path)
+    assert (first.stderr, held.returncode, json.loads(held.stdout)["live"]) == ("", 0, False)
+    assert held.stderr.startswith("m:2 was held back.")
+    assert "would move" in held.stderr
+
+
+def test_a_live_version_of_format_1_is_defended(tmp_path):
+    table = pd.read_csv(FIXTURES.parents[1] / "examples" / "houses.csv")
+    table["price"] = table["price"].str.replace(r"\D", "", regex=True).astype(float)
+    shutil.copy(FIXTURES / "format-1" / "registry.sqlite", tmp_path / "slopewise.db")
+    with Server(tmp_path) as server:
+        api = Api(server)
+        for broken in (
+            damage.in_cents(table),
+            damage.shuffled(table),
+            damage.rescaled(table, "size", 10.76),
+            damage.with_wild_cells(table, "garden"),
+            table.dropna(),
+        ):
+            assert "gate failed" not in reason(upload(api, broken, like="houses"))
+        assert upload(api, table, like="houses")["live"]
+
+
+def test_ames_is_retrained_on_a_fresh_half(api, data):
+    ames = real_table("Ames").sample(frac=1, random_state=0)
+    name = upload(api, ames[:1_465], penalty="ridge", alpha=0.1, **LOG)["name"]
+    in_metres = damage.rescaled(ames[1_465:], "Gr Liv Area", 0.0929)
+    assert "'Gr Liv Area'" in reason(upload(api, in_metres, like=name))
+    assert upload(api, ames[1_465:], like=name)["live"]
+    api.predict(name, json.loads(ames.to_json(orient="records")))
