@@ -162,7 +162,7 @@ def train(files: list[Path], database: str | None, scheduler: str | None, **flag
     for warning in (each for each in model["warnings"] if each["code"] == "not_promoted"):
         # A level's name could hold a terminal's control codes.
         text = "".join(c if c.isprintable() else " " for c in warning["message"])
-        click.echo(f"{model['id']} was held back. {text}", err=True)
+        click.echo(f"{model['id']} was held back. {text} Or train with --promote.", err=True)
 
 
 @slopewise.command()

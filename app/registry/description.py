@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from ..core.data.blocks import FeatureType
 from ..core.data.dates import iso_date
-from ..core.data.features import Feature
+from ..core.data.features import ANY_LEVEL, Feature
 from ..core.errors import Notice, listing, quote
 from ..core.families.scores import Scores
 from ..core.frozen import thaw
@@ -179,8 +179,9 @@ def warning_view(notice: Notice, rows_listed: int = 0) -> WarningView:
 def carried_warnings(carried: Mapping[str, Sequence[str | None]]) -> list[WarningView]:
     warnings = []
     for name, values in carried.items():
-        levels = [each for each in values if each is not None]
+        levels = [each for each in values if each]
         missing = [listing(levels)] * bool(levels) + ["a gap"] * (None in values)
+        missing += ["another level"] * (ANY_LEVEL in values)
         message = (
             f"No training row has {' or '.join(missing)} in {quote(name)}, as a few did for an "
             "earlier version. Such rows are still answered, at the average and with a warning."

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -12,7 +12,7 @@ from .names import ModelId
 from .schema import events
 
 Kind = Literal["trained", "imported", "promoted", "held_back", "deleted"]
-_ROLLBACKS_REMEMBERED = 3
+_ROLLBACKS_REMEMBERED, _DAYS_REMEMBERED = 3, 30
 
 
 class Event(NamedTuple):
@@ -20,7 +20,8 @@ class Event(NamedTuple):
     version: int
     reason: str
     job: str | None = None
-    """Of a version's arrival: the digest of its data and options."""
+    target_mean: float | None = None
+    """These two are of a version's arrival. `job` is the digest of its data and options."""
     replaced: int | None = None
     """Of a rollback: the version that was live."""
 
@@ -37,8 +38,8 @@ class History(TypedDict):
     total: int
 
 
-def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def now(days_ago: int = 0) -> str:
+    return (datetime.now(UTC) - timedelta(days_ago)).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def by_request(version: int, was: int, note: str | None) -> Event:
@@ -73,15 +74,30 @@ def read(connection: sa.Connection, name: str, limit: int, offset: int | None) -
     return History(events=listed, total=total)
 
 
-def rolled_back(connection: sa.Connection, live: ModelId) -> dict[int, str | None]:
-    """The last few versions since this one that were rolled back, each with its job's digest."""
-    own = events.c.name == live.name
-    query = sa.select(events.c.replaced).where(own, events.c.replaced > live.version)
+class RolledBack(NamedTuple):
+    version: int
+    job: str | None
+    target_mean: float | None
+
+
+def rolled_back(connection: sa.Connection, live: ModelId) -> list[RolledBack]:
+    """The last few: lately or since the live version, and not made live again."""
+    own, later = events.c.name == live.name, events.alias()
+    is_pardoned = sa.exists().where(
+        later.c.name == live.name,
+        later.c.event == "promoted",
+        later.c.version == events.c.replaced,
+        later.c.tick > events.c.tick,
+    )
+    is_recent = (events.c.replaced > live.version) | (events.c.at > now(_DAYS_REMEMBERED))
+    query = sa.select(events.c.replaced).where(own, events.c.replaced > 0, is_recent, ~is_pardoned)
     latest = query.order_by(events.c.tick.desc()).limit(_ROLLBACKS_REMEMBERED)
     if not (numbers := list(connection.scalars(latest))):
-        return {}
-    wanted = events.c.version.in_([*numbers, live.version]) & events.c.job.is_not(None)
-    found = connection.execute(sa.select(*events.c["version", "job"]).where(own, wanted))
-    jobs = {row.version: row.job for row in found}
+        return []
+    wanted = events.c.version.in_([*numbers, live.version]) & (events.c.job != "")
+    found = connection.execute(sa.select(*events.c[RolledBack._fields]).where(own, wanted))
+    arrivals = {row.version: RolledBack(*row) for row in found}
+    listed = (arrivals.get(number, RolledBack(number, None, None)) for number in numbers)
     # A version that was just the live one's job over again tells nothing against that job.
-    return {n: None if jobs.get(n) == jobs.get(live.version) else jobs.get(n) for n in numbers}
+    own_job = arrivals[live.version].job if live.version in arrivals else ""
+    return [each for each in listed if each.job != own_job]

@@ -45,7 +45,7 @@ def _other_features(before: list[str], after: list[str]) -> str:
     }
     found = [f"{verb} {listing(names)}" for verb, names in differences.items() if names]
     how = " and ".join(found) or f"are in another order, {listing(after)}"
-    return f"its features {how}, unlike the live version's; like would keep those"
+    return f"its features {how}, unlike the live version's"
 
 
 def lost_levels(live: Description, new: Description) -> str | None:

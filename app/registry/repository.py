@@ -9,12 +9,13 @@ import msgspec
 import sqlalchemy as sa
 
 from ..core.errors import ConflictError, check_room
+from ..core.retraining.requests import Requests
 from . import history, idempotency, jobs, restores, ticks
 from .database import Database
 from .description import ModelView, WarningView
 from .document import Document
 from .drafts import Draft
-from .history import Event, History
+from .history import Event, History, RolledBack
 from .idempotency import Repeatable
 from .names import ModelId
 from .schema import clock, names, traffic, versions
@@ -124,8 +125,8 @@ class Repository:
             row = connection.execute(_VIEWS.where(_is(ModelId(name)))).one_or_none()
         return row and (row.version, row.description)
 
-    def lessons(self, live: ModelId) -> tuple[dict[int, str | None], list[str]]:
-        """The later versions that were rolled back, and the rare requests that callers make."""
+    def lessons(self, live: ModelId) -> tuple[list[RolledBack], Requests]:
+        """The versions that were rolled back, and what callers have lately asked for."""
         with self._database.read() as connection:
             return history.rolled_back(connection, live), requests_made(connection, live.name)
 
@@ -258,7 +259,7 @@ def _insert(
         if goes_live
         else Event("held_back", version, f"Held back, as {reason}.")
     )
-    arrival = Event(draft.event, version, draft.story, draft.job)
+    arrival = Event(draft.event, version, draft.story, draft.job, draft.source.model.target.mean)
     history.record(connection, name, tick, row["created_at"], [arrival, outcome])
     return _view(**row, live=goes_live)
 

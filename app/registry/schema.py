@@ -87,6 +87,7 @@ events = Table(
     Column("version", Integer, nullable=False),
     Column("reason", Text, nullable=False),
     Column("job", String(64)),
+    Column("target_mean", Double),
     Column("replaced", Integer),
 )
 

@@ -1,13 +1,15 @@
 """Counts of what each version has priced, by the hour, added up over every server."""
 
+import json
 import time
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 
+from ..core.retraining.requests import Requests, all_of
 from ..core.types import Floats
 from . import ticks
 from .database import Database
@@ -32,11 +34,10 @@ class Hour(NamedTuple):
 class Counts:
     bins: Floats
     """As `Binning` lays them out. Empty for a model that has none."""
-    requests: set[str] = field(default_factory=set)
-    """Those of `RARE_REQUESTS` that were made."""
+    requests: Requests
 
     def __add__(self, other: "Counts") -> "Counts":
-        return Counts(self.bins + other.bins, self.requests | other.requests)
+        return Counts(self.bins + other.bins, all_of(self.requests, other.requests))
 
 
 def this_hour() -> int:
@@ -82,13 +83,9 @@ class TrafficStore:
             ]
 
 
-def requests_made(connection: sa.Connection, name: str) -> list[str]:
+def requests_made(connection: sa.Connection, name: str) -> Requests:
     query = sa.select(traffic.c.requests).where(traffic.c.name == name, _since(KEPT_HOURS))
-    return sorted(_split(connection.scalars(query.distinct())))
-
-
-def _split(texts: Iterable[str]) -> set[str]:
-    return {request for text in texts for request in text.splitlines()}
+    return all_of(*map(json.loads, connection.scalars(query.distinct())))
 
 
 def _add(connection: sa.Connection, new: Mapping[Hour, Counts]) -> None:
@@ -98,7 +95,7 @@ def _add(connection: sa.Connection, new: Mapping[Hour, Counts]) -> None:
     existing = sa.select(*versions.c["name", "version"]).where(*among(versions, "name", "version"))
     kept = set(map(tuple, connection.execute(existing)))
     stored = {
-        Hour(*row[:3]): Counts(np.frombuffer(row.counts, _STORED), _split([row.requests]))
+        Hour(*row[:3]): Counts(np.frombuffer(row.counts, _STORED), json.loads(row.requests))
         for row in connection.execute(sa.select(traffic).where(*among(traffic, *Hour._fields)))
     }
     inserts, updates = [], []
@@ -106,7 +103,7 @@ def _add(connection: sa.Connection, new: Mapping[Hour, Counts]) -> None:
         total = counts + stored[key] if key in stored else counts
         row = {
             "counts": total.bins.astype(_STORED).tobytes(),
-            "requests": "\n".join(sorted(total.requests)),
+            "requests": json.dumps(total.requests),
         }
         if key in stored:
             updates.append(row | {f"its_{name}": part for name, part in key._asdict().items()})

@@ -115,7 +115,10 @@ def _checks_of_retraining(
 ) -> Iterator[tuple[str, bool]]:
     features = document.model.features
     yield "carried levels", given.carried.keys() <= {each.name for each in features}
-    yield "carried levels", all(each.type == "category" for each in features if any(each.carried))
+    yield (
+        "carried levels",
+        all(each.type == "category" for each in features if set(each.carried) - {None}),
+    )
     if baseline := document.baseline:
         yield "baseline", len(baseline.features) == len(features)
         yield "baseline", all(map(_are_sound_bins, (*baseline.features, baseline.prediction)))

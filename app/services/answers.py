@@ -37,17 +37,17 @@ class Priced(msgspec.Struct, gc=False):
     """Up to MOST_COUNTED of them."""
     warnings: Sequence[tuple[str, int]]
     options: PredictOptions
+    skipped: int = 0
+    """Those of the rows that got no price, but are still evidence of drift."""
 
     @staticmethod
     def of(rows: Rows, prediction: Prediction, options: PredictOptions) -> "Priced":
-        count = len(rows.numbers)
+        count, skipped = len(rows.numbers), 0
         if options.unknown == "skip":
-            places = np.flatnonzero(~np.isnan(prediction.values))
-            count, rows = len(places), rows.take(places[_some_of(len(places))])
-        elif count > MOST_COUNTED:
-            rows = rows.take(_some_of(count))
+            skipped = int(np.isnan(prediction.values).sum())
+        sample = rows.take(_some_of(count)) if count > MOST_COUNTED else rows
         warnings = [(n.code, len(n.rows)) for n in prediction.notices if n.rows is not None]
-        return Priced(count, rows, warnings, options)
+        return Priced(count, sample, warnings, options, skipped)
 
 
 @lru_cache(maxsize=16)

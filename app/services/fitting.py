@@ -23,7 +23,7 @@ from ..tables.parsing.style import CLUSTER, EXPOSURE, WEIGHTS, Y
 from ..tables.table import Table
 from ..tables.training_data import Remote, prepare
 from .digests import describing
-from .recipes import Recipe, Template
+from .recipes import LISTS, Recipe, Template
 from .requests import TRAIN_JSON
 from .scratch import Body, contents
 
@@ -37,8 +37,10 @@ def fit_json(body: Body, limits: Limits, template: Template | None = None) -> Dr
         del text
         if "x" not in values and is_by_index(values):
             raise InvalidInputError(f"The body needs a name, and the table as x. {AS_RECORDS}")
+        nulls = {name: None for name in LISTS if values.get(name, "") is None}
         x, lists = values.pop("x", None), pop_lists(values, Y, WEIGHTS, EXPOSURE, CLUSTER)
-        values = TRAIN_JSON.from_json(values)
+        given = {name: True for name in LISTS if name.upper() in lists}
+        values = nulls | TRAIN_JSON.from_json(values) | given
         if values.get("like") and not template:
             raise ModelNeededError(values["like"])
         recipe = Recipe.of(values, template)

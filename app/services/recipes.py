@@ -18,7 +18,10 @@ from .requests import FILES_ONLY, TRAIN_JSON, pick
 _FITTING = [each.name for each in fields(FitOptions)]
 _RELEASING = [each.name for each in fields(ReleaseOptions)]
 _NOT_SHAPING = ("folds", "order_by", "solver", "std_errors", "positive_label")
+LISTS = ("weights", "exposure", "cluster")
+"""JSON may give these as lists, and `asked` then has them as true."""
 _ROLES = ("target", "weights", "exposure")
+_NAMING_FEATURES = {"features", "categorical", "increasing", "decreasing"}
 _MOST_DISPLACED = 4
 _LEVELS_OF_FORMAT_1 = 200
 
@@ -57,7 +60,8 @@ class Recipe:
             values = {"name": template.name} | _inherited(template.asked, values) | dict(values)
         if "name" not in values:
             raise bad_option("name is required, unless like names a model.")
-        release, columns = pick(ReleaseOptions, values), pick(ColumnOptions, values)
+        named = {k: v for k, v in values.items() if not (k in LISTS and v is True)}
+        release, columns = pick(ReleaseOptions, values), pick(ColumnOptions, named)
         asked = {k: v for k, v in values.items() if k not in _RELEASING and v not in (None, [])}
         asked = {k: str(v) if isinstance(v, Unset) else v for k, v in asked.items()}
         reading, fitting = pick(ReadOptions, values), pick(FitOptions, values)
@@ -82,29 +86,39 @@ def _keeps_columns(asked: Mapping[str, Any], given: Mapping[str, Any]) -> bool:
     names_terms = (each.get("terms") not in (None, [], "auto", ["auto"]) for each in (asked, given))
     deciding: tuple[str, ...] = (*_ROLES, "features", "exclude")
     deciding += ("terms",) * any(names_terms)
-    return all(given[name] == asked.get(name) for name in deciding if name in given)
+    return all(given[n] in (asked.get(n), True) for n in deciding if n in given)
 
 
 def _inherited(asked: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """Without those that are given now, or that cannot go with what is."""
+    lists = [name for name in LISTS if asked.get(name) is True]
+    for name in (each for each in lists if each not in given):
+        raise bad_option(
+            f"That model's {name} came as a list, which like cannot repeat. Give {name} again, or "
+            "in JSON null for none."
+        )
     # An import may have been asked for anything.
-    kept = TRAIN_JSON.from_json({k: v for k, v in asked.items() if k not in FILES_ONLY})
+    kept = TRAIN_JSON.from_json({k: v for k, v in asked.items() if k not in (*FILES_ONLY, *lists)})
     # Tonight's file may be of another format, to which these do not apply.
     kept |= {name: Unset(asked[name]) for name in FILES_ONLY if name in asked}
     kept = {name: value for name, value in kept.items() if name not in (*given, *_RELEASING)}
     if "degree" in given:
         kept.pop("terms", None)
-    roles = [given[role] for role in _ROLES if given.get(role)]
-    used, unused = [*given.get("features", ()), *roles], [*given.get("exclude", ()), *roles]
-    for name, clashing in (("exclude", used), ("features", unused), ("categorical", unused)):
-        keys = set(map(fold_text, clashing))
-        kept |= {name: [n for n in kept[name] if fold_text(n) not in keys]} if name in kept else {}
-    if chosen := set(map(fold_text, given.get("features", ()))):
-        kept |= {
-            name: [n for n in kept[name] if fold_text(n) in chosen]
-            for name in ("categorical", "increasing", "decreasing")
-            if isinstance(kept.get(name), list)
-        }
+    roles = [given[role] for role in _ROLES if isinstance(given.get(role), str)]
+    chosen = set(map(fold_text, given.get("features", ())))
+    unused = set(map(fold_text, [*given.get("exclude", ()), *roles]))
+
+    def is_feature(name: str) -> bool:
+        return fold_text(name) not in unused and (not chosen or fold_text(name) in chosen)
+
+    for option in kept.keys() & _NAMING_FEATURES:
+        names = [kept[option]] if isinstance(kept[option], str) else kept[option]
+        kept[option] = list(filter(is_feature, names))
+    if "exclude" in kept:
+        used = chosen.union(map(fold_text, roles))
+        kept["exclude"] = [name for name in kept["exclude"] if fold_text(name) not in used]
+    if (order := kept.get("order_by")) not in (None, "none") and not is_feature(order or ""):
+        del kept["order_by"]
     return _largest_fitting_part(kept, given)
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from ..core.errors import NotFoundError, UnavailableError
 from ..core.model import Model
 from ..core.retraining.gate import FEWEST_ROWS, judge
+from ..core.retraining.rollbacks import Rejected
 from ..registry.description import ModelView
 from ..registry.document import Document
 from ..registry.drafts import Draft, without_coefficients
@@ -55,23 +56,17 @@ def _on_evidence(
     repository: Repository, identity: ModelId, draft: Draft, load: Load
 ) -> tuple[Draft, Verdict]:
     live, (rolled_back, requests) = load(identity), repository.lessons(identity)
-    rejected: dict[int, Model] = {}
-    for version in rolled_back:
+    rejected = []
+    for version, job, target_mean in rolled_back:
+        model = None
         with suppress(NotFoundError):
             model = load(identity._replace(version=version)).model
-            if _columns(model) == _columns(live.model):
-                rejected[version] = model
+        model = model if model and _columns(model) == _columns(live.model) else None
+        rejected.append(Rejected(version, job == draft.job, target_mean, model))
+    change = change_of_options(live, draft.source)
     findings, carried, figures = judge(
-        live.version,
-        draft.version,
-        draft.trial,
-        change_of_options(live, draft.source),
-        requests,
-        rejected,
+        live.version, draft.version, draft.trial, change, requests, rejected
     )
-    if not findings and draft.job in rolled_back.values():
-        version = next(number for number, job in rolled_back.items() if job == draft.job)
-        findings = [f"it has the data and the options of version {version}, which was rolled back"]
     assert identity.version is not None
     if findings:
         return draft, Verdict(identity.version, False, "; and ".join(findings))

@@ -19,7 +19,7 @@ from ..core.families.family import outside_support
 from ..core.families.target import Target
 from ..core.inference.scoring import ScoredRows
 from ..core.predict.predictor import Prediction
-from ..core.text import label_key
+from ..core.text import fold_text, label_key
 from ..core.types import Floats, Mask
 from ..tables.formats.json_documents import parse_object
 from ..tables.formats.json_tables import pop_lists, prediction_table
@@ -121,6 +121,12 @@ def _predictions_of(
     if [*map(label_key, own.labels or ())] != [*map(label_key, theirs.labels or ())]:
         what = f"the probability of {quote(theirs.labels[1])}" if theirs.labels else "an amount"
         raise bad_option(f"{other.id} predicts {what}, unlike this model. Name another in against.")
+    names = {fold_text(each.name) for each in (own, theirs)} - {"y"}
+    if len(names) > 1 and not asked.columns.target:
+        raise bad_option(
+            f"{other.id} predicts {quote(theirs.name)}, and this model {quote(own.name)}. If those "
+            "are the same, name the column in target."
+        )
     # A model with no median or mean of its own is compared by its usual prediction.
     options = replace(asked.predicting, interval=None, interval_method="auto")
     if not other.model.predictor.answers(options):

@@ -13,7 +13,7 @@ from ..core.data.blocks import Rows
 from ..core.data.sampling import choose_rows
 from ..core.errors import UnavailableError
 from ..core.options import PredictOptions
-from ..core.retraining.requests import rare_requests
+from ..core.retraining.requests import Requests, all_of, request_of
 from ..registry.traffic import Counts, Hour, TrafficStore, this_hour
 from .answers import MOST_COUNTED, Priced
 from .database_threads import DatabaseThreads
@@ -31,12 +31,12 @@ _FEW_ROWS, _SMALL_REQUESTS_KEPT = 16, 256
 class _Tally:
     """What one version has priced since it was last counted."""
 
-    __slots__ = "cells options requests rows samples served small to_pass warnings".split()
+    __slots__ = "cells options requests rows samples served skipped small to_pass warnings".split()
 
     def __init__(self, served: Served) -> None:
-        self.served, self.rows, self.cells = served, 0, 0
+        self.served, self.rows, self.skipped, self.cells = served, 0, 0, 0
         self.warnings: Counter[str] = Counter()
-        self.requests: set[str] = set()
+        self.requests: Requests = {}
         self.options: PredictOptions | None = None
         self.samples: list[tuple[Rows, int]] = []
         """Each with how many rows it stands for."""
@@ -45,11 +45,11 @@ class _Tally:
     def keep(self, priced: Priced) -> None:
         """The more small requests there have been, the more of the next this one stands for."""
         rows, sample = priced.rows, priced.sample
-        if 0 < rows < _FEW_ROWS:
+        if rows < _FEW_ROWS:
             self.to_pass = self.small // _SMALL_REQUESTS_KEPT
             self.small += 1 + self.to_pass
             rows *= 1 + self.to_pass
-        if rows and self.cells < _MOST_CELLS:
+        if self.cells < _MOST_CELLS:
             self.cells += sample.numbers.size + sample.codes.size
             self.samples.append((sample, rows))
 
@@ -63,7 +63,7 @@ class _Tally:
         rows = Rows(np.concatenate(numbers), np.concatenate(codes))
         kept = choose_rows(len(rows), 4 * MOST_COUNTED)
         weights = weights[kept] * (self.rows / weights[kept].sum())
-        return Counts(binning.count(rows.take(kept), weights), self.requests)
+        return Counts(binning.count(rows.take(kept), weights, self.skipped), self.requests)
 
 
 class Traffic:
@@ -87,11 +87,12 @@ class Traffic:
             tally = self._tallies[served] = _Tally(served)
         tally.rows += priced.rows
         if priced.warnings:
+            tally.skipped += priced.skipped
             for code, rows in priced.warnings:
                 tally.warnings[code] += rows
         if priced.options is not tally.options:
             tally.options = priced.options
-            tally.requests |= rare_requests(priced.options)
+            tally.requests = all_of(tally.requests, request_of(priced.options))
         if tally.to_pass and priced.rows < _FEW_ROWS:
             tally.to_pass -= 1
         else:
@@ -101,7 +102,7 @@ class Traffic:
         """Turn the tallies into counts, and forget their rows."""
         tallies, self._tallies = list(self._tallies.values()), {}
         for tally in tallies:
-            self._report(tally.served.identity.name, tally.rows, tally.warnings)
+            self._report(tally.served.identity.name, tally.rows - tally.skipped, tally.warnings)
         for tally in (each for each in tallies if each.served.document.baseline or each.requests):
             try:
                 counts = await to_thread.run_sync(tally.counts)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.data.blocks import NO_LEVEL, UNPRICED
-from ..core.data.features import Feature
+from ..core.data.features import ANY_LEVEL, Feature
 from ..core.errors import InvalidInputError, Notice, counted, listing, quote
 from ..core.options import PredictOptions
 from ..core.predict.warnings import MISSING, averaged, unknown
@@ -111,6 +111,8 @@ class NewColumns:
                 )
                 notices.append(Notice("unknown_value", message, feature.name, pooled))
             codes[pooled] = len(feature.levels) - 1
+        if ANY_LEVEL in feature.carried:
+            codes[codes == _UNSEEN] = _CARRIED
         if None in feature.carried:
             codes[codes == NO_LEVEL] = _CARRIED
         if len(odd := np.flatnonzero((codes < 0) & (codes != _CARRIED))):

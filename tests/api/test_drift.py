@@ -64,6 +64,13 @@ def test_only_the_column_that_changed_is_flagged(api):
     assert [drift(api, models[n], 500)["prediction"]["drifted"] for n in (None, "size")] == [0, 1]
 
 
+def test_rows_that_were_skipped_are_evidence_too(api):
+    model, rows = train(api), NEW[:600]
+    rows = rows.assign(town=rows["town"].mask(rows.index % 2 == 0, "Elsewhere"))
+    api.predict(model, columns_of(rows), unknown="skip")
+    assert flagged(drift(api, model, 300)) == ["town"]
+
+
 def test_each_way_of_predicting_is_counted_once_over_replicas(replicas):
     here, there = replicas
     model = train(here, OLD[["size", "age", "price"]])
@@ -88,16 +95,16 @@ def test_each_way_of_predicting_is_counted_once_over_replicas(replicas):
 
 
 def test_a_flood_of_single_rows_is_counted_in_proportion(api, server):
-    model = train(api, OLD[["size", "price"]])
-    sizes = NEW["size"][:2_000].to_numpy() * np.resize([1, 1, 1, 1, 1, 1, 50], 2_000)
+    """Only the last rows are odd, and those are the ones that are sampled most thinly."""
+    model, whole = (train(api, OLD[["size", "price"]]) for _ in range(2))
+    sizes = NEW["size"][:6_000].to_numpy() * np.repeat([1, 50], 3_000)
     path = f"/models/{model['id']}/predict"
     requests = [raw_post(path, json.dumps({"x": size}).encode()) for size in sizes]
-    assert hammer(server.port, requests, seconds=60, most=10_000)[1] == {200: 10_000}
-    whole = train(api, OLD[["size", "price"]])
-    for part in np.split(np.tile(sizes, 5), 10):
+    assert hammer(server.port, requests, seconds=60, most=6_000)[1] == {200: 6_000}
+    for part in np.split(sizes, 6):
         api.predict(whole, part.tolist())
-    sampled, exact = (drift(api, each, 10_000)["features"][0]["score"] for each in (model, whole))
-    assert sampled == pytest.approx(exact, rel=0.3)
+    sampled, exact = (drift(api, each, 6_000)["features"][0]["score"] for each in (model, whole))
+    assert sampled == pytest.approx(exact, rel=0.2)
 
 
 @pytest.mark.parametrize("options", [{"seasonality": ["month"]}, {"terms": "auto"}])

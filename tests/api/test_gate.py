@@ -64,6 +64,7 @@ BROKEN = {
     "units": (lambda t: (damage.rescaled(t, "size", 10.76), LOG), "'size' has", "'size' has"),
     "miles": (lambda t: (damage.rescaled(t, "age", 1.609), LOG), "'age' has", "'age' has"),
     "a town": (lambda t: (t[t["town"] != "town 3"], LOG), "'town 3'", "'town 3'"),
+    "copies": (lambda t: (pd.concat([t[:15]] * 99), LOG), "copies of about 15", "copies"),
     "only large": (lambda t: (t[t["size"] > 110], LOG), "'size' has", "'size' has"),
 }
 
@@ -176,7 +177,9 @@ def test_yes_or_no_and_counts_are_judged_too(api, options):
         damage.rescaled(new, "years", 365) if "years" in new else new.assign(price=~new["price"])
     )
     reason(upload(api, damage.shuffled(new), like=name))
-    assert "would move" in reason(upload(api, turned, like=name))
+    held = upload(api, turned, like=name)
+    assert "would move" in reason(held)
+    assert "would move" in reason(imported(api, held, name))
     assert upload(api, new, like=name)["live"]
 
 
@@ -214,18 +217,81 @@ def test_a_job_that_was_rolled_back_does_not_go_live_again(replicas):
     with_tax = [damage.rescaled(table, "price", 1.2) for table in (OLD, NEW)]
     assert upload(here, with_tax[0], like=name)["live"]
     ok(here.promote(name, 1))
-    assert "version 2 does, which was rolled back" in reason(upload(there, with_tax[1], like=name))
+    assert "more like version 2, which was rolled back" in reason(
+        upload(there, with_tax[1], like=name)
+    )
     here.http.delete(f"/models/{name}:2")
-    assert "version 2, which was rolled back" in reason(upload(there, with_tax[0], like=name))
+    assert "options of version 2, which" in reason(upload(there, with_tax[0], like=name))
     assert upload(there, NEW, like=name)["live"]
+    held = upload(there, damage.rescaled(houses(2), "price", 1.2), like=name)
+    assert "as in version 2, which" in reason(held)
+    assert "as in version 2, which" in reason(imported(here, held, name))
 
 
-def test_a_rare_request_counts_once_a_caller_has_made_it(api):
+def test_a_version_that_is_made_live_again_is_forgiven(api):
+    name, dearer = upload(api, OLD, **LOG)["name"], damage.rescaled(OLD, "price", 1.1)
+    upload(api, dearer, like=name)
+    for version in (1, 2):
+        ok(api.promote(name, version))
+    assert [upload(api, table, like=name)["live"] for table in (OLD, dearer)] == [True, True]
+
+
+def test_a_fault_in_one_town_that_was_rolled_back_is_known_again(api):
+    faulty = [
+        t.assign(price=t["price"] * np.where(t["town"] == "town 4", 2, 1)) for t in (OLD, NEW)
+    ]
+    name = upload(api, OLD, **LOG)["name"]
+    upload(api, faulty[0], like=name, promote=True)
+    ok(api.promote(name, 1))
+    reason(upload(api, faulty[1], like=name))
+
+
+def test_rows_that_contradict_the_live_version_are_held_back_however_well_they_are_fitted(api):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"size": rng.normal(90, 9, 400), "town": [*"abcd"] * 100})
+    table["price"] = table["size"] + 20 * (table["town"] == "a") + rng.normal(0, 3, 400)
+    swapped = table.assign(town=table["town"].replace({"a": "b", "b": "a"}))
+    assert "contradict" in reason(upload(api, swapped, like=upload(api, table)["name"]))
+
+
+def test_more_data_of_another_kind_goes_live(api):
+    small, large = OLD[OLD["size"] < 90], houses(2, 6_000).query("size > 60")
+    first = upload(api, small, terms="auto")
+    assert upload(api, pd.concat([small, large]), like=first["name"])["live"]
+
+
+def test_a_pool_of_a_few_rows_that_a_sample_lacks_still_takes_any_level(api):
+    towns = [*"abc"] * 33
+    body = {
+        "x": {"town": [*towns, "d"]},
+        "y": [ord(t) + n % 2 for n, t in enumerate([*towns, "b"])],
+    }
+    name = api.train(**body, max_levels=3)["name"]
+    for _ in range(2):
+        model = api.train(like=name, name=name, x={"town": towns}, y=body["y"][:-1])
+        assert (model["live"], codes(model)) == (True, ["carried_over"])
+        assert codes(api.predict(name, "z")) == ["unknown_value"]
+
+
+def test_a_weak_model_is_not_held_back_for_a_chance_poor_fit(api):
+    def sample(seed):
+        x, noise = np.random.default_rng(seed).normal(size=(2, 150))
+        return {"x": x.tolist(), "y": (50 + x / 8 + noise).tolist()}
+
+    models = [api.train(name="weak", **sample(seed)) for seed in range(12)]
+    assert {"poor_fit" in codes(model) for model in models} == {True, False}
+    assert all(model["live"] for model in models)
+
+
+@pytest.mark.parametrize("asked", [{"interval_method": "prediction"}, {"interval": 0.998}])
+def test_a_rare_request_counts_once_a_caller_has_made_it(api, asked):
     unused, used = (upload(api, OLD, **LOG)["name"] for _ in range(2))
-    api.predict(used, ROW, interval=0.9, interval_method="prediction")
-    eventually(lambda: ok(api.http.get(f"/models/{used}/drift"))["rows"])
-    assert upload(api, OLD, like=unused, penalty="ridge")["live"]
-    assert "interval_method: prediction" in reason(upload(api, OLD, like=used, penalty="ridge"))
+    api.predict(used, ROW, **{"interval": 0.9} | asked)
+    api.predict(used, ROW, interval=0.5)
+    eventually(lambda: ok(api.http.get(f"/models/{used}/drift"))["rows"] == 2)
+    fewer, ridge = OLD[:900], {"penalty": "ridge", "alpha": 1e-6}
+    assert upload(api, fewer, like=unused, **ridge)["live"]
+    assert "{}: {}".format(*asked.popitem()) in reason(upload(api, fewer, like=used, **ridge))
 
 
 def test_trainings_at_once_are_each_judged_against_the_version_that_is_live(replicas):

@@ -46,6 +46,18 @@ def test_like_takes_lists_and_a_large_body(api):
     assert again["coefficients"] == pytest.approx(model["coefficients"])
 
 
+def test_like_asks_for_a_list_that_it_cannot_repeat(api):
+    weights = [1, 9] * 10
+    model = api.train(**TWENTY, weights=weights)
+    refused(api.post(like=model["id"], **TWENTY), "weights came as a list")
+    for given, same in ((weights, model), (None, api.train(**TWENTY))):
+        again = api.train(like=model["id"], **TWENTY, weights=given)
+        assert (again["coefficients"], again["asked"].get("weights")) == (
+            same["coefficients"],
+            same["asked"].get("weights"),
+        )
+
+
 def test_like_settles_each_auto_anew(api):
     x = list(range(1, 41))
     line = api.train(x=x, y=[2 * n + n % 3 for n in x], degree="auto", order_by="none")
@@ -62,6 +74,7 @@ def test_like_settles_each_auto_anew(api):
         ({"terms": "auto"}, {"degree": 1}, {"degree": 1}),
         ({"loss": "quantile", "quantile": 0.9}, {"loss": "huber"}, {"loss": "huber"}),
         ({"exclude": "size"}, {"features": ["size"]}, {"features": ["size"]}),
+        ({"increasing": "size"}, {"exclude": ["size"]}, {"exclude": ["size"]}),
         ({"categorical": "rooms"}, {"exclude": ["rooms"]}, {"exclude": ["rooms"]}),
     ],
 )

@@ -108,6 +108,8 @@ def test_what_cannot_apply_is_refused(api, models):
     assert "mape" not in ok(score(api, logistic, yes_or_no))
     refused(score(api, logistic, yes_or_no, interval=0.9), "no coverage")
     refused(score(api, models[0], NEW, against=logistic["id"]), "probability")
+    of_age = api.train(x=columns_of(OLD), target="age")
+    refused(score(api, models[0], NEW, against=of_age["id"]), "predicts 'age'")
     refused(score(api, models[0], NEW, against="absent"), "absent", status=404)
     refused(score(api, models[0], NEW, by="twon"), "Did you mean 'town'")
     many = pd.concat([NEW] * 26).assign(serial=range(10_400))

@@ -79,3 +79,11 @@ def test_rows_like_the_training_rows_flag_none_of_80_features(training_rows):
             counts = binning.count(Rows.of_numbers(draw(rows)), np.ones(rows))
             alarms += any(shift.drifted for shift in binning.drift(counts).features)
     assert alarms <= 2
+
+
+def test_a_sample_is_tested_by_its_own_size_whatever_it_stands_for():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(3_000, 40))
+    binning = Binning(Trained(x, x[:, 0]).draft.version)
+    drift = binning.drift(binning.count(Rows.of_numbers(x[:60]), np.full(60, 1_000.0)))
+    assert (drift.rows, any(shift.drifted for shift in drift.features)) == (60_000, False)

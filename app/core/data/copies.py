@@ -20,6 +20,10 @@ def by_content(block: Block) -> Block:
     return replace(block, positions=_fingerprints(block))
 
 
+def count_distinct(block: Block) -> int:
+    return len(block) - _repeats(_fingerprints(block))
+
+
 def _fingerprints(block: Block) -> Ints:
     # Adding zero gives -0.0 the bits of 0.0.
     own = [each for each in (block.offset, block.clusters) if each is not None]
@@ -60,7 +64,7 @@ def _rough_fingerprints(block: Block) -> Floats:
     return total
 
 
-def _repeats(values: Floats) -> int:
+def _repeats(values: Floats | Ints) -> int:
     ordered = np.sort(values)
     return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 

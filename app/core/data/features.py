@@ -12,6 +12,8 @@ from .blocks import FeatureType
 from .dates import iso_date
 
 OTHER = "(other)"
+ANY_LEVEL = ""
+"""Among the levels that are carried, it stands for every one, as an earlier pool did."""
 Bounds: TypeAlias = tuple[Floats, Floats]
 """The least and the greatest value of each number and date."""
 

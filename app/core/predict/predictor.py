@@ -155,6 +155,11 @@ class Predictor:
         values = self._parameters.predictions(linear)
         return np.where(np.isfinite(values), values, np.nan)
 
+    def leverages(self, rows: Rows) -> Floats:
+        leverage = self._measure(rows, PredictOptions(interval=0.9)).leverage
+        assert leverage is not None
+        return leverage
+
     def _check_estimate(self, estimate: str) -> None:
         target = self._target
         if estimate == "mean" and not target.family.has_mean and target.transform.is_identity:

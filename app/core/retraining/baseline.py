@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.blocks import Block, Rows
+from ..data.copies import count_distinct
 from ..data.sampling import choose_rows
 from ..linalg.vectors import Mean
 from ..model import Model, Trained
@@ -89,6 +90,8 @@ class Baseline:
     clocks: tuple[str, ...]
     """The features that tell the time, and so are expected to move forward."""
     errors: Errors | None
+    distinct_rows: int | None = None
+    """Among those that were binned. None if the bins are `guessed`."""
 
     @staticmethod
     def of(trained: Trained, trial: Trial, named_as_time: Collection[str]) -> "Baseline":
@@ -105,6 +108,7 @@ class Baseline:
             Bins.of(predictions, least - margin, greatest + margin),
             clocks,
             Errors.of(model, trial),
+            count_distinct(rows),
         )
 
     @staticmethod

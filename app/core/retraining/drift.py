@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.blocks import Rows
+from ..data.blocks import NO_LEVEL, Rows
 from ..types import Floats
 from .baseline import Version, timeless_predictions
 from .bins import MOST_BINS, Bins
@@ -14,6 +14,7 @@ from .bins import MOST_BINS, Bins
 FEWEST_ROWS = 100
 _LEAST_SCORE = 0.1
 _FALSE_ALARMS = 0.01
+_TOTALS = 3
 _WIDTH = MOST_BINS + 3
 """With a bin below the range, one above it, and the last for gaps."""
 
@@ -30,7 +31,7 @@ class Drift(NamedTuple):
 
 
 class Binning:
-    """Its counts add up: the rows, their squared weights, and then each column's bins."""
+    """Its counts add up: rows, their squared weights, those skipped, and each column's bins."""
 
     def __init__(self, version: Version) -> None:
         self._version, (model, baseline) = version, version
@@ -41,11 +42,12 @@ class Binning:
         is_category = np.array([each.type == "category" for each in model.features])
         self._numbers, self._categories = np.flatnonzero(~is_category), np.flatnonzero(is_category)
         self._gap_codes = np.array([len(each.levels) for each in model.design.categories])
-        self.size = 2 + len(self._bins) * _WIDTH
+        self.size = _TOTALS + len(self._bins) * _WIDTH
 
-    def count(self, rows: Rows, weights: Floats) -> Floats:
+    def count(self, rows: Rows, weights: Floats, skipped: int = 0) -> Floats:
         """Each row of a sample stands for as many as its weight."""
         model, baseline = self._version
+        rows = Rows(rows.numbers, np.maximum(rows.codes, NO_LEVEL))
         values = np.empty((len(rows), len(self._bins)))
         values[:, self._numbers] = rows.numbers
         values[:, self._categories] = np.where(rows.codes == self._gap_codes, np.nan, rows.codes)
@@ -53,9 +55,9 @@ class Binning:
         places = np.isnan(values) * np.uint8(_WIDTH - 1)
         for edges in self._edges:
             places += values >= edges
-        cells = places + np.arange(2, self.size, _WIDTH)
+        cells = places + np.arange(_TOTALS, self.size, _WIDTH)
         counts = np.bincount(cells.ravel(), weights.repeat(len(self._bins)), self.size)
-        counts[:2] = weights.sum(), weights @ weights
+        counts[:_TOTALS] = weights.sum(), weights @ weights, skipped
         return counts.astype(float, copy=False)
 
     def drift(self, counts: Floats) -> Drift:
@@ -63,7 +65,7 @@ class Binning:
         if not rows:
             return Drift(0, [Shift(0.0, False)] * len(model.features), Shift(0.0, False))
         effective = rows * rows / counts[1]
-        scaled = counts[2:].reshape(-1, _WIDTH) * (effective / rows)
+        scaled = counts[_TOTALS:].reshape(-1, _WIDTH) * (effective / rows)
         is_clock = [*(each.name in baseline.clocks for each in model.features), False]
         bound = NormalDist().inv_cdf(1 - _FALSE_ALARMS / len(self._bins))
         shifts = []
@@ -71,7 +73,7 @@ class Binning:
             score, deviations = _compare(*_side_by_side(bins, now, may_move_forward=forward))
             is_sure = rows >= FEWEST_ROWS and deviations > bound
             shifts.append(Shift(round(score, 4), bool(is_sure and score >= _LEAST_SCORE)))
-        return Drift(round(rows), shifts[:-1], shifts[-1])
+        return Drift(round(rows - counts[2]), shifts[:-1], shifts[-1])
 
 
 def _side_by_side(bins: Bins, now: Floats, *, may_move_forward: bool) -> Floats:

@@ -18,36 +18,43 @@ class Move(NamedTuple):
     new: Feature
     share: float
     """Of the live version's rows, whose values the new rows have left."""
+    lost: float | None
+    """The same, allowing for any growth in the rows. None if the live version has no bins."""
     is_plain: bool
     """Whether it is too far to be the same data, whatever it does to the predictions."""
+    is_clock: bool
 
     @property
     def finding(self) -> str:
         old, new, name = self.old, self.new, quote(self.new.name)
+        if new.has_gaps and new.min == new.max == 0 and not new.levels:
+            return f"{name} has nothing but gaps or zeros, unlike the live version's"
         if new.type == "category":
             return f"{name} has moved: {self.share:.0%} of the rows have other levels than before"
         was, now = (
             f"{_show(f, f.min)} to {_show(f, f.max)} with a mean of {_show(f, f.mean)}"
             for f in (old, new)
         )
-        if new.type == "date":
-            return f"{name} has gone back or lost its values: it is {now}, and was {was}"
+        if self.is_clock:
+            return f"{name} has gone back, or lost its usual values: it is {now}, and was {was}"
         return f"{name} has changed its units or lost its usual values: it is {now}, and was {was}"
 
     @property
     def is_notable(self) -> bool:
         old, new = self.old, self.new
         size = min(abs(old.mean), (old.max - old.min) / 2) if old.min < 0 else old.mean
-        return new.type == "number" and abs(new.mean - old.mean) > _NOTABLE * size
+        has_moved = abs(new.mean - old.mean) > _NOTABLE * size
+        return new.type == "number" and has_moved and self.lost != 0
 
 
 def moves(live: Version, new: Version) -> list[Move]:
     """Those beyond chance, the farthest first. Time may move forward."""
     found, growth = [], max(new.rows / live.rows, 1)
+    has_bins = live.baseline.distinct_rows is not None
     features = zip(live.model.features, new.model.features, strict=True)
     bins = zip(live.baseline.features, new.baseline.features, strict=True)
     for (old, feature), (was, now) in zip(features, bins, strict=True):
-        if feature.name in new.baseline.clocks and feature.max >= old.max:
+        if (is_clock := feature.name in new.baseline.clocks) and feature.max >= old.max:
             continue
         if old.levels != feature.levels:  # Their codes differ, so only their gaps can be compared.
             was = was.merged()
@@ -55,14 +62,13 @@ def moves(live: Version, new: Version) -> list[Move]:
         share = was.share_lost(now)
         lost = was.share_lost(now, growth) if share and growth > 1 else share
         is_plain = lost > _MOST_LOST or (lost > 0 and _is_rescaled(old, feature))
-        # One bin, as a model of format 1 has, shows no move within its range.
-        if share or len(was.edges) == 2:
-            found.append(Move(old, feature, share, is_plain))
+        if share or not has_bins:
+            found.append(Move(old, feature, share, lost if has_bins else None, is_plain, is_clock))
     return sorted(found, key=lambda move: -move.share)
 
 
 def _is_rescaled(old: Feature, new: Feature) -> bool:
-    if min(old.min, new.min) < 0 or not (old.mean and new.mean):
+    if not all(each.mean > max(-each.min, 0) for each in (old, new)):
         return False
     small, large = sorted((old, new), key=lambda each: each.mean)
     is_wider = large.max - large.min > 1.25 * (small.max - small.min)
@@ -97,8 +103,8 @@ def _target(version: Version) -> Feature:
 
 
 def _show(feature: Feature, value: float) -> str:
-    return feature.show(value) if feature.type == "date" else figure(value)
+    return feature.show(value // 1) if feature.type == "date" else figure(value)
 
 
 def figure(value: float) -> str:
-    return f"{value:,.0f}" if 1_000 <= abs(value) < 1e15 else f"{value:.4g}"
+    return f"{value:,.0f}" if 9_999 <= abs(value) < 1e15 else f"{value:.4g}"

@@ -49,11 +49,11 @@ def is_above(
     return math.log(now.value / record.held_out) > deviations * noise
 
 
-def has_faded(record: Errors, now: float, rows: int) -> Iterator[str]:
+def has_faded(record: Errors, now: float, rows: int, deviations: float = _SURE) -> Iterator[str]:
     """Where the features explain little anyway, shuffled targets hardly raise the error."""
     if record.agreement is not None and now < _FADED * record.agreement:
-        was, left = (math.atanh(min(max(each, -0.999), 0.999)) for each in (record.agreement, now))
-        if was - left > _SURE * math.sqrt(1 / rows + 1 / record.rows):
+        was, left = (math.atanh(min(max(each, 0), 0.999)) for each in (record.agreement, now))
+        if was - left > deviations * math.sqrt(1 / rows + 1 / record.rows):
             yield (
                 f"its features say less of the targets: their rank correlation with the "
                 f"predictions is {now:.2f}, and the live version's was {record.agreement:.2f}"
@@ -63,12 +63,12 @@ def has_faded(record: Errors, now: float, rows: int) -> Iterator[str]:
 def is_newly_poor(live: Version, new: Version, change: Change) -> bool:
     """With the same options, a few odd rows can earn that warning for a model that is as good."""
     was, now = (any(n.code == "poor_fit" for n in each.model.warnings) for each in (live, new))
-    before, after = (
-        each.errors and each.errors.agreement for each in (live.baseline, new.baseline)
-    )
-    ranks_as_well = new.is_forward or (before and after and after > _FADED * before)
-    is_as_good = change.is_none and ranks_as_well
-    return now and not was and not is_as_good
+    before, after = live.baseline.errors, new.baseline.errors
+    if was or not (now and change.is_none and before and after):
+        return now and not was
+    if new.is_forward or before.agreement is None or after.agreement is None:
+        return not new.is_forward
+    return any(has_faded(before, after.agreement, after.rows, deviations=2.5))
 
 
 def target_has_moved(live: Version, new: Version, share: float) -> bool:
@@ -103,6 +103,7 @@ def by_their_records(live: Version, new: Version, change: Change) -> Iterator[st
         is_worse = error.value > least * record.held_out + rounding  # They are the same rows.
     else:
         factor = 2 if is_in_order else NOISIER if change.is_none else least
+        factor *= max(live.rows / new.rows, 1) ** 0.25  # Fewer rows teach less.
         is_worse = is_above(error, record, factor, rounding, min(change.deviations + 1.5, _SURE))
         # With the same options, fewer rows raise the held-out error, but not the fitted one.
         is_worse &= not change.is_none or own.fitted / level > NOISIER * record.fitted

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..data.features import Feature
+from ..data.features import ANY_LEVEL, Feature
 from ..errors import counted, listing, quote
 from ..model import Model
 from ..options import PredictOptions
@@ -19,34 +20,31 @@ Carried: TypeAlias = dict[str, list[str | None]]
 _CHANCE_OF_ONE, _CHANCE_OF_GAPS, _CHANCE_OF_LEVELS = 0.002, 0.01, 0.0001
 _COMMON_SHARE = 0.1
 _FEWEST_CARRIED = 1_000
-_USUAL_REQUESTS = {
-    "interval: 0.9": PredictOptions(interval=0.9),
-    "interval: 0.95": PredictOptions(interval=0.95),
-    "interval_method: conformal": PredictOptions(interval=0.9, interval_method="conformal"),
-    "estimate: mean": PredictOptions(estimate="mean"),
-}
-RARE_REQUESTS = {
-    "interval: 0.99": PredictOptions(interval=0.99),
-    "interval_method: prediction": PredictOptions(interval=0.9, interval_method="prediction"),
-    "interval_method: confidence": PredictOptions(interval=0.9, interval_method="confidence"),
-    "estimate: median": PredictOptions(estimate="median"),
-}
-"""Better options often lose these, so they count only if some caller has lately made them."""
+Requests: TypeAlias = dict[str, float]
+"""The highest `interval` that was asked for, or 0, by the `interval_method` and `estimate`."""
+
+# Better options often lose the others, so those count only if some caller has lately made them.
+_USUAL_REQUESTS = [("auto", 0.9), ("auto", 0.95), ("conformal", 0.9), ("auto mean", 0.0)]
 
 
-def rare_requests(options: PredictOptions) -> set[str]:
-    made = {f"interval_method: {options.interval_method}", f"estimate: {options.estimate}"}
-    return RARE_REQUESTS.keys() & made | (
-        {"interval: 0.99"} if (options.interval or 0) > 0.95 else set()
-    )
+def request_of(options: PredictOptions) -> Requests:
+    kind = f"{options.interval_method} {options.estimate or ''}".strip()
+    return {kind: options.interval or 0.0} if options.interval or options.estimate else {}
 
 
-def refused_options(live: Model, new: Model, lately: Sequence[str]) -> Iterator[str]:
-    requests = _USUAL_REQUESTS | {name: RARE_REQUESTS[name] for name in lately}
-    for name, options in requests.items():
+def all_of(*several: Requests) -> Requests:
+    return dict(sorted((pair for each in several for pair in each.items()), key=itemgetter(1)))
+
+
+def refused_options(live: Model, new: Model, lately: Requests) -> Iterator[str]:
+    for kind, interval in [*_USUAL_REQUESTS, *lately.items()]:
+        method, _, estimate = kind.partition(" ")
+        given = {"interval": interval, "interval_method": method, "estimate": estimate}
+        asked: dict[str, Any] = {k: v for k, v in given.items() if v and v != "auto"}
+        options = PredictOptions(**asked)
         if live.predictor.answers(options) and not new.predictor.answers(options):
-            callers = " for callers who ask for it" * (name in lately)
-            yield f"it would refuse {name}, which the live version answers{callers}"
+            words = " with ".join(f"{name}: {value}" for name, value in asked.items())
+            yield f"it would refuse {words}, which the live version answers"
             break
     logged = {fold_text(feature.name) for feature in new.design.logged}
     for feature in live.design.numbers:
@@ -63,16 +61,16 @@ class _Values(NamedTuple):
     rows: Floats
     is_lost: Mask
 
-    def loss_is_telling(self, all_of: Floats, odds: float, total: int, least: float) -> bool:
+    def loss_is_telling(self, every: Floats, odds: float, total: int, least: float) -> bool:
         """`odds` is the chance that a row is the live version's, of the two versions' rows.
 
-        `all_of` is the rows of every level and gap, and `least` the chance that tells of them all.
+        `every` is the rows of every level and gap, and `least` the chance that tells of them all.
         """
         if not self.is_lost.any():
             return False
         most = self.rows[self.is_lost].max()
         # Among many rare levels, a fresh sample is sure to miss some.
-        is_unlikely = (odds ** all_of[all_of >= most]).sum() < _CHANCE_OF_ONE
+        is_unlikely = (odds ** every[every >= most]).sum() < _CHANCE_OF_ONE
         return bool(is_unlikely or self._chance(odds) < least or most >= _COMMON_SHARE * total)
 
     def distinct(self) -> "_Values":
@@ -104,9 +102,9 @@ def lost_values(live: Model, new: Model) -> tuple[list[str], Carried]:
         np.array([rows_with(old)[-1] for old, _ in gappy]),
         np.array([not feature.has_gaps for _, feature in gappy], bool),
     )
-    all_of = np.concatenate([each.rows for each in (gaps, *levels)])
+    every = np.concatenate([each.rows for each in (gaps, *levels)])
     odds, findings, carried = total / (total + new_total), [], {}
-    if gaps.distinct().loss_is_telling(all_of, odds, total, _CHANCE_OF_GAPS):
+    if gaps.distinct().loss_is_telling(every, odds, total, _CHANCE_OF_GAPS):
         worst = int((gaps.rows * gaps.is_lost).argmax())
         findings.append(
             f"it would refuse a null for {quote(gappy[worst][1].name)}, which has no gaps now, "
@@ -115,11 +113,11 @@ def lost_values(live: Model, new: Model) -> tuple[list[str], Carried]:
     for (old, feature), own in zip(pairs, levels, strict=True):
         places = np.flatnonzero(own.is_lost)
         lost = [old.levels[n] for n in places[np.argsort(-own.rows[places], kind="stable")]]
-        has_lost_pool = old.pooled and not feature.pooled
-        if (lost and has_lost_pool) or own.loss_is_telling(all_of, odds, total, _CHANCE_OF_LEVELS):
+        if own.loss_is_telling(every, odds, total, _CHANCE_OF_LEVELS):
             findings.append(
                 f"{quote(feature.name)} has lost the levels {listing(lost)}, which were in "
-                f"{counted(int(own.rows[places].sum()), 'row')} of the live version's {total:,}"
+                f"{counted(int(own.rows[places].sum()), 'row')} of the live version's {total:,}, "
+                f"so it would refuse them{', and any new level' * old.pooled}"
             )
         if kept := _to_carry(old, feature, lost):
             carried[feature.name] = kept
@@ -147,4 +145,5 @@ def _to_carry(old: Feature, new: Feature, lost: list[str]) -> list[str | None]:
     earlier = [] if new.pooled else _unknown_to(new, [each for each in old.carried if each])
     room = max(len(new.levels), _FEWEST_CARRIED)
     needs_gap = not new.has_gaps and (old.has_gaps or None in old.carried)
-    return [*[None] * needs_gap, *lost, *earlier[:room]]
+    takes_any = not new.pooled and (old.pooled or ANY_LEVEL in old.carried)
+    return [*[None] * needs_gap, *[ANY_LEVEL] * takes_any, *lost, *earlier[:room]]

@@ -299,6 +299,7 @@ class Baseline(_Part, kw_only=True):
     prediction: Bins
     clocks: tuple[str, ...]
     errors: Errors | None
+    distinct_rows: Annotated[int, msgspec.Meta(ge=1, le=2**53)]
 
 
 class Data(_Part, kw_only=True, omit_defaults=True):
@@ -335,7 +336,10 @@ class Document(_Part, kw_only=True):
     importances: list[Importance] = []
     points: Points | None
     carried: dict[str, tuple[str | None, ...]] = {}
-    """By feature, levels that only earlier versions saw, and null for a gap. Each is an average."""
+    """By feature, levels that only earlier versions saw, which are priced at the average.
+
+    Null stands for a gap, and an empty text for any level.
+    """
     baseline: Baseline | None = None
     note: Annotated[str, msgspec.Meta(max_length=1_000)] | None = None
     data: Data | None = None

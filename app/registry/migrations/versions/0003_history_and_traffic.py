@@ -24,6 +24,7 @@ def upgrade() -> None:
         sa.Column("version", sa.Integer, nullable=False),
         sa.Column("reason", sa.Text, nullable=False),
         sa.Column("job", sa.String(64)),
+        sa.Column("target_mean", sa.Double),
         sa.Column("replaced", sa.Integer),
     )
     op.create_table(
