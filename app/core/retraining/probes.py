@@ -14,7 +14,7 @@ from .prices import typical_move
 from .records import MOST_PRICE_MOVE, Change
 
 _ROWS = 1_000
-_DEVIATIONS = 2.5
+_DEVIATIONS, _MOST_LEVERAGE = 2.5, 3
 
 
 def probed_move(live: Version, new: Version, change: Change) -> Iterator[str]:
@@ -55,4 +55,6 @@ def _noise(version: Version, rows: Block) -> float:
     model, train = version.model, version.model.report["train"]
     usual = (1 + sum(term.degrees_of_freedom for term in model.terms)) / version.rows
     leverage = max(float(np.median(model.predictor.leverages(rows))), usual, 0)
+    if model.target.family.is_additive and leverage > _MOST_LEVERAGE * usual:
+        return math.inf  # They are unlike any row that it has seen.
     return math.sqrt(max(train.get("mse", train.get("brier", 0.0)), 0) * leverage)
