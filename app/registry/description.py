@@ -1,6 +1,6 @@
 """What callers are told of a model. It is stored beside the document, so lists load no models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import Any, NotRequired
 
@@ -176,7 +176,7 @@ def warning_view(notice: Notice, rows_listed: int = 0) -> WarningView:
     return view
 
 
-def carried_warnings(carried: Mapping[str, Sequence[str | None]]) -> list[WarningView]:
+def carried_warnings(carried: Mapping[str, Collection[str | None]]) -> list[WarningView]:
     warnings = []
     for name, values in carried.items():
         levels = [each for each in values if each]
@@ -184,7 +184,8 @@ def carried_warnings(carried: Mapping[str, Sequence[str | None]]) -> list[Warnin
         missing += ["another level"] * (ANY_LEVEL in values)
         message = (
             f"No training row has {' or '.join(missing)} in {quote(name)}, as a few did for an "
-            "earlier version. Such rows are still answered, at the average and with a warning."
+            "earlier version. Such rows are still answered, with a warning, and a level keeps "
+            "its effect."
         )
         if missing:
             warnings.append(WarningView(code="carried_over", message=message, feature=name))

@@ -10,7 +10,7 @@ import msgspec
 
 from ..core.errors import counted, listing
 from ..core.retraining.baseline import Trial, Version
-from ..core.retraining.requests import Carried
+from ..core.retraining.levels import Carried
 from .description import carried_warnings, describe, in_brief
 from .document import Document
 
@@ -69,10 +69,7 @@ class Draft:
     def carrying(self, carried: Carried) -> "Draft":
         """The texts are patched, since making them anew is slow for a model of many levels."""
         own = {each.name: each.carried for each in self.source.model.features if each.carried}
-        whole = {
-            name: list(dict.fromkeys([*carried.get(name, ()), *own.get(name, ())]))
-            for name in carried | own
-        }
+        whole = {name: {**carried.get(name, {}), **own.get(name, {})} for name in carried | own}
 
         def warned(text: str) -> str:
             listed = msgspec.json.decode(_parts(text)["warnings"])
@@ -83,7 +80,7 @@ class Draft:
             self,
             description=warned(self.description),
             brief=self.brief and warned(self.brief),
-            document=_with(self.document, carried=whole),
+            document=_with(self.document, carried={k: list(v.items()) for k, v in whole.items()}),
         )
 
 

@@ -68,7 +68,7 @@ def pack(model: Model, **beside: Any) -> stored.Document:
         summary=[_pack(stored.TermSummary, each) for each in model.terms],
         importances=[_pack(stored.Importance, each) for each in model.importances],
         points=_pack(stored.Points, model.points),
-        carried={each.name: each.carried for each in model.features if each.carried},
+        carried={f.name: list(f.carried.items()) for f in model.features if f.carried},
         **beside,
     )
 
@@ -220,7 +220,7 @@ def _unpack_features(document: stored.Document) -> tuple[Feature, ...]:
     for part in document.features:
         kind = part.__struct_config__.tag
         slot = next(categories if kind == "category" else numbers)
-        carried = document.carried.get(part.name, ())
+        carried = dict(document.carried.get(part.name, ()))
         features.append(_unpack(Feature, part, type=kind, slot=slot, carried=carried))
     return tuple(features)
 

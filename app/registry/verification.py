@@ -119,6 +119,7 @@ def _checks_of_retraining(
         "carried levels",
         all(each.type == "category" for each in features if set(each.carried) - {None}),
     )
+    yield "carried levels", all(abs(v) < _LARGEST for f in features for v in f.carried.values())
     if baseline := document.baseline:
         yield "baseline", len(baseline.features) == len(features)
         yield "baseline", all(map(_are_sound_bins, (*baseline.features, baseline.prediction)))

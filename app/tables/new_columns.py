@@ -13,7 +13,7 @@ from ..core.data.blocks import NO_LEVEL, UNPRICED
 from ..core.data.features import ANY_LEVEL, Feature
 from ..core.errors import InvalidInputError, Notice, counted, listing, quote
 from ..core.options import PredictOptions
-from ..core.predict.warnings import MISSING, averaged, unknown
+from ..core.predict.warnings import MISSING, carried_over, unknown
 from ..core.text import fold_text, label_key
 from ..core.types import Floats, Ints
 from .parsing.cells import Cells
@@ -24,6 +24,7 @@ from .schema.strays import SKIP
 from .table import nearest
 
 _UNSEEN, _CARRIED = -3, -4
+"""The levels that a model carries have the codes from _CARRIED down."""
 _COMPARED = 300
 
 
@@ -33,14 +34,16 @@ class Levels(NamedTuple):
     feature: Feature
     exact: dict[str, int]
     folded: dict[str, int]
+    carried: dict[str | None, int]
 
     @staticmethod
     def of(feature: Feature) -> "Levels":
         exact = {level: code for code, level in enumerate(feature.levels)}
         # A stored pool may be named like a real level. The real one is earlier, and gets the key.
         folded = {fold_text(level): code for level, code in reversed(exact.items())}
-        carried = {fold_text(level): _CARRIED for level in feature.carried if level}
-        return Levels(feature, exact, carried | folded)
+        carried = {level: _CARRIED - place for place, level in enumerate(feature.carried)}
+        folded = {fold_text(level): code for level, code in carried.items() if level} | folded
+        return Levels(feature, exact, folded, carried)
 
 
 @dataclass(frozen=True)
@@ -96,8 +99,11 @@ class NewColumns:
         )
         return codes
 
-    def levels(self, levels: Levels, options: PredictOptions, notices: list[Notice]) -> Ints:
-        feature, exact, folded = levels
+    def levels(
+        self, levels: Levels, options: PredictOptions, notices: list[Notice]
+    ) -> tuple[Ints, Floats | None]:
+        """The codes, and any `Rows.shifts`."""
+        feature, exact, folded, carried = levels
         key = fold_text(feature.name)
         codes = self.codes(key, folded, exact)
         if feature.has_gaps:
@@ -111,11 +117,10 @@ class NewColumns:
                 )
                 notices.append(Notice("unknown_value", message, feature.name, pooled))
             codes[pooled] = len(feature.levels) - 1
-        if ANY_LEVEL in feature.carried:
-            codes[codes == _UNSEEN] = _CARRIED
-        if None in feature.carried:
-            codes[codes == NO_LEVEL] = _CARRIED
-        if len(odd := np.flatnonzero((codes < 0) & (codes != _CARRIED))):
+        for level, code in ((ANY_LEVEL, _UNSEEN), (None, NO_LEVEL)):
+            if level in carried:
+                codes[codes == code] = carried[level]
+        if len(odd := np.flatnonzero((codes < 0) & (codes > _CARRIED))):
             complaint = MISSING
             if codes[odd[0]] == _UNSEEN:
                 text = self._text(odd[0], key)
@@ -130,10 +135,12 @@ class NewColumns:
                 )
             notices.append(unknown(options, self.locate_feature, feature.name, odd, complaint))
             codes[odd] = UNPRICED if options.unknown == "skip" else NO_LEVEL
-        if feature.carried and len(carried := np.flatnonzero(codes == _CARRIED)):
-            notices.append(averaged(feature.name, carried))
-            codes[carried] = NO_LEVEL
-        return codes
+        if not (carried and len(rows := np.flatnonzero(codes <= _CARRIED))):
+            return codes, None
+        notices.append(carried_over(feature.name, rows))
+        shifts = np.zeros(len(codes))
+        shifts[rows] = np.fromiter(feature.carried.values(), float)[_CARRIED - codes[rows]]
+        return np.where(codes <= _CARRIED, NO_LEVEL, codes), shifts
 
     def outcomes(self, key: str, labels: Sequence[Any], *, skips: bool) -> Floats:
         known = {label_key(label): code for code, label in enumerate(labels)}

@@ -107,10 +107,15 @@ class NewDataReader:
         columns = NewColumns.of(scanner)
         notices += map(columns.with_stray_rows, about_strays)
         values = [columns.numbers(key, stray) for key in numbers]
-        codes = [columns.levels(each, options, notices) for each in self._levels]
-        rows = Rows(
-            stack(values, len(columns.kept), float), stack(codes, len(columns.kept), np.intp)
+        coded, count = (
+            [columns.levels(each, options, notices) for each in self._levels],
+            len(columns.kept),
         )
+        rows = Rows(stack(values, count, float), stack([c for c, _ in coded], count, np.intp))
+        if any(shifts is not None for _, shifts in coded):
+            rows.shifts = stack(
+                [np.zeros(count) if s is None else s for _, s in coded], count, float
+            )
         if exposure:
             rows.offset = offset_of(columns.numbers(exposure, math.inf))
             if len(gaps := np.flatnonzero(np.isnan(rows.offset))):

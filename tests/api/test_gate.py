@@ -110,15 +110,31 @@ def test_fresh_samples_go_live_and_answer_every_level_that_was_ever_answered(api
     lacking = sorted(set(towns) - set(live[-1]["features"][-1]["levels"]))
     assert lacking and "carried_over" in codes(live[-1])
 
-    average = api.predict(live[-1], ROW | {"town": "nowhere"}, unknown="average")["predictions"]
     for model in (live[-1], imported(api, live[-1], new_name())):
         for unknown in ("error", "skip"):
-            answer = api.predict(model, [ROW | {"town": t.upper()} for t in towns], unknown=unknown)
-            assert [answer["predictions"][towns.index(t)] for t in lacking] == average * len(
-                lacking
-            )
+            rows = [ROW | {"town": town.upper()} for town in towns]
+            answer = api.predict(model, rows, unknown=unknown)
+            assert None not in answer["predictions"]
             assert answer["warnings"][0]["count"] == len(lacking)
         refused(api.ask(model, ROW | {"town": "nowhere"}), code="unknown_value")
+
+
+def test_a_rare_level_keeps_its_effect_through_later_versions_on_other_scales(api):
+    def sample(seed):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame({"size": rng.normal(90, 3, 600), "town": [*"abc"] * 200})
+        return table.assign(price=table["size"] + rng.normal(0, 2, 600))
+
+    island, table = {"size": 90, "town": "island"}, sample(0)
+    table.loc[:2, ["town", "price"]] = "island", 40
+    name = upload(api, table)["name"]
+    for seed, options in enumerate([{}, LOG, LOG | {"terms": "auto"}], 1):
+        assert upload(api, sample(seed), name=name, **options)["live"]
+        answer = api.predict(name, island, explain=True, interval=0.9)
+        assert answer["lower"] < answer["predictions"] == [pytest.approx(40, rel=0.05)]
+    (explained,) = answer["explanations"]
+    total = explained["baseline"] + sum(explained["contributions"].values())
+    assert [np.exp(total)] == pytest.approx(answer["predictions"])
 
 
 def test_a_rare_gap_that_a_sample_lacks_is_still_answered(api):
@@ -127,8 +143,9 @@ def test_a_rare_gap_that_a_sample_lacks_is_still_answered(api):
     model = upload(api, NEW, name=upload(api, rare, **LOG)["name"], **LOG)
     assert model["live"]
     gaps = ROW | {"size": None, "town": None}
-    expected = api.predict(model, gaps, unknown="average")
-    assert api.predict(model, gaps) == api.predict(model, gaps, unknown="skip") == expected
+    answer = api.predict(model, gaps)
+    assert codes(answer) == ["unknown_value"] * 2
+    assert answer == api.predict(model, gaps, unknown="skip")
     refused(api.ask(model, ROW | {"age": None}), code="unknown_value")
 
 
@@ -174,7 +191,7 @@ def test_yes_or_no_and_counts_are_judged_too(api, options):
     old, new = (outcomes(sample, options["loss"]) for sample in range(2))
     name = upload(api, old, **options)["name"]
     turned = (
-        damage.rescaled(new, "years", 365) if "years" in new else new.assign(price=~new["price"])
+        damage.rescaled(new, "years", 12) if "years" in new else new.assign(price=~new["price"])
     )
     reason(upload(api, damage.shuffled(new), like=name))
     held = upload(api, turned, like=name)
@@ -252,6 +269,13 @@ def test_rows_that_contradict_the_live_version_are_held_back_however_well_they_a
     table["price"] = table["size"] + 20 * (table["town"] == "a") + rng.normal(0, 3, 400)
     swapped = table.assign(town=table["town"].replace({"a": "b", "b": "a"}))
     assert "contradict" in reason(upload(api, swapped, like=upload(api, table)["name"]))
+
+
+def test_prices_that_were_capped_are_held_back_although_they_are_easier_to_predict(api, data):
+    table = real_table("California").sample(10_000, random_state=0)
+    name, capped = upload(api, table[:5_000])["name"], table[5_000:].copy()
+    capped["price"] = capped["price"].clip(upper=200_000)
+    assert "contradict" in reason(upload(api, capped, like=name))
 
 
 def test_more_data_of_another_kind_goes_live(api):

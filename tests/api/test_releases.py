@@ -210,7 +210,7 @@ def edited(export, path, value):
         ("baseline.features.1.edges", [2.0, 1.0], "baseline"),
         ("baseline.prediction.counts.1", -5.0, "baseline"),
         ("baseline.clocks", ["town"], "baseline"),
-        ("carried", {"size": ["large"]}, "carried"),
+        ("carried", {"size": [["large", 1.0]]}, "carried"),
         ("data.sha256", "abc", "sha256"),
     ],
 )

@@ -36,6 +36,8 @@ class Rows:
     """Rows by category features: each cell's level, or NO_LEVEL."""
     offset: Floats | None = field(default=None, kw_only=True)
     """The logarithm of each row's exposure."""
+    shifts: Floats | None = field(default=None, kw_only=True)
+    """Beside `codes`: what a level that was carried over adds to the average."""
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -1,6 +1,6 @@
 """What a model remembers of its features."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -34,8 +34,8 @@ class Feature:
     """Whether the last level is a pool, which stands for every level not listed."""
     shares: Floats | None = field(default=None, compare=False)
     """Of the rows, for each code. Known only in training: a term that needs them keeps them."""
-    carried: tuple[str | None, ...] = field(default=(), compare=False)
-    """Levels, or None for a gap, that only earlier versions saw. They get the average."""
+    carried: Mapping[str | None, float] = field(default_factory=dict, compare=False)
+    """Levels, or None for a gap, that only earlier versions saw, with their effects."""
 
     @property
     def code_count(self) -> int:

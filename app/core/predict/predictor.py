@@ -265,6 +265,11 @@ class Predictor:
             measures.broken = np.abs(self._relations(matrix)) > 1e-4
         if self._lookup:
             self._add_smooth_terms(self._lookup, rows, measures)
+        if rows.shifts is not None:
+            measures.linear += rows.shifts.sum(axis=1)
+            if measures.contributions is not None:
+                places = [self.parts.index(each.name) for each in self._design.categories]
+                measures.contributions[:, places] += rows.shifts
         if rows.offset is not None:
             measures.linear += rows.offset
             if measures.contributions is not None:

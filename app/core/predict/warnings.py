@@ -41,7 +41,7 @@ class Warnings:
                 gaps, odd = odd[np.isnan(values)], odd[~np.isnan(values)]
                 if not feature.has_gaps:
                     notices.append(
-                        averaged(name, gaps)
+                        carried_over(name, gaps)
                         if None in feature.carried
                         else unknown(options, locate, name, gaps, MISSING)
                     )
@@ -151,14 +151,18 @@ def unknown(
     if options.unknown == "skip":
         message = f"{locate(int(rows[0]), feature)} {finding}. {unpriced_rows(len(rows))}"
         return Notice("unknown_value", message, feature, rows)
-    return averaged(feature, rows)
-
-
-def averaged(feature: str, rows: Ints) -> Notice:
     message = (
         f"{quote(feature)} has a value or gap that training never saw in "
         f"{counted(len(rows), 'row')}, so the training average stood in. "
         "No interval is assured there."
+    )
+    return Notice("unknown_value", message, feature, rows)
+
+
+def carried_over(feature: str, rows: Ints) -> Notice:
+    message = (
+        f"{quote(feature)} has a rare value or gap that only an earlier version was trained on in "
+        f"{counted(len(rows), 'row')}. No interval is assured there."
     )
     return Notice("unknown_value", message, feature, rows)
 

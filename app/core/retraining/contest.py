@@ -88,7 +88,8 @@ class Contest:
         factor = NOISIER if self.has_familiar and not self.has_new_ground else 2
         if (target := self.live.model.target).min >= 0 and target.mean and not target.labels:
             # Errors grow with prices, and these rows may be dearer ones.
-            factor *= max(self.on_familiar(self.theirs).value / target.mean, 1)
+            dearness = min(self.on_familiar(each).value for each in (self.theirs, self.rows.y))
+            factor *= max(dearness / target.mean, 1)
         record = record.as_fitted() if fitted else record
         return is_above(self.on_familiar(errors), record, factor, self.rounding)
 

@@ -86,7 +86,7 @@ def wild_values(live: Version, new: Version) -> Iterator[str]:
             (feature.min, old.min - feature.min),
         ):
             if feature.type == "number" and is_code(value):
-                is_wild = beyond > (0.05 if count else 2) * width > 0
+                is_wild = beyond > (0.05 if count else 1) * width > 0
             else:  # A long tail has lone values far out.
                 is_wild = count > 0 and beyond > (5 if count > 1 else 20) * width
             if is_wild:

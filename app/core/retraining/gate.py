@@ -10,10 +10,11 @@ from .accuracy import noisier_rows, scoreline, worse_fit
 from .baseline import Trial, Version
 from .contest import Contest
 from .features import moves, wild_values
+from .levels import Carried, lost_values
 from .prices import contradiction, is_in_other_units, price_move, shares_moved, targets_out_of_scale
 from .probes import probed_move
-from .records import Change, by_their_records, is_newly_poor
-from .requests import Carried, Requests, lost_values, refused_options
+from .records import MORE_ROWS, Change, by_their_records, is_newly_poor
+from .requests import Requests, refused_options
 from .rollbacks import Rejected, repeats
 
 FEWEST_ROWS = 30
@@ -47,7 +48,7 @@ def judge(
     refused = [*lost[:_MOST_OF_A_KIND], *refused_options(live.model, new.model, requests)]
     refused += [NEWLY_POOR] * is_newly_poor(live, new, change)
     moved = moves(live, new)
-    has_new_ground = new.rows > 1.25 * live.rows and any(move.share for move in moved)
+    has_new_ground = new.rows > MORE_ROWS * live.rows and any(move.share for move in moved)
     contest = trial and Contest(live, new, trial, has_new_ground=has_new_ground)
     contest = contest if contest and contest.is_possible else None
 
@@ -60,7 +61,7 @@ def judge(
             yield (move.finding for move in suspects if is_in_other_units(contest, move))
             yield price_move(contest)
             yield noisier_rows(contest)
-            yield contradiction(contest)
+            yield contradiction(contest, change)
             yield targets_out_of_scale(contest)
             yield worse_fit(contest, change)
         else:

@@ -10,9 +10,10 @@ from ..families.target import Target
 from ..types import Floats
 from .contest import Contest
 from .features import Move, figure
-from .records import DEVIATIONS, MOST_PRICE_MOVE, target_has_moved
+from .records import DEVIATIONS, MORE_ROWS, MOST_PRICE_MOVE, Change, target_has_moved
 
-_MOST_UNEVEN_MOVE = 0.02
+_SLIGHT_MOVE, _CLEAR_MOVE = 0.02, 0.08
+_MUCH_BETTER = 0.9
 _FAR = 5
 
 
@@ -42,20 +43,28 @@ def price_move(contest: Contest) -> Iterator[str]:
         yield finding
 
 
-def contradiction(contest: Contest) -> Iterator[str]:
+def contradiction(contest: Contest, change: Change) -> Iterator[str]:
     """The new rows tell another story, as when two towns' names are swapped."""
     live, rows, errors = contest.live, contest.familiar, contest.their_errors()
-    is_fair = contest.has_familiar and not contest.has_new_ground
-    if not (live.baseline.errors and is_fair and contest.exceeds_record(errors)):
+    if not (live.baseline.errors and contest.has_familiar) or contest.has_new_ground:
         return
     shares = shares_moved(live.model.target, contest.theirs[rows], contest.fitted[rows])
-    if np.abs(shares - np.median(shares)).mean() > _MOST_UNEVEN_MOVE:
-        yield (
-            f"its rows contradict the live version, whose error on them is about "
-            f"{figure(contest.on_familiar(errors).value)}, and on its own was "
-            f"{figure(live.baseline.errors.held_out)}; a hundredth of the predictions would move "
-            f"by {np.quantile(np.abs(shares), 0.99):,.0%} or more"
-        )
+    uneven, theirs = np.abs(shares - np.median(shares)), figure(contest.on_familiar(errors).value)
+    # The same options on as many rows of the same kind could not do much better.
+    gain = contest.on_familiar(_MUCH_BETTER * errors - contest.own_errors())
+    is_like_for_like = change.is_none and contest.new.rows < MORE_ROWS * live.rows
+    is_beaten = is_like_for_like and gain.value > DEVIATIONS * gain.error + contest.rounding
+    if uneven.mean() > _SLIGHT_MOVE and contest.exceeds_record(errors):
+        other = f"on its own was {figure(live.baseline.errors.held_out)}"
+    elif np.median(uneven) > _CLEAR_MOVE and is_beaten:
+        other = f"the new one's {figure(contest.on_familiar(contest.own_errors()).value)}"
+    else:
+        return
+    yield (
+        f"its rows contradict the live version, whose error on them is about {theirs}, and "
+        f"{other}; a hundredth of the predictions would move by "
+        f"{np.quantile(np.abs(shares), 0.99):,.0%} or more"
+    )
 
 
 def targets_out_of_scale(contest: Contest) -> Iterator[str]:

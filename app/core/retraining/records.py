@@ -10,7 +10,7 @@ from .baseline import Errors, Version
 from .features import figure
 
 MOST_PRICE_MOVE = 0.25
-NOISIER = 1.25
+NOISIER, MORE_ROWS = 1.25, 1.25
 DEVIATIONS, _SURE = 3.0, 3.5
 _FADED = 0.8
 
@@ -100,7 +100,9 @@ def by_their_records(live: Version, new: Version, change: Change) -> Iterator[st
     error, rounding = Mean(own.held_out / level, own.uncertainty / level), 1e-6 * _spread(live)
     least, is_in_order = 1 + change.margin(live, new), live.is_forward or new.is_forward
     if live.rows == new.rows and was.mean == now.mean and not is_in_order:
-        is_worse = error.value > least * record.held_out + rounding  # They are the same rows.
+        # They are the same rows, but the trials of a large table may be of different ones.
+        noise = change.deviations * record.uncertainty * (record.rows < live.rows)
+        is_worse = error.value > least * record.held_out + noise + rounding
     else:
         factor = 2 if is_in_order else NOISIER if change.is_none else least
         factor *= max(live.rows / new.rows, 1) ** 0.25  # Fewer rows teach less.

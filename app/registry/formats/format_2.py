@@ -335,8 +335,8 @@ class Document(_Part, kw_only=True):
     summary: list[TermSummary] = []
     importances: list[Importance] = []
     points: Points | None
-    carried: dict[str, tuple[str | None, ...]] = {}
-    """By feature, levels that only earlier versions saw, which are priced at the average.
+    carried: dict[str, list[tuple[str | None, float]]] = {}
+    """By feature, levels that only earlier versions saw, and what each adds to the average.
 
     Null stands for a gap, and an empty text for any level.
     """
