@@ -80,22 +80,29 @@ class RolledBack(NamedTuple):
     target_mean: float | None
 
 
+_OWN, _LATER = events.c.name == sa.bindparam("name"), events.alias()
+_IS_LIVE_AGAIN = sa.exists().where(
+    _LATER.c.name == events.c.name,
+    _LATER.c.event == "promoted",
+    _LATER.c.version == events.c.replaced,
+    _LATER.c.tick > events.c.tick,
+)
+_IS_RECENT = (events.c.replaced > sa.bindparam("live")) | (events.c.at > sa.bindparam("since"))
+_ROLLED_BACK = (
+    sa.select(events.c.replaced)
+    .where(_OWN, events.c.replaced > 0, _IS_RECENT, ~_IS_LIVE_AGAIN)
+    .order_by(events.c.tick.desc())
+    .limit(_ROLLBACKS_REMEMBERED)
+)
+
+
 def rolled_back(connection: sa.Connection, live: ModelId) -> list[RolledBack]:
     """The last few: lately or since the live version, and not made live again."""
-    own, later = events.c.name == live.name, events.alias()
-    is_pardoned = sa.exists().where(
-        later.c.name == live.name,
-        later.c.event == "promoted",
-        later.c.version == events.c.replaced,
-        later.c.tick > events.c.tick,
-    )
-    is_recent = (events.c.replaced > live.version) | (events.c.at > now(_DAYS_REMEMBERED))
-    query = sa.select(events.c.replaced).where(own, events.c.replaced > 0, is_recent, ~is_pardoned)
-    latest = query.order_by(events.c.tick.desc()).limit(_ROLLBACKS_REMEMBERED)
-    if not (numbers := list(connection.scalars(latest))):
+    given = {"name": live.name, "live": live.version, "since": now(_DAYS_REMEMBERED)}
+    if not (numbers := list(connection.scalars(_ROLLED_BACK, given))):
         return []
     wanted = events.c.version.in_([*numbers, live.version]) & (events.c.job != "")
-    found = connection.execute(sa.select(*events.c[RolledBack._fields]).where(own, wanted))
+    found = connection.execute(sa.select(*events.c[RolledBack._fields]).where(_OWN, wanted), given)
     arrivals = {row.version: RolledBack(*row) for row in found}
     listed = (arrivals.get(number, RolledBack(number, None, None)) for number in numbers)
     # A version that was just the live one's job over again tells nothing against that job.

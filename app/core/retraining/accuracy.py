@@ -29,8 +29,10 @@ def noisier_rows(contest: Contest) -> Iterator[str]:
     elif live.is_forward == new.is_forward == fitted and contest.held_out is not None:
         rows = contest.familiar if fitted else np.arange(len(own))
         block, ours = contest.rows.take(rows), contest.fitted if fitted else contest.held_out
-        now = max(agreement(block.y, each[rows], block.weights) for each in (ours, contest.theirs))
-        yield from has_faded(record, now, len(rows))
+        now = agreement(block.y, ours[rows], block.weights)
+        if any(has_faded(record, now, len(rows))):
+            theirs = agreement(block.y, contest.theirs[rows], block.weights)
+            yield from has_faded(record, max(now, theirs), len(rows))
 
 
 def worse_fit(contest: Contest, change: Change) -> Iterator[str]:

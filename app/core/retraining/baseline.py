@@ -16,7 +16,11 @@ from ..types import Floats
 from .bins import Bins, ends_of, values_of
 from .errors import agreement, row_errors
 
-_MOST_ROWS = 4_000
+_MOST_ROWS, _FEWEST_ROWS, _USUAL_CELLS = 4_000, 1_500, 200_000
+
+
+def _rows_to_use(model: Model) -> int:
+    return min(max(_USUAL_CELLS // len(model.features), _FEWEST_ROWS), _MOST_ROWS)
 
 
 class Trial(NamedTuple):
@@ -31,7 +35,7 @@ class Trial(NamedTuple):
     def of(trained: Trained) -> "Trial":
         model, sample, validated = trained
         block, linear = sample, None
-        places = choose_rows(len(validated.places if validated else sample), _MOST_ROWS)
+        places = choose_rows(len(validated.places if validated else sample), _rows_to_use(model))
         if validated:
             block, linear = validated.block, validated.linear[places]
             places = validated.places[places]
@@ -96,7 +100,7 @@ class Baseline:
     @staticmethod
     def of(trained: Trained, trial: Trial, named_as_time: Collection[str]) -> "Baseline":
         model, sample = trained.model, trained.sample
-        rows = sample.take(choose_rows(len(sample), _MOST_ROWS))
+        rows = sample.take(choose_rows(len(sample), _rows_to_use(model)))
         clocks = clocks_of(model, named_as_time)
         predictions = timeless_predictions(model, clocks, rows)
         known = predictions[~np.isnan(predictions)]

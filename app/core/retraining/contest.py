@@ -29,8 +29,9 @@ class Contest:
         rows = as_rows_of(live.model, new.model, trial.rows)
         theirs = live.model.predictor.best_guesses(rows)
         kept = np.flatnonzero(np.isfinite(theirs + trial.fitted))
-        self.rows, self.theirs, self.fitted = rows.take(kept), theirs[kept], trial.fitted[kept]
-        self.own_rows = trial.rows.take(kept)
+        some = kept if len(kept) < len(rows) else slice(None)
+        self.rows, self.own_rows = rows.take(some), trial.rows.take(some)
+        self.theirs, self.fitted = theirs[kept], trial.fitted[kept]
         self.held_out = None if trial.held_out is None else trial.held_out[kept]
         self.is_possible = len(kept) >= _FEWEST_ROWS
         familiar = np.flatnonzero(_are_familiar(live.model, self.rows))

@@ -85,7 +85,8 @@ def lost_values(live: Model, new: Model) -> tuple[list[str], Carried]:
                 f"{counted(int(own.rows[places].sum()), 'row')} of the live version's {total:,}, "
                 f"so it would refuse them{', and any new level' * old.pooled}"
             )
-        if kept := _to_carry(live, new, place, places):
+        may_lack = lost or old.carried or old.has_gaps
+        if may_lack and (kept := _to_carry(live, new, place, places)):
             carried[feature.name] = kept
     return findings, carried
 
@@ -99,7 +100,7 @@ def _lost_levels(old: Feature, new: Feature) -> Mask:
 
 
 def _unknown_to(feature: Feature, levels: Sequence[str]) -> list[str]:
-    spelt = set(feature.levels)
+    spelt = set(feature.levels if levels else ())
     if not (unmatched := [level for level in levels if level not in spelt]):
         return []
     known = set(map(fold_text, spelt.difference(levels)))
