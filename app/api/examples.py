@@ -21,6 +21,12 @@ TRAINING = {
         "solver": "gradient_descent",
         "degree": 2,
     },
+    "Like the live version, a year on": {
+        "like": "house",
+        "note": "Prices rose by 5%",
+        "x": _SIZES,
+        "y": [round(1.05 * price) for price in _PRICES],
+    },
     "Records with a category": {
         "name": "flats",
         "x": {"size": [50, 80, 65, 90, 70, 55], "town": ["Soria", "León"] * 3},
@@ -31,7 +37,11 @@ PREDICTION = {
     "One price": {"x": [90]},
     "With a range and reasons": {"x": [90, 135], "interval": 0.9, "explain": True},
 }
-SCORING = {"Three more houses": {"x": [72, 105, 155], "y": [130, 186, 258]}}
+_MORE = {"x": [72, 105, 155], "y": [130, 186, 258]}
+SCORING = {
+    "Three more houses": _MORE,
+    "Against the first version": _MORE | {"against": "house:1", "interval": 0.9},
+}
 PROMOTION = {"The first version": {"version": 1}}
 INFERENCE = {
     "Two rows": {"inputs": [{"name": "x", "shape": [2, 1], "datatype": "FP64", "data": [90, 135]}]}

@@ -221,6 +221,15 @@ def test_an_exact_fit_is_no_harder_to_replace(api):
         assert api.train(name=name, x=x.tolist(), y=(slope * x).tolist())["live"] == is_live
 
 
+@pytest.mark.parametrize("loss", ["poisson", "gamma", "tweedie"])
+def test_a_target_that_never_varies_is_stored_and_replaced(api, loss):
+    for value in (5, 0.3, 7.7):
+        body = {"x": np.sin(range(40)).tolist(), "y": [value] * 40, "loss": loss}
+        name = api.train(**body)["name"]
+        assert api.train(name=name, **body)["live"]
+        assert api.predict(name, 0)["predictions"] == [pytest.approx(value)]
+
+
 def test_under_30_rows_someone_is_experimenting(api):
     for rows in (29, 30):
         table = OLD[["size", "price"]][:rows]

@@ -19,8 +19,9 @@ def row_errors(family: Family, y: Floats, predictions: Floats) -> Floats:
         margin = 1e-9 * np.abs(y).mean()
         predictions = predictions.clip(family.support[0] + margin, family.support[1] - margin)
     errors = family.validation_errors(y, family.link.apply(predictions), predictions)
+    # An exact fit's deviance can round to just below 0.
     rank = math.ceil(share * len(errors)) - 1
-    return np.asarray(np.minimum(errors, np.partition(errors, rank)[rank]))
+    return np.asarray(np.minimum(errors, np.partition(errors, rank)[rank]).clip(min=0))
 
 
 def agreement(y: Floats, predictions: Floats, weights: Floats | None) -> float:
