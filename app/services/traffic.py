@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -25,13 +25,13 @@ Report = Callable[[str, int, Mapping[str, int]], None]
 logger = logging.getLogger("slopewise")
 _PAUSE_SECONDS, _CLOSING_SECONDS = 1.5, 2
 _MOST_CELLS = 2_000_000
-_FEW_ROWS, _SMALL_REQUESTS_KEPT = 16, 256
+_FEW_ROWS, _SMALL_REQUESTS_KEPT = 16, 512
 
 
 class _Tally:
     """What one version has priced since it was last counted."""
 
-    __slots__ = "cells options requests rows samples served skipped small to_pass warnings".split()
+    __slots__ = "cells options requests rows samples served skipped to_pass warnings".split()
 
     def __init__(self, served: Served) -> None:
         self.served, self.rows, self.skipped, self.cells = served, 0, 0, 0
@@ -40,18 +40,14 @@ class _Tally:
         self.options: PredictOptions | None = None
         self.samples: list[tuple[Rows, int]] = []
         """Each with how many rows it stands for."""
-        self.small = self.to_pass = 0
+        self.to_pass = 0
+        """How many more small requests the last sample stands for."""
 
-    def keep(self, priced: Priced) -> None:
-        """The more small requests there have been, the more of the next this one stands for."""
-        rows, sample = priced.rows, priced.sample
-        if rows < _FEW_ROWS:
-            self.to_pass = self.small // _SMALL_REQUESTS_KEPT
-            self.small += 1 + self.to_pass
-            rows *= 1 + self.to_pass
+    def keep(self, priced: Priced, requests: int) -> None:
+        """It stands for so many requests."""
         if self.cells < _MOST_CELLS:
-            self.cells += sample.numbers.size + sample.codes.size
-            self.samples.append((sample, rows))
+            self.cells += priced.sample.numbers.size + priced.sample.codes.size
+            self.samples.append((priced.sample, priced.rows * requests))
 
     def counts(self) -> Counts:
         if not (binning := self.served.binning) or not self.samples:
@@ -66,6 +62,18 @@ class _Tally:
         return Counts(binning.count(rows.take(kept), weights, self.skipped), self.requests)
 
 
+def _counted(tallies: Sequence[_Tally]) -> dict[Hour, Counts]:
+    counted: dict[Hour, Counts] = {}
+    for tally in (each for each in tallies if each.served.binning or each.requests):
+        key = Hour(*tally.served.identity, this_hour())
+        try:
+            # A model that was loaded anew has two tallies.
+            counted[key] = tally.counts() + counted[key] if key in counted else tally.counts()
+        except Exception:
+            logger.exception("predictions could not be counted")
+    return counted
+
+
 class Traffic:
     """Only the event loop calls it, so it needs no lock."""
 
@@ -73,14 +81,13 @@ class Traffic:
         self.store, self._report = store, report
         self._tallies: dict[Served, _Tally] = {}
         self._unwritten: dict[Hour, Counts] = {}
-        self._swept_hour = 0
+        self._small_requests = self._swept_hour = 0
         self._writes = DatabaseThreads(1)
         self._writing: asyncio.Task[None] | None = None
         self._closing = asyncio.Event()
         self._counting = asyncio.create_task(self._keep_counting())
 
-    def add(self, served: Served, priced: Priced | None) -> None:
-        assert priced is not None
+    def add(self, served: Served, priced: Priced) -> None:
         try:
             tally = self._tallies[served]
         except KeyError:
@@ -93,23 +100,22 @@ class Traffic:
         if priced.options is not tally.options:
             tally.options = priced.options
             tally.requests = all_of(tally.requests, request_of(priced.options))
-        if tally.to_pass and priced.rows < _FEW_ROWS:
+        if priced.rows >= _FEW_ROWS:
+            tally.keep(priced, 1)
+        elif tally.to_pass:
             tally.to_pass -= 1
-        else:
-            tally.keep(priced)
+        else:  # The more small requests there have been, the fewer of them are kept.
+            tally.to_pass = self._small_requests // _SMALL_REQUESTS_KEPT
+            self._small_requests += 1 + tally.to_pass
+            tally.keep(priced, 1 + tally.to_pass)
 
     async def count(self) -> None:
         """Turn the tallies into counts, and forget their rows."""
-        tallies, self._tallies = list(self._tallies.values()), {}
+        tallies, self._tallies, self._small_requests = list(self._tallies.values()), {}, 0
         for tally in tallies:
             self._report(tally.served.identity.name, tally.rows - tally.skipped, tally.warnings)
-        for tally in (each for each in tallies if each.served.document.baseline or each.requests):
-            try:
-                counts = await to_thread.run_sync(tally.counts)
-            except Exception:
-                logger.exception("predictions could not be counted")
-            else:
-                self._hold({Hour(*tally.served.identity, this_hour()): counts})
+        if tallies:
+            self._hold(await to_thread.run_sync(_counted, tallies))
 
     async def close(self) -> None:
         self._closing.set()

@@ -68,7 +68,8 @@ async def infer(name: Name, call: Incoming) -> Reply:
     served = await call.services.served(parse_id(name))
     work = partial(v2.infer, served, call.headers.get(_JSON_LENGTH, b""))
     built = await answer(call, served, work)
-    call.services.traffic.add(served, built.priced)
+    if built.priced:
+        call.services.traffic.add(served, built.priced)
     if built.json_length is None:
         return Reply(call, built.content)
     length = (_JSON_LENGTH, b"%d" % built.json_length)

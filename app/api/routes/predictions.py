@@ -78,7 +78,8 @@ async def predict(id: Id, call: Incoming) -> Reply:
         built = await off_the_loop(call, work, await read_table(call))
     else:
         built = await answer(call, served, work, may_stall=as_table)
-    services.traffic.add(served, built.priced)
+    if built.priced:
+        services.traffic.add(served, built.priced)
     if not as_table:
         return Reply(call, built.content)
     kind += "; charset=utf-8" * (form == "csv")
