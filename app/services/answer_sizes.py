@@ -17,6 +17,7 @@ Layout = AnswerFormat | Literal["tensors"]
 _TEXT = ("json", "csv", "tensors")
 _LONGEST_NUMBER, _BINARY_NUMBER, _ROW_NUMBER = 25, 8, 7
 _SAMPLE_ROWS = 101
+_EVERYTHING = PredictOptions(interval=0.9, explain=True)
 _AROUND_EXPLANATION = len('{"baseline":,"contributions":}')
 
 
@@ -28,6 +29,7 @@ class AnswerSizes:
         self._label = max((len(encode(each)) + 1 for each in model.target.labels or ()), default=0)
         self._features, self._keys = len(names), len(encode(names)) + _AROUND_EXPLANATION
         self._copies = 2 if model.target.family.variance_power else 1  # With multipliers.
+        self.longest_row = self._of_row(_EVERYTHING, "json", _LONGEST_NUMBER)
 
     def check_rows(self, rows: Rows, options: PredictOptions, layout: Layout, room: int) -> None:
         """Before they are predicted. If it may be close, a few are, to see how long numbers are."""

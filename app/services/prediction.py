@@ -156,12 +156,15 @@ class Served:
         self, x: Any, asked: Asked, layout: Layout, room: int
     ) -> tuple[Prediction, Priced]:
         if asked.allows_shortcut and (rows := self.reader.clean_rows(x)) is not None:
-            self._sizes.check_rows(rows, asked.predicting, layout, room)
+            # One row is the usual request, for which even a call is worth saving.
+            count, options = len(rows.numbers), asked.predicting
+            if count > 1 or self._sizes.longest_row > room:
+                self._sizes.check_rows(rows, options, layout, room)
             try:
-                prediction = self.model.predictor.predict(rows, asked.predicting)
-                if (count := len(rows.numbers)) == 1 and not prediction.notices:
-                    return prediction, Priced(count, rows, (), asked.predicting)  # Saves a call.
-                return prediction, Priced.of(rows, prediction, asked.predicting)
+                prediction = self.model.predictor.predict(rows, options)
+                if count == 1 and not prediction.notices:
+                    return prediction, Priced(1, rows, (), options, 0)
+                return prediction, Priced.of(rows, prediction, options)
             except InvalidInputError:
                 pass  # The long way fails alike, but can say where.
         table = prediction_table(x, self.reader.names)
