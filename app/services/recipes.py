@@ -35,8 +35,10 @@ class Template(NamedTuple):
 
     @staticmethod
     def of(document: Document) -> "Template":
-        asked = {"target": document.model.target.name} | asked_of(document)
-        return Template(document.name, asked, document.model.design.names)
+        target, features = document.model.target.name, document.model.design.names
+        # JSON's own list is named y, and so may a feature be.
+        named = {} if fold_text(target) in map(fold_text, features) else {"target": target}
+        return Template(document.name, named | asked_of(document), features)
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,21 @@
 
 import json
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from app.core.options import Limits
+from app.registry.database import Database
+from app.registry.repository import Origin, Repository
+from app.services.fitting import fit_json
+from app.services.releasing import release
 from tests.support import damage
 from tests.support.api import FIXTURES, Api, codes, messages, new_name, ok, refused
-from tests.support.prices import generated_table, real_table
+from tests.support.models import as_json
+from tests.support.prices import columns_of, generated_table, real_table
 from tests.support.servers import Server, command_line, eventually
 
 LOG = {"target_transform": "log"}
@@ -327,16 +333,41 @@ def test_a_rare_request_counts_once_a_caller_has_made_it(api, asked):
     assert "{}: {}".format(*asked.popitem()) in reason(upload(api, fewer, like=used, **ridge))
 
 
-def test_trainings_at_once_are_each_judged_against_the_version_that_is_live(replicas):
-    name = upload(replicas[0], OLD[:200], **LOG)["name"]
+def test_a_version_is_judged_again_if_another_goes_live_meanwhile(database):
+    def draft(factor):  # Each is near enough to the first, but not to the other.
+        x = columns_of(damage.rescaled(OLD[:200], "price", factor))
+        return fit_json(as_json(name="m", x=x, target="price"), Limits())
 
-    def train(turn):  # Each is a fifth from the first version, and half from its neighbours.
-        table = damage.rescaled(OLD[:200], "price", 1.22 if turn % 2 else 0.8)
-        return upload(replicas[turn % 2], table, like=name)
+    def load_and_be_overtaken(model):
+        if model.version == 1:
+            assert release(repository, draft(0.8), Origin(1, 0), repository.load)["live"]
+        return repository.load(model)
 
-    with ThreadPoolExecutor(6) as pool:
-        live = [model for model in pool.map(train, range(6)) if model["live"]]
-    assert len({round(model["intercept"], 6) for model in live}) == 1
+    with closing(Database(database)) as opened:
+        repository = Repository(opened)
+        release(repository, draft(1), Origin(0, 0), repository.load)
+        held = release(repository, draft(1.2), Origin(2, 0), load_and_be_overtaken)
+    assert "would move by 50%" in reason(held)
+
+
+def test_rows_beyond_the_live_versions_range_do_not_count_against_it(api):
+    x = np.arange(330.0)
+    y = 100 + x + np.maximum(x - 300, 0) * 9 + np.random.default_rng(0).normal(0, 3, 330)
+    name = api.train(x=x[:300].tolist(), y=y[:300].tolist())["name"]
+    assert api.train(name=name, x=x.tolist(), y=y.tolist(), terms="auto")["live"]
+
+
+def test_an_import_is_not_judged_on_rows_that_could_not_be(api):
+    """Two measures of one thing, but for a slip that decides how they share its effect."""
+
+    def model(slip):
+        rng = np.random.default_rng(slip)
+        x = rng.uniform(50, 150, 500)[:, None] + rng.normal(0, 0.01, (500, 2))
+        y = x.mean(axis=1) + rng.normal(0, 1, 500)
+        x[0], y[0] = np.roll([70, 130], slip), 140
+        return api.train(x=x.tolist(), y=y.tolist())
+
+    assert imported(api, model(1), model(0)["name"])["live"]
 
 
 def test_the_command_line_says_when_it_holds_back(tmp_path):

@@ -46,6 +46,12 @@ def test_like_takes_lists_and_a_large_body(api):
     assert again["coefficients"] == pytest.approx(model["coefficients"])
 
 
+def test_like_tells_a_feature_named_y_from_the_list(api):
+    body = {"x": {"x": [1, 2, 3, 5], "y": [4, 1, 3, 2]}, "y": [1, 2, 4, 7]}
+    model = api.train(**body)
+    assert api.train(like=model["id"], **body)["coefficients"] == model["coefficients"]
+
+
 def test_like_asks_for_a_list_that_it_cannot_repeat(api):
     weights = [1, 9] * 10
     model = api.train(**TWENTY, weights=weights)
