@@ -1,12 +1,13 @@
-"""The command line: `slopewise serve`, `train`, `backup` and `restored`."""
+"""The command line: `slopewise serve`, `train`, `predict`, `backup` and `restored`."""
 
 import json
 import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -17,21 +18,26 @@ from .core import progress
 from .core.errors import SlopewiseError, counted
 from .core.options import Unset, choices
 from .logs import log_config
+from .progress_bar import progress_bar
 from .registry import restores
 from .registry.backups import back_up
 from .registry.database import Database
+from .registry.document import Document
 from .registry.names import parse_id
 from .registry.repository import Origin, Repository
+from .registry.verification import read_import
 from .services.allocator import tune_memory
 from .services.cores import use_threads
 from .services.fitting import fit_files
+from .services.prediction import Asked
 from .services.recipes import Recipe, Template
 from .services.releasing import release
-from .services.requests import TRAIN_FILE
+from .services.requests import PREDICT_FILE, TRAIN_FILE, OptionSet
 from .services.scratch import Scratch
 from .services.workers import as_our_error
 from .settings import LOOPBACK_NAMES, Settings
 
+Command = Callable[..., None]
 _DATABASE = click.option(
     "--database",
     metavar="URL",
@@ -95,12 +101,16 @@ def serve(**flags: Any) -> None:
         )
 
 
-def _training_flags(command: Callable[..., None]) -> Callable[..., None]:
-    for name, field in reversed(TRAIN_FILE.fields.items()):
+def _flags_for(options: OptionSet) -> Callable[[Command], Command]:
+    return partial(_with_flags, options)
+
+
+def _with_flags(options: OptionSet, command: Command) -> Command:
+    for name, field in reversed(options.fields.items()):
         flag, kinds = f"--{name.replace('_', '-')}", (field.type, *get_args(field.type))
         text, words = field.metadata["description"], choices(field.type)
         settings: dict[str, Any] = {}
-        if name in TRAIN_FILE.lists:
+        if name in options.lists:
             settings, text = {"multiple": True}, f"{text} Repeat for more."
         if bool in kinds and str not in kinds:
             # Both `--interactions` and `--interactions false` work.
@@ -116,9 +126,14 @@ def _training_flags(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def _values_of(options: OptionSet, flags: dict[str, Any]) -> dict[str, Any]:
+    listed = {name: value if isinstance(value, tuple) else [value] for name, value in flags.items()}
+    return options.from_text((name, value) for name, values in listed.items() for value in values)
+
+
 @slopewise.command()
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-@_training_flags
+@_flags_for(TRAIN_FILE)
 @_DATABASE
 @click.option("--scheduler", metavar="ADDRESS", help="Run the passes on this Dask cluster.")
 def train(files: list[Path], database: str | None, scheduler: str | None, **flags: Any) -> None:
@@ -132,9 +147,7 @@ def train(files: list[Path], database: str | None, scheduler: str | None, **flag
       slopewise train tonight.csv --like houses
     """
     settings, requested_at = _settings(database=database), time.time()
-    listed = {name: value if isinstance(value, tuple) else [value] for name, value in flags.items()}
-    pairs = [(name, value) for name, values in listed.items() for value in values]
-    values = TRAIN_FILE.from_text(pairs)
+    values = _values_of(TRAIN_FILE, flags)
     recipe = None if "like" in values else Recipe.for_files(values)
     tune_memory()
     use_threads(settings.threads)
@@ -155,14 +168,69 @@ def train(files: list[Path], database: str | None, scheduler: str | None, **flag
         paths = _expand(files)
         shared = os.path.commonpath([path.parent for path in paths])
         names = [str(path.relative_to(shared)) for path in paths]
-        with _progress_bar():
+        with progress_bar("Training") as report, progress.watching(report):
             draft = fit_files(paths, recipe, table_limits, folder, settings.limits, runner, names)
         model = release(repository, draft, origin, repository.load)
     click.echo(json.dumps(model, indent=2))
     for warning in (each for each in model["warnings"] if each["code"] == "not_promoted"):
-        # A level's name could hold a terminal's control codes.
-        text = "".join(c if c.isprintable() else " " for c in warning["message"])
-        click.echo(f"{model['id']} was held back. {text} Or train with --promote.", err=True)
+        _tell(f"{model['id']} was held back. {warning['message']} Or train with --promote.")
+
+
+@slopewise.command()
+@click.argument("model")
+@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A .csv, .parquet or .arrow file.  [default: CSV, on standard output]",
+)
+@_flags_for(PREDICT_FILE)
+@_DATABASE
+def predict(
+    model: str, files: list[Path], output: Path | None, database: str | None, **flags: Any
+) -> None:
+    """Write FILES as one table of any size, with the predictions of MODEL added.
+
+    MODEL is an id in the registry, such as houses or houses:3, or an exported file.
+
+    \b
+    Example:
+      slopewise predict houses examples/houses.csv --interval 0.9 -o priced.csv
+    """
+    from .services.file_prediction import PricedFile, form_of, replacing
+    from .tables.formats.files import Opener
+
+    settings, asked = _settings(database=database), Asked.of(_values_of(PREDICT_FILE, flags))
+    form, document, paths = form_of(output), _document(model, settings), _expand(files)
+    if output and output.exists() and any(map(output.samefile, paths)):
+        raise SlopewiseError(f"{output} is also to be read. Give --output another name.")
+    tune_memory()
+    use_threads(settings.threads)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ExitStack() as stack:
+        folder = stack.enter_context(closing(Scratch(settings.temp_dir))).folder
+        written = stack.enter_context(replacing(output)) if output else sys.stdout.buffer
+        # Rows and a bar cannot share a terminal.
+        shown = False if not output and sys.stdout.isatty() else None
+        stack.enter_context(progress.watching(stack.enter_context(progress_bar("Pricing", shown))))
+        opener = Opener(asked.reading, settings.table_limits(unpacked_bytes=sys.maxsize), folder)
+        table = opener.open(paths, document.model.design.names, has_target=False)
+        (priced := PricedFile(document, table, asked, folder)).write(written, form)
+    for warning in priced.warnings:
+        _tell(f"Warning: {warning['message']}")
+
+
+def _document(model: str, settings: Settings) -> Document:
+    if (path := Path(model)).is_file() or path.suffix == ".json" or len(path.parts) > 1:
+        return read_import(path.read_bytes(), settings.limits)
+    with closing(Database(settings.database)) as opened:
+        return Repository(opened).load(parse_id(model))
+
+
+def _tell(text: str) -> None:
+    """A level's name could hold a terminal's control codes."""
+    click.echo("".join(c if c.isprintable() else " " for c in text), err=True)
 
 
 @slopewise.command()
@@ -204,16 +272,6 @@ def _expand(paths: list[Path]) -> list[Path]:
             raise SlopewiseError(f"{path} is neither a regular file nor a folder that holds one.")
         files += parts or [path]
     return [file.absolute() for file in files]
-
-
-@contextmanager
-def _progress_bar() -> Iterator[None]:
-    with click.progressbar(
-        length=100, label="Training", file=sys.stderr, hidden=not sys.stderr.isatty()
-    ) as bar:
-        with progress.watching(lambda done: bar.update(int(100 * done) - bar.pos)):
-            yield
-        bar.update(100 - bar.pos)
 
 
 def run() -> None:

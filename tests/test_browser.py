@@ -164,7 +164,7 @@ def test_swagger_sends_a_list_as_repeated_fields(page, server):
     block.locator(".opblock-summary-control").click()
     block.get_by_role("button", name="Try it out").click()
     block.locator("input[type=file]").set_input_files(EXAMPLE)
-    block.locator("tr[data-property-name=name] input").fill("listed")
+    block.locator("tr[data-property-name=name] input[type=text]").fill("listed")
     features = block.locator("tr[data-property-name=features]")
     for index, name in enumerate(["size", "town"]):
         features.get_by_role("button", name="Add string item").click()

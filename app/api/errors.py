@@ -1,54 +1,21 @@
-"""Errors as RFC 9457 problems. Only this module knows which status an error has."""
-
-from http import HTTPStatus
+"""Errors as answers."""
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.routing import Match
-from typing_extensions import TypedDict
 
 from ..core import errors
 from ..core.errors import SlopewiseError, quote
+from ..problems import MethodNotAllowedError, problem_of
 
 PROBLEM_JSON = "application/problem+json"
-
-
-class Problem(TypedDict):
-    title: str
-    status: int
-    code: str
-    detail: str
-
-
-class MethodNotAllowedError(SlopewiseError):
-    code = "method_not_allowed"
-
-
-_STATUSES = {
-    errors.UnauthorizedError: 401,
-    errors.ForbiddenError: 403,
-    errors.NotFoundError: 404,
-    MethodNotAllowedError: 405,
-    errors.IdleError: 408,
-    errors.ConflictError: 409,
-    errors.TooLargeError: 413,
-    errors.UnsupportedError: 415,
-    errors.InvalidInputError: 422,
-    errors.UnavailableError: 503,
-}
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     408: {"Connection": "close"},
     503: {"Retry-After": "2"},
 }
-
-
-def problem_of(error: SlopewiseError) -> Problem:
-    status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 500)
-    title = HTTPStatus(status).phrase
-    return Problem(title=title, status=status, code=error.code, detail=error.detail)
 
 
 def error_response(error: SlopewiseError, path: str) -> Response:

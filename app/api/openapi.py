@@ -5,11 +5,12 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from ..core.options import choices
+from ..problems import Problem
 from ..registry.names import NAME_PATTERN
 from ..services.requests import OptionSet
 from . import examples
 from .access import OPEN_PATHS
-from .errors import PROBLEM_JSON, Problem
+from .errors import PROBLEM_JSON
 
 Json = dict[str, Any]
 TABLE_TYPES = (
@@ -92,6 +93,10 @@ def options_body(options: OptionSet, data: Json, samples: Json) -> Json:
 def or_table(body: Json, options: OptionSet) -> Json:
     """The same route also takes a table, with its options in the query."""
     body["requestBody"]["content"] |= {kind: {"schema": BINARY} for kind in TABLE_TYPES}
+    return body | {"parameters": query_parameters(options)}
+
+
+def query_parameters(options: OptionSet) -> list[Json]:
     parameters = []
     for name, schema in options.schema.model_json_schema()["properties"].items():
         kind = schema.get("anyOf", [schema])[0]  # Without the null, which a query cannot spell.
@@ -101,7 +106,7 @@ def or_table(body: Json, options: OptionSet) -> Json:
         parameters.append(
             {"name": name, "in": "query", "description": schema["description"], "schema": plain}
         )
-    return body | {"parameters": parameters}
+    return parameters
 
 
 def form_body(options: OptionSet, examples: dict[str, str]) -> Json:

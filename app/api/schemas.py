@@ -8,9 +8,9 @@ from ..core.inference.metrics import Metrics
 from ..core.inference.scoring import NewScores
 from ..core.options import IntervalMethod
 from ..core.types import Label
+from ..problems import Problem, problem_of
 from ..registry.description import ModelView, WarningView
 from ..registry.jobs import Job, State
-from .errors import Problem, problem_of
 
 
 class ModelList(TypedDict):

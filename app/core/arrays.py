@@ -19,10 +19,11 @@ from .data.blocks import (
     offset_of,
     one_for_each_row,
     place_in_arrays,
+    refuse_masked,
 )
 from .data.passes import Source, Threads, rows_per_chunk
-from .errors import InvalidInputError, bad_option, listing
-from .model import Model
+from .errors import InvalidInputError, bad_option, refuse_unknown_options
+from .model import Model, Trained
 from .options import FitOptions, Limits
 from .selection.resolution import check_exposure_name, check_roles
 from .text import fold_text, order_labels
@@ -67,9 +68,19 @@ def fit(
     **options: Any,
 ) -> Model:
     """Fit `y` to `x`, which is one feature or rows of them. NaN marks a missing value."""
-    if unknown := sorted(options.keys() - {field.name for field in fields(FitOptions)}):
-        raise bad_option(f"There is no option {listing(unknown)}.")
-    settings = FitOptions(**options)
+    refuse_unknown_options(options, [field.name for field in fields(FitOptions)])
+    return train_on_arrays(x, FitOptions(**options), features, y, weights, exposure, cluster).model
+
+
+def train_on_arrays(
+    x: ArrayLike,
+    settings: FitOptions,
+    features: Sequence[str] | None,
+    y: ArrayLike,
+    weights: ArrayLike | None = None,
+    exposure: ArrayLike | None = None,
+    cluster: ArrayLike | None = None,
+) -> Trained:
     matrix = as_numbers(x, "x")
     if matrix.ndim not in (1, 2) or not matrix.size:
         raise InvalidInputError("x must be a list of numbers, or rows of them, and not empty.")
@@ -103,11 +114,12 @@ def fit(
     size = rows_per_chunk(*matrix.shape)
     slices = [slice(start, start + size) for start in range(0, len(matrix), size)]
     chunks = [_ArrayChunk(matrix[s], {k: v[s] for k, v in lists.items()}, s.start) for s in slices]
-    return train(Source(schema, chunks, Threads()), settings, Limits()).model
+    return train(Source(schema, chunks, Threads()), settings, Limits())
 
 
 def _as_clusters(labels: ArrayLike, rows: int) -> tuple[Ints, int]:
     """Each row's code, and how many there are."""
+    refuse_masked(labels, "cluster")
     array = np.asarray(labels)
     gaps = (array != array) | np.equal(array, np.array(None)) if array.dtype.kind in "fO" else False
     distinct, codes = np.unique(

@@ -1,6 +1,7 @@
 """The one tree of errors, and the warnings that go with an answer."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from .types import Ints
@@ -10,6 +11,8 @@ class SlopewiseError(Exception):
     """A failure, with a sentence for people and a code for programs."""
 
     code = "internal_error"
+    status: int | None = None
+    """That of the answer, if it came from a server."""
 
     def __init__(self, detail: str, code: str | None = None) -> None:
         super().__init__(detail)
@@ -90,6 +93,13 @@ class Notice(NamedTuple):
 
 def bad_option(detail: str) -> InvalidInputError:
     return InvalidInputError(detail, "invalid_option")
+
+
+def refuse_unknown_options(given: Iterable[str], known: Collection[str]) -> None:
+    for name in (each for each in given if each not in known):
+        close = get_close_matches(name[:40], known, 1)
+        hint = f"Did you mean {quote(close[0])}?" if close else "Remove it."
+        raise bad_option(f"There is no option {quote(name)} here. {hint}")
 
 
 def check_room(size: int, room: int) -> None:

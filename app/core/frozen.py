@@ -1,11 +1,30 @@
 """Read-only forms of arrays, dicts and lists, so that nobody can edit a trained model."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
 A = TypeVar("A", bound=NDArray[Any])
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class FrozenMap(Mapping[K, V]):
+    """Unlike a MappingProxyType, it can be pickled."""
+
+    def __init__(self, items: Iterable[tuple[K, V]] = ()) -> None:
+        self._items = dict(items)
+
+    def __getitem__(self, key: K) -> V:
+        return self._items[key]
+
+    def __iter__(self) -> Iterator[K]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
 
 
 def read_only(array: A) -> A:

@@ -1,6 +1,7 @@
 """What callers are told of a model. It is stored beside the document, so lists load no models."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
 from typing import Any, NotRequired
 
@@ -174,6 +175,21 @@ def warning_view(notice: Notice, rows_listed: int = 0) -> WarningView:
     elif notice.total is not None:
         view["count"] = notice.total
     return view
+
+
+def merged_warnings(views: Iterable[WarningView]) -> list[WarningView]:
+    """Of the parts of one table: one for each cause, in the words of its first, with all rows."""
+    causes: dict[object, list[WarningView]] = {}
+    for view in views:
+        causes.setdefault((view["code"], view.get("feature")), []).append(view)
+    merged = []
+    for first, *others in causes.values():
+        if others and (own := first.get("count")):
+            count = own + sum(each.get("count", 0) for each in others)
+            message = re.sub(rf"\b{own:,} (such )?rows?\b", rf"{count:,} \1rows", first["message"])
+            first = first | {"message": message, "count": count}
+        merged.append(first)
+    return merged
 
 
 def carried_warnings(carried: Mapping[str, Collection[str | None]]) -> list[WarningView]:

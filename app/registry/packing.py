@@ -12,7 +12,7 @@ from ..core.data.levels import pooling_notices
 from ..core.errors import InvalidInputError, Notice
 from ..core.families.links import TRANSFORMS
 from ..core.families.target import Target
-from ..core.frozen import thaw
+from ..core.frozen import FrozenMap, thaw
 from ..core.inference.intervals import Conformal, LevelUncertainty, Uncertainty
 from ..core.inference.metrics import LevelTable, Metrics
 from ..core.inference.relations import Relation
@@ -220,7 +220,7 @@ def _unpack_features(document: stored.Document) -> tuple[Feature, ...]:
     for part in document.features:
         kind = part.__struct_config__.tag
         slot = next(categories if kind == "category" else numbers)
-        carried = dict(document.carried.get(part.name, ()))
+        carried = FrozenMap(document.carried.get(part.name, ()))
         features.append(_unpack(Feature, part, type=kind, slot=slot, carried=carried))
     return tuple(features)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 import numpy as np
@@ -20,6 +20,9 @@ from ..registry.description import WarningView, warning_view
 from ..registry.formats.encoding import array_as_json
 from ..tables.table import Table
 from .scratch import Body
+
+if TYPE_CHECKING:
+    import polars as pl
 
 TableFormat = Literal["csv", "parquet", "arrow file", "arrow stream"]
 AnswerFormat = Literal["json"] | TableFormat
@@ -167,24 +170,36 @@ def added_columns(
     return added
 
 
+def added_frame(model: Model, prediction: Prediction, *, warns: bool = False) -> "pl.DataFrame":
+    """It has the column `warnings` if there are any, or if it always `warns`."""
+    from ..tables.formats.output import frame_of_columns, warning_column
+
+    added = added_columns(model, prediction)
+    if prediction.notices or warns:
+        added["warnings"] = warning_column(prediction.notices, len(prediction.values))
+    return frame_of_columns(added)
+
+
 def as_table(
     table: Table,
     model: Model,
     prediction: Prediction,
+    options: PredictOptions,
     form: TableFormat,
     check_size: Callable[[int], None],
     *,
     decimal_comma: bool,
 ) -> bytes:
     """`check_size` is given the bytes of the table's own cells, before they are written."""
-    from ..tables.formats.output import warning_column, write_csv, write_typed
+    from ..tables.formats.output import csv_rows, csv_titles, typed_frame, write_typed
 
-    added = added_columns(model, prediction)
-    if prediction.notices:
-        added["warnings"] = warning_column(prediction.notices, len(prediction.values))
+    added = added_frame(model, prediction)
     if form == "csv":
-        return write_csv(table, added, check_size, decimal_comma=decimal_comma)
-    return write_typed(table, added, check_size, form)
+        rows = csv_rows(table, added, check_size, decimal_comma=decimal_comma)
+        return csv_titles(table, added.columns) + rows
+    metadata = {"warnings": encode(warnings(prediction.notices, options)).decode()}
+    frame = typed_frame(table, added, check_size)
+    return write_typed(frame, form, metadata if form == "parquet" or not table.chunks else {})
 
 
 def _labels(labels: Sequence[Label], prediction: Prediction) -> list[Label | None]:

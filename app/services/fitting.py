@@ -1,12 +1,14 @@
 """From a request's bytes to a model that is ready to store. This runs in any process."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ..core.errors import InvalidInputError, ModelNeededError
+from ..core.errors import InvalidInputError, ModelNeededError, Notice
+from ..core.model import Trained
 from ..core.options import Limits
 from ..core.retraining.baseline import Baseline, Trial
 from ..core.text import fold_text
@@ -17,9 +19,15 @@ from ..registry.names import parse_name, parse_note
 from ..registry.provenance import Data, Provenance
 from ..registry.verification import read_import
 from ..tables.formats.json_documents import AS_RECORDS, parse_object
-from ..tables.formats.json_tables import is_by_index, is_positional, pop_lists, training_table
+from ..tables.formats.json_tables import (
+    Lists,
+    is_by_index,
+    is_positional,
+    pop_lists,
+    training_table,
+)
 from ..tables.options import ColumnOptions, ReadOptions, TableLimits
-from ..tables.parsing.style import CLUSTER, EXPOSURE, WEIGHTS, Y
+from ..tables.parsing.style import CLUSTER, EXPOSURE, WEIGHTS, Styles, Y
 from ..tables.table import Table
 from ..tables.training_data import Remote, prepare
 from .digests import describing
@@ -46,17 +54,22 @@ def fit_json(body: Body, limits: Limits, template: Template | None = None) -> Dr
         recipe = Recipe.of(values, template)
         if x is None:
             raise InvalidInputError("x is required: the features, such as [80, 100, 120].")
-        is_named = not is_positional(x) or (Y in lists and not recipe.columns.features)
-        columns = recipe.columns_in_use if is_named else recipe.columns
-        table = training_table(
-            x, columns.features, lists, columns.target or "y", skips=recipe.reading.skips
-        )
-        if is_positional(x):  # Here `features` names every column, whatever its part.
-            others = [columns.target or "", columns.weights or "", columns.exposure or ""]
-            others += columns.exclude
-            used = [n for n in columns.features if fold_text(n) not in map(fold_text, others)]
-            columns = replace(columns, features=tuple(used))
-        return _fit(table, recipe, columns, limits, data)
+        table, columns = json_table(x, lists, recipe)
+        return _draft(*fit_table(table, recipe, columns, limits), recipe, data())
+
+
+def json_table(x: Any, lists: Lists, recipe: Recipe) -> tuple[Table, ColumnOptions]:
+    is_named = not is_positional(x) or (Y in lists and not recipe.columns.features)
+    columns = recipe.columns_in_use if is_named else recipe.columns
+    table = training_table(
+        x, columns.features, lists, columns.target or "y", skips=recipe.reading.skips
+    )
+    if is_positional(x):  # Here `features` names every column, whatever its part.
+        others = [columns.target or "", columns.weights or "", columns.exposure or ""]
+        others += columns.exclude
+        used = [n for n in columns.features if fold_text(n) not in map(fold_text, others)]
+        columns = replace(columns, features=tuple(used))
+    return table, columns
 
 
 def fit_files(
@@ -75,20 +88,26 @@ def fit_files(
     with describing(paths, names) as data:
         wanted = [columns.target or "", *columns.features]
         table = Opener(recipe.reading, table_limits, folder).open(paths, wanted)
-        return _fit(table, recipe, columns, limits, data, folder, remote)
+        return _draft(*fit_table(table, recipe, columns, limits, folder, remote), recipe, data())
 
 
-def _fit(
+def fit_table(
     table: Table,
     recipe: Recipe,
     columns: ColumnOptions,
     limits: Limits,
-    data: Callable[[], Data],
     folder: Path | None = None,
     remote: Remote | None = None,
-) -> Draft:
+) -> tuple[Document, Trial]:
     prepared = prepare(table, columns, recipe.reading, recipe.fitting, limits, folder, remote)
     trained = train(prepared.source, recipe.fitting, limits)
+    return document_of(trained, recipe, prepared.styles, prepared.notices)
+
+
+def document_of(
+    trained: Trained, recipe: Recipe, styles: Styles, notices: Sequence[Notice] = ()
+) -> tuple[Document, Trial]:
+    """`notices` are those of reading the table."""
     model, given = trained.model, vars(recipe.columns) | vars(recipe.reading)
     with np.errstate(all="ignore"):
         baseline = Baseline.of(trained, trial := Trial.of(trained), named_as_time(model))
@@ -99,11 +118,16 @@ def _fit(
             for name, value in given.items()
             if value not in (None, (), _DEFAULTS.get(name)) and name not in ("target", "features")
         },
-        styles=prepared.styles,
-        model=replace(model, warnings=(*prepared.notices, *model.warnings)),
+        styles=styles,
+        model=replace(model, warnings=(*notices, *model.warnings)),
         baseline=baseline,
-        provenance=Provenance(recipe.release.note, data(), recipe.asked),
+        provenance=Provenance(recipe.release.note, None, recipe.asked),
     )
+    return document, trial
+
+
+def _draft(document: Document, trial: Trial, recipe: Recipe, data: Data) -> Draft:
+    document = replace(document, provenance=replace(document.provenance, data=data))
     return Draft.of(document, recipe.release.promote, trial)
 
 

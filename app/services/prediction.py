@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,7 +23,7 @@ from ..tables.formats.json_tables import pop_lists, prediction_table
 from ..tables.new_data import NewData, NewDataReader
 from ..tables.options import ColumnOptions, ReadOptions, TableLimits
 from ..tables.parsing.style import EXPOSURE
-from ..tables.table import Table
+from ..tables.table import Header, Table
 from . import answer_sizes, answers, requests
 from .answer_sizes import AnswerSizes, Layout
 from .answers import Answer, AnswerFormat, Priced
@@ -106,7 +106,13 @@ class Served:
         return Binning(self.document.version) if self.document.baseline else None
 
     def predict(
-        self, query: bytes, form: AnswerFormat, body: Body | TableBody, room: int
+        self,
+        query: bytes,
+        form: AnswerFormat,
+        body: Body | TableBody,
+        room: int,
+        *,
+        is_minimal: bool = False,
     ) -> Answer:
         """`room` is the most bytes that the answer may take, here and below."""
         if isinstance(body, TableBody):
@@ -123,16 +129,17 @@ class Served:
                 return self._as_json(prediction, priced, room)
             table = prediction_table(x, self.reader.names, lists)
         read = self._read(table, asked, form, room)
-        prediction = self.predict_read(read, asked)
+        prediction = read.predict(self.model, asked.predicting)
         priced = Priced.of(read.rows, prediction, asked.predicting)
         if form == "json":
             return self._as_json(prediction, priced, room)
         check = partial(self._sizes.check, prediction, asked.predicting, form, room)
         check(notes := answer_sizes.of_warning_column(prediction.notices))
         content = answers.as_table(
-            table,
+            replace(table, header=Header(), chunks=()) if is_minimal else table,
             self.model,
             prediction,
+            asked.predicting,
             form,
             lambda own: check(notes + own),
             decimal_comma=read.decimal_comma,
@@ -169,18 +176,13 @@ class Served:
                 pass  # The long way fails alike, but can say where.
         table = prediction_table(x, self.reader.names)
         read = self._read(table, asked, layout, room)
-        prediction = self.predict_read(read, asked)
+        prediction = read.predict(self.model, asked.predicting)
         return prediction, Priced.of(read.rows, prediction, asked.predicting)
 
     def _read(self, table: Table, asked: Asked, layout: Layout, room: int) -> NewData:
         read = self.reader.read(table, asked.reading, asked.predicting, asked.columns.exposure)
         self._sizes.check_rows(read.rows, asked.predicting, layout, room)
         return read
-
-    def predict_read(self, read: NewData, asked: Asked) -> Prediction:
-        prediction = self.model.predictor.predict(read.rows, asked.predicting, read.locate)
-        prediction.notices[:0] = read.notices
-        return prediction
 
 
 @lru_cache(maxsize=2)

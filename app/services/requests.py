@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
-from difflib import get_close_matches
 from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from ..core.errors import bad_option, quote
+from ..core.errors import bad_option, quote, refuse_unknown_options
 from ..core.options import FitOptions, PredictOptions, ScoreOptions, Unset, wrong_value
 from ..registry.names import ReleaseOptions
+from ..sql.options import ExportOptions, SqlOptions
 from ..tables.options import ColumnOptions, ReadOptions
 from ..tables.table import MOST_COLUMNS
 
@@ -53,10 +53,7 @@ class OptionSet:
         return self._validate(values, strict=False)
 
     def _validate(self, values: Mapping[str, Any], *, strict: bool) -> dict[str, Any]:
-        for name in values.keys() - self.fields.keys():
-            close = get_close_matches(name[:40], self.fields, 1)
-            hint = f"Did you mean {quote(close[0])}?" if close else "Remove it."
-            raise bad_option(f"There is no option {quote(name)} here. {hint}")
+        refuse_unknown_options(values, self.fields)
         for name in self.lists.intersection(values):
             if isinstance(values[name], list) and len(values[name]) > MOST_COLUMNS:
                 raise bad_option(f"{name} lists more than a table can have columns. Shorten it.")
@@ -81,6 +78,7 @@ _NOT_SCORING = (*_CHOOSING, "explain")
 
 TRAIN_FILE = OptionSet("TrainFileOptions", *_TRAINING)
 TRAIN_JSON = OptionSet("TrainOptions", *_TRAINING, without=FILES_ONLY, is_json=True)
+FIT = OptionSet("FitOptions", *_TRAINING, without=(*FILES_ONLY, "like", "promote"))
 _ON_NEW_ROWS = (ColumnOptions, PredictOptions, ReadOptions)
 PREDICT_FILE = OptionSet("PredictFileOptions", *_ON_NEW_ROWS, without=_NOT_PREDICTING)
 PREDICT_JSON = OptionSet("PredictOptions", *_ON_NEW_ROWS, without=_NOT_PREDICTING + FILES_ONLY)
@@ -90,3 +88,5 @@ SCORE_JSON = OptionSet("ScoreOptions", *_SCORING, without=_NOT_SCORING + FILES_O
 INSPECT_FILE = OptionSet(
     "InspectOptions", ColumnOptions, ReadOptions, without=(*_CHOOSING, "weights", "exposure")
 )
+EXPORT = OptionSet("ExportOptions", ExportOptions, SqlOptions)
+SQL = OptionSet("SqlOptions", SqlOptions)

@@ -93,7 +93,7 @@ def _predict(
 ) -> tuple[NewData, Prediction]:
     exposure = asked.columns.exposure
     read = served.reader.read(table, asked.reading, asked.predicting, exposure, *keys)
-    return read, served.predict_read(read, asked)
+    return read, read.predict(served.model, asked.predicting)
 
 
 def _rows_to_score(read: NewData, prediction: Prediction, target: Target) -> Mask:

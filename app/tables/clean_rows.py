@@ -1,6 +1,6 @@
 """A shortcut for JSON that leaves the rules for cells nothing to decide, as most requests do."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from .parsing.cells import NUMBER_TYPES
 from .parsing.scalar import listed_gaps, sure_value
 from .parsing.style import Styles
 
+_NUMBER_OR_GAP = NUMBER_TYPES | {type(None)}
+
 
 class CleanRows:
     def __init__(self, model: Model, styles: Styles, levels: Sequence[Levels]) -> None:
@@ -24,7 +26,7 @@ class CleanRows:
             set(map(fold_text, model.predictor.parts)),
         )
         self._keys |= {self._exposure} if self._exposure else set()
-        self._exact = [(each.feature.name, each.exact) for each in levels]
+        self._exact = [(each.feature.name, _codes(each)) for each in levels]
         self._only_numbers = all(feature.type == "number" for feature in model.features)
         self._listed = listed_gaps(styles.common) if styles.common.na_values else None
         own = (styles.of_feature(feature.name, feature.type) for feature in numbers)
@@ -53,7 +55,7 @@ class CleanRows:
             for start, style in self._spelt:
                 column = slice(start, None, len(self._number_names))
                 values[column] = [sure_value(value, style) for value in values[column]]
-            if not NUMBER_TYPES.issuperset(map(type, values)) or self._may_repeat(records):
+            if not _NUMBER_OR_GAP.issuperset(map(type, values)) or self._may_repeat(records):
                 return None
             numbers = np.array(values, float).reshape(len(records), len(self._number_names))
             if self._listed and self._has_listed_gap(numbers):
@@ -81,3 +83,8 @@ class CleanRows:
             return False
         further = set().union(*records) - self._keys
         return not self._folded.isdisjoint(map(fold_text, further))
+
+
+def _codes(levels: Levels) -> Mapping[Any, int]:
+    feature, exact = levels.feature, levels.exact
+    return {**exact, None: len(feature.levels)} if feature.has_gaps else exact

@@ -24,7 +24,7 @@ def groups_of(read: NewData, key: str, kept: Mask, most: int) -> dict[str, Ints]
     scanner.most_spellings = Limits.levels
     scanner.scan({key: style}, work=0)
     codes = Codes.of(scanner, key, None)
-    found = NewColumns.of(scanner).codes(key, codes.folded, codes.exact)[kept]
+    found = NewColumns.of(scanner, scanner.parts).codes(key, codes.folded, codes.exact)[kept]
     order = np.argsort(found, kind="stable")
     present, starts = np.unique(found[order], return_index=True)
     if len(present) > most or scanner.column_stats[key].forgotten:

@@ -16,6 +16,7 @@ from ..core.options import PredictOptions
 from ..core.predict.warnings import MISSING, carried_over, unknown
 from ..core.text import fold_text, label_key
 from ..core.types import Floats, Ints
+from .cache import Part
 from .parsing.cells import Cells
 from .parsing.conversion import to_codes, to_numbers
 from .parsing.scalar import parse_cell
@@ -49,19 +50,21 @@ class Levels(NamedTuple):
 @dataclass(frozen=True)
 class NewColumns:
     scanner: Scanner
+    parts: Sequence[Part]
     chunks: list[dict[str, Cells]]
     ends: list[int]
     kept: Ints
-    """The rows that are data, counted through the whole table."""
+    """The rows that are data, counted through these parts."""
 
     @staticmethod
-    def of(scanner: Scanner) -> "NewColumns":
-        chunks = [part.fetch(scanner.styles, scanner.cache) for part in scanner.parts]
+    def of(scanner: Scanner, parts: Sequence[Part]) -> "NewColumns":
+        chunks = [part.fetch(scanner.styles, scanner.cache) for part in parts]
         ends = list(accumulate(next(iter(chunk.values())).rows for chunk in chunks))
         kept = np.arange(ends[-1])
-        if left_out := [rows + [0, *ends][chunk] for chunk, rows in scanner.left_out.items()]:
+        starts = zip(parts, [0, *ends], strict=False)
+        if left_out := [p.left_out + start for p, start in starts if p.left_out is not None]:
             kept = np.delete(kept, np.concatenate(left_out))
-        return NewColumns(scanner, chunks, ends, kept)
+        return NewColumns(scanner, parts, chunks, ends, kept)
 
     def _join(self, parts: list[Any]) -> Any:
         joined = np.concatenate(parts)
@@ -83,7 +86,7 @@ class NewColumns:
 
     def locate(self, row: int, key: str) -> str:
         chunk, row = self._find(row)
-        return self.scanner.table.chunks[chunk].locate(row, key)
+        return self.parts[chunk].chunk.locate(row, key)
 
     def locate_feature(self, row: int, name: str) -> str:
         return self.locate(row, fold_text(name))

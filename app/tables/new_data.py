@@ -1,7 +1,7 @@
 """Reads new rows as a model's training table was read."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,11 +13,11 @@ from ..core.data.passes import Threads
 from ..core.errors import InvalidInputError, Notice, counted, quote
 from ..core.model import Model
 from ..core.options import PredictOptions
-from ..core.predict.predictor import check_exposure
+from ..core.predict.predictor import Prediction, check_exposure
 from ..core.predict.warnings import unpriced_rows
 from ..core.text import fold_text
 from ..core.types import Floats
-from .cache import MemoryCache
+from .cache import Cache, MemoryCache, Part
 from .clean_rows import CleanRows
 from .new_columns import Levels, NewColumns
 from .options import ReadOptions
@@ -49,6 +49,26 @@ class NewData:
     y: Floats | None = None
     weights: Floats | None = None
 
+    def predict(self, model: Model, options: PredictOptions) -> Prediction:
+        prediction = model.predictor.predict(self.rows, options, self.locate)
+        prediction.notices[:0] = self.notices
+        return prediction
+
+
+@dataclass(frozen=True)
+class Settled:
+    """How a whole table is to be read, so that each part of it is read alike."""
+
+    scanner: Scanner
+    numbers: list[str]
+    exposure: str | None
+    """These are keys."""
+    stray: float
+    """What a stray cell becomes."""
+    decimal_comma: bool
+    notices: list[Notice]
+    about_strays: list[Notice]
+
 
 class NewDataReader:
     def __init__(self, model: Model, styles: Styles) -> None:
@@ -76,6 +96,27 @@ class NewDataReader:
         weights: str | None = None,
     ) -> NewData:
         """`target` and `weights` are the keys of further columns to read, for scoring."""
+        settled = self.settle(table, reading, options, exposure, target, weights, MemoryCache())
+        data = self.rows(settled, settled.scanner.parts, options, target)
+        data.notices[:0] = settled.notices
+        if target and (labels := self._model.target.labels):
+            data.y = data.columns.outcomes(target, labels, skips=reading.skips)
+        elif target:
+            data.y = data.columns.numbers(target)
+        if weights:
+            data.weights = data.columns.weights(weights)
+        return data
+
+    def settle(
+        self,
+        table: Table,
+        reading: ReadOptions,
+        options: PredictOptions,
+        exposure: str | None,
+        target: str | None = None,
+        weights: str | None = None,
+        cache: Cache | None = None,
+    ) -> Settled:
         features = {table.header.find(f.name, "a feature"): f for f in self._model.features}
         known = dict(self._feature_styles)
         if target:
@@ -84,7 +125,7 @@ class NewDataReader:
             known.setdefault(weights, self._styles.of(weights).as_type("number"))
         if exposure := self._exposure_key(table.header, exposure, is_needed=bool(target)):
             known.setdefault(exposure, self._exposure_style)
-        scanner = _scan(table, known, reading)
+        scanner = _scan(Scanner(table, Threads(), cache), known, reading)
         notices = table.notices_about(known) + skipped_lines(scanner, reading)
         if target:
             notices += settle_totals(scanner, target, self._named_total, skips=reading.skips)
@@ -103,10 +144,19 @@ class NewDataReader:
             scanner, numbers, handling, lenient=options.unknown != "error"
         )
         about_strays += settle_readings(scanner, kinds, reading, handling)
+        commas = writes_commas(scanner, kinds)
+        return Settled(scanner, list(numbers), exposure, stray, commas, notices, about_strays)
 
-        columns = NewColumns.of(scanner)
-        notices += map(columns.with_stray_rows, about_strays)
-        values = [columns.numbers(key, stray) for key in numbers]
+    def rows(
+        self,
+        settled: Settled,
+        parts: Sequence[Part],
+        options: PredictOptions,
+        target: str | None = None,
+    ) -> NewData:
+        columns, exposure = NewColumns.of(settled.scanner, parts), settled.exposure
+        notices = list(map(columns.with_stray_rows, settled.about_strays))
+        values = [columns.numbers(key, settled.stray) for key in settled.numbers]
         coded, count = (
             [columns.levels(each, options, notices) for each in self._levels],
             len(columns.kept),
@@ -119,19 +169,12 @@ class NewDataReader:
         if exposure:
             rows.offset = offset_of(columns.numbers(exposure, math.inf))
             if len(gaps := np.flatnonzero(np.isnan(rows.offset))):
-                name = table.header.names[exposure]
+                name = settled.scanner.table.header.names[exposure]
                 some = counted(len(gaps), "row")
                 message = f"{quote(name)} is missing in {some}, so one unit stood in."
                 notices.append(Notice("unknown_value", message, name, gaps))
         locate = partial(_locate, columns, {self._model.target.exposure: exposure, Y: target})
-        data = NewData(rows, locate, notices, writes_commas(scanner, kinds), columns)
-        if target and (labels := self._model.target.labels):
-            data.y = columns.outcomes(target, labels, skips=reading.skips)
-        elif target:
-            data.y = columns.numbers(target)
-        if weights:
-            data.weights = columns.weights(weights)
-        return data
+        return NewData(rows, locate, notices, settled.decimal_comma, columns)
 
     def _exposure_key(self, header: Header, named: str | None, *, is_needed: bool) -> str | None:
         """A score needs it: without, totals would be held against predictions for one unit."""
@@ -165,9 +208,8 @@ def _locate(columns: NewColumns, keys: Mapping[str | None, str | None], row: int
     return columns.locate(row, keys.get(name) or fold_text(name))
 
 
-def _scan(table: Table, known: Mapping[str, Style], reading: ReadOptions) -> Scanner:
+def _scan(scanner: Scanner, known: Mapping[str, Style], reading: ReadOptions) -> Scanner:
     """A given `date_format` is for the columns that it fits. Money may join bare numbers."""
-    scanner = Scanner(table, Threads(), MemoryCache())
     scanner.scan({key: with_options(style, reading) for key, style in known.items()}, work=0)
     if not next(iter(scanner.column_stats.values())).rows:
         raise InvalidInputError("There are no rows. Give at least one.")

@@ -7,12 +7,15 @@ from typing import Annotated
 import msgspec
 from anyio import to_thread
 from fastapi import APIRouter, Depends, Query, Response
+from fastapi.datastructures import QueryParams
 
 from ...core.errors import InvalidInputError, NotFoundError
 from ...registry.description import ModelView
 from ...registry.history import History
 from ...registry.names import LAST_VERSION, ModelId, parse_id, parse_note
 from ...registry.repository import Page
+from ...services import requests
+from ...services.exporting import as_sql, sql_options
 from ...tables.formats.json_documents import parse_object
 from .. import examples, openapi
 from ..bodies import read_body
@@ -23,6 +26,7 @@ from ..replies import JSON, Reply
 from ..schemas import ModelList, VersionList
 
 router = APIRouter(tags=["Manage"])
+_SQL = b"application/sql; charset=utf-8"
 _PROMOTION = {
     "type": "object",
     "properties": {
@@ -109,15 +113,25 @@ async def promote(name: Name, call: Incoming, services: Use) -> ModelView:
     return await services.writes.run(services.catalog.promote, model, parse_note(note))
 
 
-@router.get("/models/{id}/export", response_model=dict[str, object])
+@router.get(
+    "/models/{id}/export",
+    response_model=dict[str, object],
+    responses={200: {"content": {"application/sql": {"schema": {"type": "string"}}}}},
+    openapi_extra={"parameters": openapi.query_parameters(requests.EXPORT)},
+)
 async def export_model(id: Id, call: Incoming, services: Use) -> Response:
-    """The model as a JSON file for `/models/import`. It holds no training rows."""
+    """The model as a JSON file for `/models/import`, or as SQL. It holds no training rows."""
+    sql = sql_options(QueryParams(call.scope["query_string"]).multi_items())
     served = await services.served(parse_id(id))
-    content = await to_thread.run_sync(
-        served.document.without_rows().encode, limiter=services.threads
-    )
-    disposition = f'attachment; filename="{served.id.replace(":", "-")}.json"'
-    return Reply(call, content, JSON, (b"content-disposition", disposition.encode()))
+    if sql:
+        with call.while_connected():
+            content = await services.batches.run(partial(as_sql, served, sql))
+    else:
+        encode = served.document.without_rows().encode
+        content = await to_thread.run_sync(encode, limiter=services.threads)
+    kind, suffix = (_SQL, "sql") if sql else (JSON, "json")
+    disposition = f'attachment; filename="{served.id.replace(":", "-")}.{suffix}"'
+    return Reply(call, content, kind, (b"content-disposition", disposition.encode()))
 
 
 @router.delete("/models/{id}", status_code=204)

@@ -74,6 +74,8 @@ async def predict(id: Id, call: Incoming) -> Reply:
     kind = _preferred_type(call.headers.get(b"accept", b""))
     as_table = (form := _ANSWERS[kind]) != "json"
     work = partial(served.predict, call.scope["query_string"], form)
+    if is_minimal := as_table and b"return=minimal" in call.headers.get(b"prefer", b"").lower():
+        work = partial(work, is_minimal=True)
     if _is_table(call.headers.get(b"content-type", b"")):
         built = await off_the_loop(call, work, await read_table(call))
     else:
@@ -83,7 +85,8 @@ async def predict(id: Id, call: Incoming) -> Reply:
     if not as_table:
         return Reply(call, built.content)
     kind += "; charset=utf-8" * (form == "csv")
-    return Reply(call, built.content, kind.encode(), (b"x-model-id", served.id.encode()))
+    applied = [(b"preference-applied", b"return=minimal")] * is_minimal
+    return Reply(call, built.content, kind.encode(), (b"x-model-id", served.id.encode()), *applied)
 
 
 @router.get("/models/{id}/metrics", response_model=ModelMetrics)

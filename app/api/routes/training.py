@@ -54,7 +54,9 @@ class Ticket:
         repository, trainer = services.catalog.repository, services.trainer
         call.workspace.hold(trainer.places, 1)
         if self._key:
-            repeatable = Repeatable(_sha256(self._key.encode()), await to_thread.run_sync(digest))
+            with call.while_connected():  # A client that gave up could not cancel the job.
+                digested = await to_thread.run_sync(digest, abandon_on_cancel=True)
+            repeatable = Repeatable(_sha256(self._key.encode()), digested)
         order = Order(fit, call.workspace, self._origin._replace(repeatable=repeatable), size)
         if self._later:
             job = await services.jobs.start(order)

@@ -131,6 +131,9 @@ def _take(matrix: NDArray[Any] | None, rows: Ints | slice) -> Any:
 
 def as_numbers(values: ArrayLike, name: str) -> NDArray[Any]:
     """An array of any real type, not copied: blocks are converted one at a time."""
+    refuse_masked(values, name)
+    if hasattr(values, "columns"):
+        raise InvalidInputError(f"{name} is a frame, whose names would be lost. Give an array.")
     try:
         array = np.asarray(values)
         if array.dtype.kind in "fiub":
@@ -140,6 +143,15 @@ def as_numbers(values: ArrayLike, name: str) -> NDArray[Any]:
     except (TypeError, ValueError, OverflowError):
         pass
     raise InvalidInputError(f"{name} must be an array of real numbers, with rows of one length.")
+
+
+def refuse_masked(values: object, name: str) -> None:
+    """As an ordinary array, it would show the values under its mask."""
+    if isinstance(values, np.ndarray) and hasattr(values, "mask"):
+        raise InvalidInputError(
+            f"{name} is a masked array. Give {name}.filled(np.nan), in which NaN marks a gap, or "
+            "drop the masked rows."
+        )
 
 
 def one_for_each_row(values: ArrayLike, name: str, rows: int) -> NDArray[Any]:

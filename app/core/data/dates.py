@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..expression import Expression
 from ..types import Floats, Ints
 
 EPOCH = datetime(1970, 1, 1)
@@ -22,6 +23,7 @@ class Cycle(NamedTuple):
 
     names: Sequence[str]
     code_of: Callable[[Floats], Ints]
+    code_expression: Callable[[Expression], Expression]
     days: float
     examples: Floats
     """A date in each."""
@@ -40,10 +42,19 @@ def _month(days: Floats) -> Ints:
     return whole_days.astype("datetime64[M]").astype(np.intp) % 12
 
 
+def _month_expression(days: Expression) -> Expression:
+    """The calendar repeats every 400 years. Counted from March, a year ends with any leap day."""
+    in_era = (days // 1 + 719_468) % 146_097
+    year = (in_era - in_era // 1_460 + in_era // 36_524 - in_era // 146_096) // 365
+    in_year = in_era - (365 * year + year // 4 - year // 100)
+    return ((5 * in_year + 2) // 153 + 2) % 12
+
+
+_HOURS = [f"{hour:02}:00" for hour in range(24)]
 SEASONS = {
-    "hour": Cycle([f"{hour:02}:00" for hour in range(24)], _hour, 1, np.arange(24) / 24),
-    "weekday": Cycle(WEEKDAYS, _weekday, 7, np.arange(4.0, 11)),
-    "month": Cycle(MONTHS, _month, 365.25, np.arange(15.0, 365, 30)),
+    "hour": Cycle(_HOURS, _hour, lambda t: (t % 1 * 24 + 1e-6) // 1 % 24, 1, np.arange(24) / 24),
+    "weekday": Cycle(WEEKDAYS, _weekday, lambda t: (t // 1 + 3) % 7, 7, np.arange(4.0, 11)),
+    "month": Cycle(MONTHS, _month, _month_expression, 365.25, np.arange(15.0, 365, 30)),
 }
 
 

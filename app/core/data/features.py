@@ -1,11 +1,13 @@
 """What a model remembers of its features."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from ..expression import Expression, cell
+from ..frozen import FrozenMap
 from ..text import fold_text
 from ..types import Floats
 from .blocks import FeatureType
@@ -34,7 +36,7 @@ class Feature:
     """Whether the last level is a pool, which stands for every level not listed."""
     shares: Floats | None = field(default=None, compare=False)
     """Of the rows, for each code. Known only in training: a term that needs them keeps them."""
-    carried: Mapping[str | None, float] = field(default_factory=dict, compare=False)
+    carried: FrozenMap[str | None, float] = field(default_factory=FrozenMap, compare=False)
     """Levels, or None for a gap, that only earlier versions saw, with their effects."""
 
     @property
@@ -46,6 +48,11 @@ class Feature:
         """The coefficients' keys, for each code."""
         names = list(map(f"{self.name}=".__add__, self.levels))
         return names + [f"{self.name}:missing"] * self.has_gaps
+
+    def filled(self) -> Expression:
+        """A number or a date, with the training mean for a gap."""
+        value = cell(self.name)
+        return value.if_gap(self.mean, value) if self.has_gaps else value
 
     def show(self, value: float) -> str:
         return iso_date(value) if self.type == "date" else f"{value:.10g}"

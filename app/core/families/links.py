@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from ..expression import Expression
 from ..types import Floats
 
 
@@ -19,6 +20,9 @@ class Link(ABC):
 
     @abstractmethod
     def inverse(self, linear: Floats) -> Floats: ...
+
+    @abstractmethod
+    def inverse_expression(self, linear: Expression) -> Expression: ...
 
     @abstractmethod
     def expression(self, name: str) -> str:
@@ -39,6 +43,9 @@ class Identity(Link):
     def inverse(self, linear: Floats) -> Floats:
         return linear
 
+    def inverse_expression(self, linear: Expression) -> Expression:
+        return linear
+
     def expression(self, name: str) -> str:
         return name
 
@@ -53,6 +60,9 @@ class Log(Link):
         with np.errstate(over="ignore"):
             return np.exp(linear)
 
+    def inverse_expression(self, linear: Expression) -> Expression:
+        return linear.apply("exp")
+
     def expression(self, name: str) -> str:
         return f"ln({name})"
 
@@ -66,6 +76,9 @@ class Logit(Link):
     def inverse(self, linear: Floats) -> Floats:
         with np.errstate(over="ignore"):
             return np.asarray(1 / (1 + np.exp(-linear)))
+
+    def inverse_expression(self, linear: Expression) -> Expression:
+        return 1 / ((-1 * linear).clip(high=700).apply("exp") + 1)  # Past that it would overflow.
 
     def expression(self, name: str) -> str:
         return f"logit({name})"

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..expression import Expression
 from ..linalg.vectors import weighted_squares, weighted_sum
 from ..text import label_text
 from ..types import Floats, Label
@@ -66,6 +67,16 @@ class Target:
         excess = np.maximum(linear - self.ceiling, 0)
         kept = self.room * np.tanh(excess / self.room) if self.room else np.log1p(np.log1p(excess))
         return np.asarray(np.minimum(linear, self.ceiling) + kept)
+
+    def prediction_expression(self, linear: Expression) -> Expression:
+        if self.ceiling is not None:
+            excess = linear - self.ceiling
+            if self.room:
+                kept = self.room * (excess / self.room).apply("tanh")
+            else:
+                kept = ((excess + 1).apply("ln") + 1).apply("ln")
+            linear = linear.piecewise([self.ceiling], [linear, kept + self.ceiling])
+        return self.scale.inverse_expression(linear)
 
     def error_sums(
         self, rows: Fitted, centre: float, predictions: Floats | None = None

@@ -119,7 +119,7 @@ class Predictor:
     def predict(
         self, rows: Rows, options: PredictOptions, locate: Locate = place_in_arrays
     ) -> Prediction:
-        method = self._check(options) if options.estimate or options.interval else None
+        method = self.check(options) if options.estimate or options.interval else None
         if options.unknown == "skip":
             return self._predict_skipping(rows, options, locate)
         if rows.offset is not None:
@@ -134,12 +134,12 @@ class Predictor:
 
     def answers(self, options: PredictOptions) -> bool:
         try:
-            self._check(options)
+            self.check(options)
         except InvalidInputError:
             return False
         return True
 
-    def _check(self, options: PredictOptions) -> IntervalMethod | None:
+    def check(self, options: PredictOptions) -> IntervalMethod | None:
         """Refuses options that cannot apply, and gives the method of any interval."""
         if options.estimate:
             self._check_estimate(options.estimate)

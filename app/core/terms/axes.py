@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..data.blocks import Rows
 from ..data.dates import SEASONS
 from ..data.features import Dimension, Feature
+from ..expression import Spot, cell
 from ..types import Floats, Ints
 
 
@@ -62,6 +63,26 @@ class Axis:
             return Spots(places, (x * 24 - np.floor(x * 24 + 1e-6)).round(6).clip(0))
         places = self.edges.searchsorted(np.fmin(x, np.inf), "right")
         return Spots(places, fractions(x, places, self.starts, self.rates))
+
+    def spot(self) -> Spot:
+        """`locate`, as expressions."""
+        feature, knots = self.feature, self.knots.tolist()
+        x = cell(feature.name)
+        if feature.type == "category":
+            return Spot(x)
+        if self.season:
+            place = SEASONS[self.season].code_expression(days := feature.filled())
+            if self.season != "hour":
+                return Spot(place)
+            hours = days * 24
+            millionths = ((hours - (hours + 1e-6) // 1) * 1e6 + 0.5) // 1
+            return Spot(place, (millionths / 1e6).clip(0))
+        stretches = enumerate(zip(knots[:-1], self.rates.tolist(), strict=False))
+        between = ((x - knot) * rate + place for place, (knot, rate) in stretches)
+        position = x.piecewise(knots, [0, *between, len(knots) - 1])
+        position = x.if_gap(len(knots), position) if feature.has_gaps else position
+        place = position // 1
+        return Spot(place, position - place)
 
     @cached_property
     def edges(self) -> Floats:

@@ -6,6 +6,7 @@ from typing import Self
 
 from ..data.blocks import Rows
 from ..data.features import Feature
+from ..expression import Expression, cell
 from ..options import FitOptions
 from ..types import Floats, Ints
 from .term import Column, LevelTerm, Penalty
@@ -37,6 +38,9 @@ class Categorical(LevelTerm):
 
     def codes(self, rows: Rows) -> Ints:
         return rows.codes[:, self.features[0].slot]
+
+    def code_expression(self) -> Expression:
+        return cell(self.features[0].name)
 
     def shares_of_rows(self, means: Floats) -> dict[str, Floats]:
         return {self.features[0].name: means}

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data.blocks import Rows
 from ..data.features import Feature, numbers_of
+from ..expression import Expression, cell, total
 from ..options import FitOptions
 from ..types import Floats
 from .term import Column, DenseTerm, Penalty
@@ -26,6 +27,10 @@ class Gaps(DenseTerm):
 
     def values(self, rows: Rows) -> Floats:
         return np.isnan(rows.numbers[:, self._slots]).astype(float)
+
+    def expression(self, beta: Floats, means: Floats) -> Expression:
+        effects = zip(self.features, beta.tolist(), strict=True)
+        return total(cell(feature.name).if_gap(effect, 0) for feature, effect in effects if effect)
 
     def shares_of_rows(self, means: Floats) -> dict[str, Floats]:
         return dict(zip((each.name for each in self.features), means[:, None], strict=True))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.blocks import Rows
 from ..types import Floats, Ints
-from .axes import Axis, Spots, fractions
+from .axes import Spots, fractions
 from .smooth import Smooth
 
 _FEW_ROWS = 16
@@ -42,7 +42,7 @@ class Lookup:
 
         curves = [term for term in terms if len(term.axes) == 1]
         self._curve_count, surfaces = len(curves), terms[len(curves) :]
-        self._tables, self._origins = _joined([_padded(t.values, t.axes) for t in terms])
+        self._tables, self._origins = _joined([term.padded().ravel() for term in terms])
         self._first = np.array([row_of[term.axes[0]] for term in terms], np.intp)
         self._second = np.array([row_of[term.axes[1]] for term in surfaces], np.intp)
         self._strides = _column([term.axes[1].size + 2 for term in surfaces])
@@ -179,14 +179,6 @@ def _count_passed(edges: Floats, x: Floats) -> Ints:
     if len(edges) > 100:
         return edges.searchsorted(x, "right")
     return np.asarray((x >= edges[:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8))
-
-
-def _padded(values: Floats, axes: Sequence[Axis]) -> Floats:
-    """Each axis gains its average, for an unseen level, and a place to step toward from there."""
-    for side, axis in enumerate(axes):
-        average = np.expand_dims(np.tensordot(axis.shares, values, (0, side)), side)
-        values = np.concatenate([values, average, average], side)
-    return values.ravel()
 
 
 def _pairs(first: Ints, second: Floats) -> np.ndarray:

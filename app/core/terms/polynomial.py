@@ -14,6 +14,7 @@ import numpy as np
 
 from ..data.blocks import Rows
 from ..data.features import Bounds, Feature, numbers_of
+from ..expression import Expression, total
 from ..linalg.double_double import DoubleDouble, exact_sum
 from ..options import FitOptions
 from ..types import EPSILON, Floats, Ints
@@ -104,6 +105,16 @@ class Polynomial(DenseTerm):
         shifted, scale = exact_sum(self.numbers(rows).T, -self._centre.T), self._scale.T
         scaled = DoubleDouble(shifted.high * scale, shifted.low * scale)
         return self._expand(scaled, DoubleDouble.of(np.empty((self.width, len(rows)))))
+
+    def expression(self, beta: Floats, means: Floats) -> Expression:
+        numbers = inside = np.array([feature.filled() for feature in self.features])
+        if self.tangent_beyond and self.degree > 1:
+            ranges = zip(numbers, self.tangent_beyond, strict=True)
+            inside = np.array([number.clip(*ends) for number, ends in ranges])
+        values = self._expand((inside - self.centre) * self.scale, np.empty(self.width, object))
+        if inside is not numbers:
+            values = values + self._change(values, (numbers - inside) * self.scale)
+        return total(values * beta)
 
     def straight_beyond(self, bounds: Bounds) -> Self:
         low, high = (edge[self._slots].tolist() for edge in bounds)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..data.blocks import NO_LEVEL, Rows
 from ..data.features import Feature, by_key
+from ..expression import Expression, Spot, cell, read
 from ..formula import MAX_DEGREE
 from ..options import FitOptions
 from ..types import Floats
@@ -80,6 +81,18 @@ class Product(DenseTerm):
             values = values[:, :, None] * self._factor(place, rows)[:, None, :]
             values = values.reshape(len(rows), values.shape[1] * values.shape[2])
         return values
+
+    def expression(self, beta: Floats, means: Floats) -> Expression:
+        categories = [feature for feature in self.features if feature.type == "category"]
+        table = beta.reshape([feature.code_count - 1 for feature in categories])
+        for side, shares in enumerate(filter(None, self.shares)):
+            unseen = np.expand_dims(np.tensordot(shares[1:], table, (0, side)), side)
+            table = np.concatenate([np.zeros(unseen.shape), table, unseen], side)
+        value = read(table, *(Spot(cell(feature.name)) for feature in categories))
+        for feature, log, power in zip(self.features, self.logs, self.powers, strict=True):
+            if feature.type != "category":
+                value *= (feature.filled().apply("ln") if log else feature.filled()) ** power
+        return value
 
     def _factor(self, place: int, rows: Rows) -> Floats:
         feature = self.features[place]

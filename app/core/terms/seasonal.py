@@ -7,6 +7,7 @@ from typing import Self
 from ..data.blocks import Rows
 from ..data.dates import SEASONS
 from ..data.features import Feature
+from ..expression import Expression
 from ..options import FitOptions, Season
 from ..types import Ints
 from .term import Column, LevelTerm, Penalty
@@ -35,6 +36,9 @@ class Seasonal(LevelTerm):
 
     def codes(self, rows: Rows) -> Ints:
         return SEASONS[self.season].code_of(self.numbers(rows)[:, 0])
+
+    def code_expression(self) -> Expression:
+        return SEASONS[self.season].code_expression(self.features[0].filled())
 
     @property
     def noun(self) -> str:

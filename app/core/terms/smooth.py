@@ -1,11 +1,13 @@
 """A term that is a table of values: a curve, a surface, shrunk levels or a trend."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..data.blocks import Rows
 from ..data.features import Dimension
+from ..expression import Expression, Spot, cell, read
 from ..formula import SmoothKind
 from ..types import Floats
 from .axes import Axis
@@ -38,6 +40,23 @@ class Smooth:
     @property
     def name(self) -> str:
         return f"{self.kind}({', '.join(each.name for each in self.dimensions)})"
+
+    def padded(self) -> Floats:
+        """Each axis gains its average, for an unseen level, and a place to step toward."""
+        values = self.values
+        for side, axis in enumerate(self.axes):
+            average = np.expand_dims(np.tensordot(axis.shares, values, (0, side)), side)
+            values = np.concatenate([values, average, average], side)
+        return values
+
+    def expression(self, spots: Mapping[Axis, Spot]) -> Expression:
+        inside = read(self.padded(), *(spots[axis] for axis in self.axes))
+        if not any(self.slopes):
+            return inside
+        (axis,), (below, above) = self.axes, self.slopes
+        x, first, last = cell(axis.feature.name), axis.knots[0].item(), axis.knots[-1].item()
+        beyond = x.piecewise([first, last], [(x - first) * below, 0, (x - last) * above])
+        return inside + (x.if_gap(0, beyond) if axis.feature.has_gaps else beyond)
 
 
 @dataclass(frozen=True, eq=False)

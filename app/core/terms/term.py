@@ -11,6 +11,7 @@ import numpy as np
 
 from ..data.blocks import Rows
 from ..data.features import Bounds, Feature
+from ..expression import Expression, Spot, read
 from ..linalg.double_double import DoubleDouble
 from ..options import FitOptions
 from ..types import Floats, Ints
@@ -71,6 +72,10 @@ class Term(ABC):
 
     @abstractmethod
     def columns(self) -> Sequence[Column]: ...
+
+    @abstractmethod
+    def expression(self, beta: Floats, means: Floats) -> Expression:
+        """What it adds to a row, given its columns' coefficients and training means."""
 
     @property
     def width(self) -> int:
@@ -154,6 +159,12 @@ class LevelTerm(Term):
     @abstractmethod
     def codes(self, rows: Rows) -> Ints:
         """Each row's column, counted from this term's first; or NO_LEVEL."""
+
+    @abstractmethod
+    def code_expression(self) -> Expression: ...
+
+    def expression(self, beta: Floats, means: Floats) -> Expression:
+        return read(np.append(beta, means @ beta), Spot(self.code_expression()))
 
     def column(self, code: int) -> Column:
         return self.columns()[code]

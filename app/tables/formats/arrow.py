@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from ...core.types import EPSILON
 from ..table import Header, Table, Values, cell_at, unreadable
 
 _CHUNK_CELLS = 4_000_000
+_SINGLE_PRECISION = ("float32", "float[pyarrow]")
 # Without this, polars opens no file that has a zone such as +05:30.
 os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
 
@@ -72,13 +73,21 @@ def open_arrow(form: str, paths: Sequence[Path], most_bytes: int, label: str | N
     size = 8 * sum(counts) * len(schema)
     if size > most_bytes:
         raise TooLargeError(f"Unpacked, the table passes the limit of {most_bytes:,} bytes.")
-    most, before = max(_CHUNK_CELLS // max(len(schema), 8), 1_000), 0
+    before = 0
     for path, count in zip(paths, counts, strict=True):
-        # Equal shares, in pairs, keep two threads busy to the end.
-        step = most if count <= most // 4 else math.ceil(count / (2 * math.ceil(count / most / 2)))
-        starts = range(0, max(count, 1), step)
+        starts = range(0, max(count, 1), step := rows_at_once(count, len(schema)))
         chunks += [_ArrowChunk(form, path, header, s, step, label, before) for s in starts]
         before += count
-    single = pl.Float32 in schema.dtypes()
-    precision = float(np.finfo(np.float32).eps) if single else EPSILON
-    return Table(header, chunks, size, precision=precision)
+    return Table(header, chunks, size, precision=precision_of(schema.dtypes()))
+
+
+def rows_at_once(rows: int, columns: int) -> int:
+    """Equal shares, in pairs, keep two threads busy to the end."""
+    most = max(_CHUNK_CELLS // max(columns, 8), 1_000)
+    return most if rows <= most // 4 else math.ceil(rows / (2 * math.ceil(rows / most / 2)))
+
+
+def precision_of(kinds: Iterable[object]) -> float:
+    """Of a table with columns of these types, which may be those of polars or of pandas."""
+    is_single = any(str(kind).lower() in _SINGLE_PRECISION for kind in kinds)
+    return float(np.finfo(np.float32).eps) if is_single else EPSILON

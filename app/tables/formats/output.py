@@ -2,10 +2,13 @@
 
 import io
 from codecs import BOM_UTF8
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Literal
+from pathlib import Path
+from typing import IO, Any, Literal
 
+import arro3.core
+import arro3.io
 import numpy as np
 import polars as pl
 
@@ -20,49 +23,87 @@ from ..table import Table, Values
 _FORMULA = r"^(?:\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])"
 # Only a number that is written back the same way: no code loses its zeros or its digits.
 _WHOLE, _DECIMAL = "^(0|-?[1-9][0-9]{0,14})$", "^-?(0|[1-9][0-9]{0,14})([.][0-9]+)?$"
-_WRITERS = {
-    "parquet": pl.DataFrame.write_parquet,
-    "arrow file": pl.DataFrame.write_ipc,
-    "arrow stream": pl.DataFrame.write_ipc_stream,
-}
 TypedFormat = Literal["parquet", "arrow file", "arrow stream"]
 SizeCheck = Callable[[int], None]
 
 
-def write_csv(
-    table: Table, added: Mapping[str, Any], check_size: SizeCheck, *, decimal_comma: bool
+def _any_size(_size: int) -> None: ...
+
+
+def csv_titles(table: Table, added: Sequence[str]) -> bytes:
+    names = names_beside(table.header.names, added)
+    own = [None if key in table.header.unnamed else name for key, name in names.items()]
+    titles = _defused(pl.Series([*own, *added], dtype=pl.String))
+    # Names may be empty or repeat, which a frame's may not, so they go out as a row.
+    row = titles.to_frame().transpose().write_csv(include_header=False, separator=table.delimiter)
+    return BOM_UTF8 * table.has_byte_order_mark + row.encode()
+
+
+def csv_rows(
+    table: Table, added: pl.DataFrame, check_size: SizeCheck = _any_size, *, decimal_comma: bool
 ) -> bytes:
     columns = [pl.concat(list(map(_as_text, parts))) for parts in _own_columns(table)]
     check_size(sum(_size(column) + len(column) for column in columns))
-    columns += map(_series, added.values())
-    names = zip(table.header.names, _own_names(table, added), strict=True)
-    own = [None if key in table.header.unnamed else name for key, name in names]
-    titles = _defused(pl.Series([*own, *added], dtype=pl.String))
+    columns += added.get_columns()
     rows = pl.DataFrame({str(index): _defused(column) for index, column in enumerate(columns)})
-
     output = io.BytesIO()
-    output.write(BOM_UTF8 * table.has_byte_order_mark)
-    # Names may be empty or repeat, which a frame's may not, so they go out as a row.
-    for frame in (titles.to_frame().transpose(), rows):
-        frame.write_csv(
-            output, include_header=False, separator=table.delimiter, decimal_comma=decimal_comma
-        )
+    rows.write_csv(
+        output, include_header=False, separator=table.delimiter, decimal_comma=decimal_comma
+    )
     return output.getvalue()
 
 
-def write_typed(
-    table: Table, added: Mapping[str, Any], check_size: SizeCheck, form: TypedFormat
-) -> bytes:
+def typed_frame(
+    table: Table, added: pl.DataFrame, check_size: SizeCheck = _any_size
+) -> pl.DataFrame:
     columns: dict[str, pl.Series] = {}
-    for name, parts in zip(_own_names(table, added), _own_columns(table), strict=True):
+    names = names_beside(table.header.names, added.columns).values()
+    for name, parts in zip(names, _own_columns(table), strict=True):
         while name in columns:
             name += "_again"
-        columns[name] = _typed(parts, is_text=table.is_text)
-    check_size(sum(map(_size, columns.values())))
+        columns[name] = typed_column(parts)
+    frame = pl.DataFrame(columns | added.to_dict())
+    if table.is_text:
+        frame = _with_numbers(frame.lazy(), len(columns)).collect()
+    check_size(sum(_size(frame[name]) for name in columns))
+    return frame
+
+
+def write_typed(frame: pl.DataFrame, form: TypedFormat, metadata: dict[str, str]) -> bytes:
     output = io.BytesIO()
-    frame = pl.DataFrame(columns | {name: _series(values) for name, values in added.items()})
-    _WRITERS[form](frame, output)  # type: ignore[operator]
+    if form == "parquet":
+        frame.write_parquet(output, metadata=metadata)
+    elif metadata:  # polars writes none in Arrow.
+        table = arro3.core.Table.from_arrow(frame)
+        write = arro3.io.write_ipc if form == "arrow file" else arro3.io.write_ipc_stream
+        write(table.with_schema(table.schema.with_metadata(metadata)), output, compression=None)
+    else:
+        (frame.write_ipc if form == "arrow file" else frame.write_ipc_stream)(output)
     return output.getvalue()
+
+
+def sink_typed(parts: Sequence[Path], table: Table, output: IO[bytes], form: TypedFormat) -> None:
+    """Joins the Arrow files of a table's chunks, without holding them all."""
+    rows = pl.concat([pl.scan_ipc(part, glob=False) for part in parts], how="vertical_relaxed")
+    if table.is_text:
+        rows = _with_numbers(rows, len(table.header.names))
+    (rows.sink_parquet if form == "parquet" else rows.sink_ipc)(output)
+
+
+def _with_numbers(rows: pl.LazyFrame, own: int) -> pl.LazyFrame:
+    """Among the first so many columns, text that is nothing but numbers becomes them."""
+    kinds = list(rows.collect_schema().items())[:own]
+    texts = {name: pl.nth(place) for place, (name, kind) in enumerate(kinds) if kind == pl.String}
+    for pattern, number in ((_WHOLE, pl.Int64), (_DECIMAL, pl.Float64)):
+        tests = (c.str.contains(pattern).all() & c.is_not_null().any() for c in texts.values())
+        passed = rows.select(tests).collect(engine="streaming")
+        numbers = [each.name for each in passed if each.item()]
+        rows = rows.with_columns(texts.pop(name).cast(number) for name in numbers)
+    return rows
+
+
+def frame_of_columns(columns: Mapping[str, Any]) -> pl.DataFrame:
+    return pl.DataFrame({name: _series(values) for name, values in columns.items()})
 
 
 def warning_column(notices: Sequence[Notice], rows: int) -> pl.Series:
@@ -96,9 +137,10 @@ def _own_columns(table: Table) -> list[tuple[Values, ...]]:
     ]
 
 
-def _own_names(table: Table, added: Mapping[str, Any]) -> list[str]:
+def names_beside(names: Mapping[str, str], added: Iterable[str]) -> dict[str, str]:
+    """By key, with another name for each column that is named as an added one is."""
     taken = set(map(fold_text, added))
-    return [f"{name}_input" if key in taken else name for key, name in table.header.names.items()]
+    return {key: f"{name}_input" if key in taken else name for key, name in names.items()}
 
 
 def _series(values: Any) -> pl.Series:
@@ -107,14 +149,10 @@ def _series(values: Any) -> pl.Series:
     return values if isinstance(values, pl.Series) else pl.Series(values, dtype=pl.String)
 
 
-def _typed(parts: tuple[Values, ...], *, is_text: bool) -> pl.Series:
-    """In the type that it came with. Text is numbers if it is nothing else."""
+def typed_column(parts: tuple[Values, ...]) -> pl.Series:
+    """In the type that it came with, or else as text."""
     if all(isinstance(part, pl.Series) for part in parts):
-        column = pl.concat([pl.Series(part) for part in parts])
-        for pattern, kind in ((_WHOLE, pl.Int64), (_DECIMAL, pl.Float64)) if is_text else ():
-            if column.null_count() < len(column) and column.str.contains(pattern).all():
-                return column.cast(kind)
-        return column
+        return pl.concat([pl.Series(part) for part in parts])
     if all(isinstance(part, np.ndarray) for part in parts):
         return _series(np.concatenate(parts))
     values = [value for part in parts for value in part]

@@ -98,11 +98,12 @@ def value_of(cell: ParsedCell, style: Style) -> float | None:
 
 
 def sure_value(value: object, style: Style) -> object:
-    """A value of JSON as a number, if nothing about it is in doubt. Else anything but one."""
+    """A value of JSON as a number or None, if nothing about it is in doubt. Else as a text."""
     if type(value) is not str:
-        return value if style.type == "number" else None
+        return value if style.type == "number" or value is None else ""
     cell = parse_cell(value, style)
-    return cell.usual if cell.usual == cell.other and belongs(cell, style) else None
+    is_sure = cell.usual is not None and cell.usual == cell.other and belongs(cell, style)
+    return cell.usual if is_sure else value
 
 
 def belongs(cell: ParsedCell, style: Style) -> bool:

@@ -1,0 +1,32 @@
+"""Options as Python callers give them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import refuse_unknown_options
+from ..services.requests import OptionSet
+from ..tables.formats.python_values import plain_cell
+
+
+def plain_options(options: Mapping[str, Any], known: OptionSet) -> dict[str, Any]:
+    """As JSON would have them. None is as if left out, and one item will do for a list."""
+    refuse_unknown_options(options, known.fields)
+    given = ((name, value) for name, value in options.items() if value is not None)
+    return {name: _plain(name, value, is_list=name in known.lists) for name, value in given}
+
+
+def _plain(name: str, value: Any, *, is_list: bool) -> Any:
+    """A frame's columns may be numbered, so a number may be a name."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if not is_list or (name == "terms" and isinstance(value, str)):
+        return str(value) if name == "target" and type(value) is int else value
+    items = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return list(map(plain_cell if name == "na_values" else str, items))
+
+
+def pop_lists(options: dict[str, Any], *keys: str) -> dict[str, Any]:
+    """Those that are given as a value for each row, by their keys, and not as a column's name."""
+    given = (key for key in keys if not isinstance(options.get(key.lower()), str | None))
+    return {key: options.pop(key.lower()) for key in given}
