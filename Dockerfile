@@ -1,4 +1,4 @@
-FROM python:3.13-slim AS build
+FROM python:3.14-slim AS build
 WORKDIR /src
 RUN python -m venv /opt/slopewise
 COPY requirements.txt ./
@@ -7,7 +7,7 @@ COPY pyproject.toml README.md ./
 COPY app ./app
 RUN /opt/slopewise/bin/pip install --no-cache-dir --no-deps .
 
-FROM python:3.13-slim
+FROM python:3.14-slim
 # Some platforms run it as a user id of their own choosing.
 RUN useradd --create-home --uid 10001 slopewise && install -d -o slopewise -m 777 /data
 COPY --from=build /opt/slopewise /opt/slopewise

@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 
 .PHONY: run test lint bench stress up lock
@@ -46,7 +47,7 @@ $(BIN)/python:
 	.peers/$*/bin/python -m pip install --quiet --no-deps -r $<
 	touch $@
 
-COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --fork-strategy fewest --no-header --no-annotate
+COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version $(VERSION) --upgrade --no-header --no-annotate
 
 lock:
 	$(COMPILE) --extra postgres -o requirements.txt

@@ -1,8 +1,7 @@
 """Errors as RFC 9457 problems, and back. Only this module knows which status an error has."""
 
 from http import HTTPStatus
-
-from typing_extensions import TypedDict
+from typing import TypedDict
 
 from .core import errors
 from .core.errors import SlopewiseError

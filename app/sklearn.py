@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -13,7 +13,7 @@ from .core.types import Floats
 from .library.fitting import fit
 from .library.model import frame_of
 
-Names: TypeAlias = str | Sequence[str] | None
+type Names = str | Sequence[str] | None
 
 
 class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]

@@ -16,6 +16,7 @@ SUITES = [
     "smoothing",
     "tariffs",
     "retraining",
+    "frames",
     "scale",
     "isolation",
 ]

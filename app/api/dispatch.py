@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from anyio import to_thread
 
@@ -15,8 +14,6 @@ from ..services.scratch import Body, size_of
 from .bodies import read_body
 from .call import Call
 
-R = TypeVar("R")
-B = TypeVar("B", bound=Body | TableBody)
 _TINY_BYTES, _SMALL_BYTES = 16 * 2**10, 4 * 2**20
 # Parsing takes up to twenty times the text, which a packed body gets for almost nothing.
 _SMALL_UNPACKED_BYTES = 2**19
@@ -60,7 +57,9 @@ async def read_table(call: Call) -> TableBody:
     return TableBody(path, settings.table_limits(settings.max_body_bytes))
 
 
-async def off_the_loop(call: Call, work: Callable[[B, int], Answer], body: B) -> Answer:
+async def off_the_loop[B: Body | TableBody](
+    call: Call, work: Callable[[B, int], Answer], body: B
+) -> Answer:
     """A table always goes to a process: a small one can unpack to a large, or crash its reader."""
     services = call.services
     if isinstance(body, bytes):
@@ -71,7 +70,7 @@ async def off_the_loop(call: Call, work: Callable[[B, int], Answer], body: B) ->
     return await _in_a_process(call, partial(work, body), size)
 
 
-async def finding_room(
+async def finding_room[R](
     call: Call, build: Callable[[int], Awaitable[R]], room: int, held: int = 0
 ) -> R:
     """Build within `room`, or else within as much of the memory budget as it proves to need."""

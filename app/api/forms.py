@@ -77,7 +77,7 @@ async def read_upload(call: Call) -> Upload:
         pairs = [((f.field_name or b"").decode(), (f.value or b"").decode()) for f in fields]
     except FileError:
         raise UnavailableError("The server cannot write to its disk.", "disk_full") from None
-    except (FormParserError, UnicodeDecodeError):
+    except FormParserError, UnicodeDecodeError:
         raise InvalidInputError(
             f"The form is malformed, or a field is too long. {_USAGE}"
         ) from None

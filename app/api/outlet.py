@@ -5,7 +5,7 @@ from typing import Any
 
 _WORTH_JOINING = 16 * 2**10
 _ANSWERS_BEGIN = b"HTTP/1.1 "
-_waiting: list["Outlet"] = []
+_waiting: list[Outlet] = []
 
 
 class Outlet:

@@ -3,11 +3,9 @@
 import asyncio
 from collections.abc import Awaitable
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 from ..core.errors import IdleError
-
-R = TypeVar("R")
 
 
 class Patience:
@@ -17,7 +15,7 @@ class Patience:
         self._seconds, self._is_sweeping = seconds, False
         self._waiting: dict[Any, float] = {}
 
-    async def wait(self, client: Awaitable[R]) -> R:
+    async def wait[R](self, client: Awaitable[R]) -> R:
         task: Any = asyncio.current_task()
         self._waiting[task] = monotonic()
         if not self._is_sweeping:

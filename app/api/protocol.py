@@ -39,7 +39,7 @@ class Connection(HttpToolsProtocol):
         self._watch.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         before = self.cycle
         while data:
             try:
@@ -61,7 +61,7 @@ class Connection(HttpToolsProtocol):
         """Asked of each request for an upgrade. With this answer, uvicorn leaves it to us."""
         return True
 
-    def _without_upgrade(self, rest: bytes) -> bytes:
+    def _without_upgrade(self, rest: bytes | memoryview) -> bytes:
         """The request again, to be served as HTTP/1.1. The parser has taken it to have no body."""
         kept = [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
         if len(kept) == len(self.headers):

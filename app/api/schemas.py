@@ -1,8 +1,6 @@
 """The shapes of answers that are put together in this layer or written straight to bytes."""
 
-from typing import Literal, NotRequired
-
-from typing_extensions import TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from ..core.inference.metrics import Metrics
 from ..core.inference.scoring import NewScores

@@ -88,7 +88,7 @@ def _decoded(tensor: Input, values: np.ndarray[Any, Any]) -> np.ndarray[Any, Any
         try:
             cells = (None if each is None else decode(each) for each in values.flat)
             return np.fromiter(cells, object, values.size).reshape(values.shape)
-        except (ValueError, TypeError, BufferError, RecursionError):
+        except ValueError, TypeError, BufferError, RecursionError:
             raise InvalidInputError(f"{subject} is not {kind}, as its content_type says.") from None
     return values
 

@@ -3,11 +3,10 @@
 import io
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal, NotRequired, TypedDict
 
 import msgspec
 import numpy as np
-from typing_extensions import TypedDict
 
 from ..core.errors import InvalidInputError, listing, quote
 from ..core.predict.predictor import Prediction

@@ -1,7 +1,5 @@
 """A method for each route."""
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _FIRST_WAIT, _LONGEST_WAIT = 0.005, 0.5
 
 
-def run_job(transport: Transport, start: Callable[[], "JobView"], progress: bool | None) -> str:
+def run_job(transport: Transport, start: Callable[[], JobView], progress: bool | None) -> str:
     """The id of its model. `start` has one idempotency key, however often it is called."""
     attempt = 0
     with progress_bar("Training", progress) as report:
@@ -29,7 +29,7 @@ def run_job(transport: Transport, start: Callable[[], "JobView"], progress: bool
     return str(job["model"])
 
 
-def _followed(transport: Transport, job: "JobView", report: Callable[[float], None]) -> "JobView":
+def _followed(transport: Transport, job: JobView, report: Callable[[float], None]) -> JobView:
     path, began = f"/jobs/{job['id']}", time.monotonic()
     try:
         while job["state"] in ("queued", "running"):

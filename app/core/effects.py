@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -134,7 +135,7 @@ class Effects:
         knots = [axis.knots for term in terms for axis in term.axes if axis.dimension == dimension]
         if not knots:
             count = _POINTS if alone else _POINTS_OF_A_GRID
-            space = np.geomspace if feature in self._design.logged else np.linspace
+            space: Any = np.geomspace if feature in self._design.logged else np.linspace
             return Side(feature, None, np.unique(space(feature.min, feature.max, count)))
         end = min(knots[0][-1], feature.max + alone * HORIZON * (feature.max - feature.min))
         return Side(feature, None, np.append(knots[0][knots[0] < end], end))

@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from numpy.typing import ArrayLike
 
-Operation: TypeAlias = Literal[
+type Operation = Literal[
     "constant", "cell", "sum", "*", "/", "floor", "ln", "exp", "tanh", "if_gap", "piecewise", "read"
 ]
-Operand: TypeAlias = "Expression | float"
+type Operand = Expression | float
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Expression:
     """A number for each row. One that is used twice is the same object, and is worked out once."""
 
     operation: Operation
-    operands: tuple["Expression", ...] = ()
+    operands: tuple[Expression, ...] = ()
     detail: Any = None
 
     @cached_property
@@ -31,13 +31,13 @@ class Expression:
     def equals(self, value: float) -> bool:
         return self.operation == "constant" and bool(self.detail == value)
 
-    def __add__(self, other: Operand) -> "Expression":
+    def __add__(self, other: Operand) -> Expression:
         return total([self, other])
 
-    def __sub__(self, other: Operand) -> "Expression":
+    def __sub__(self, other: Operand) -> Expression:
         return self + -1 * other
 
-    def __mul__(self, other: Operand) -> "Expression":
+    def __mul__(self, other: Operand) -> Expression:
         first, second = sorted([self, _made(other)], key=lambda each: each.operation != "constant")
         if second.operation == "constant":
             return _made(first.detail * second.detail)
@@ -47,32 +47,32 @@ class Expression:
 
     __rmul__ = __mul__
 
-    def __truediv__(self, other: Operand) -> "Expression":
+    def __truediv__(self, other: Operand) -> Expression:
         return Expression("/", (self, _made(other)))
 
-    def __rtruediv__(self, other: float) -> "Expression":
+    def __rtruediv__(self, other: float) -> Expression:
         return _made(other) / self
 
-    def __floordiv__(self, other: float) -> "Expression":
+    def __floordiv__(self, other: float) -> Expression:
         return Expression("floor", (self if other == 1 else self / other,))
 
-    def __mod__(self, other: float) -> "Expression":
+    def __mod__(self, other: float) -> Expression:
         return self - other * (self // other)
 
-    def __pow__(self, power: int) -> "Expression":
+    def __pow__(self, power: int) -> Expression:
         return self if power == 1 else self ** (power - 1) * self
 
-    def apply(self, function: Literal["ln", "exp", "tanh"]) -> "Expression":
+    def apply(self, function: Literal["ln", "exp", "tanh"]) -> Expression:
         return Expression(function, (self,))
 
-    def if_gap(self, then: Operand, otherwise: Operand) -> "Expression":
+    def if_gap(self, then: Operand, otherwise: Operand) -> Expression:
         return Expression("if_gap", (self, _made(then), _made(otherwise)))
 
-    def piecewise(self, edges: Sequence[float], pieces: Sequence[Operand]) -> "Expression":
+    def piecewise(self, edges: Sequence[float], pieces: Sequence[Operand]) -> Expression:
         """The first piece holds below the first edge, and each other from its edge on."""
         return Expression("piecewise", (self, *map(_made, pieces)), tuple(map(float, edges)))
 
-    def clip(self, low: float = -math.inf, high: float = math.inf) -> "Expression":
+    def clip(self, low: float = -math.inf, high: float = math.inf) -> Expression:
         below, above = [low] * math.isfinite(low), [high] * math.isfinite(high)
         return self.piecewise([*below, *above], [*below, self, *above])
 

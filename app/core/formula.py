@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from .errors import InvalidInputError, bad_option, listing, quote
 from .text import fold_text
 
 MAX_DEGREE = 20
-SmoothKind: TypeAlias = Literal["smooth", "shrink", "trend"]
+SmoothKind = Literal["smooth", "shrink", "trend"]
 _MOST_ARGUMENTS: dict[SmoothKind, int] = {"smooth": 2, "shrink": 1, "trend": 1}
 _LOGARITHMS = ("log", "ln")
 _MOST_FACTORS = 6
@@ -50,7 +50,7 @@ class Formula:
     """The columns that the terms name, as they were written."""
 
     @staticmethod
-    def parse(texts: Sequence[str]) -> "Formula":
+    def parse(texts: Sequence[str]) -> Formula:
         parsers = [_Parser(text) for text in texts]
         terms = [term for parser in parsers for term in parser.terms()]
         names = {fold_text(name): name for parser in parsers for name in parser.names}

@@ -2,16 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
-from typing import Any, TypeVar
+from typing import Any
 
 from numpy.typing import NDArray
 
-A = TypeVar("A", bound=NDArray[Any])
-K = TypeVar("K")
-V = TypeVar("V")
 
-
-class FrozenMap(Mapping[K, V]):
+class FrozenMap[K, V](Mapping[K, V]):
     """Unlike a MappingProxyType, it can be pickled."""
 
     def __init__(self, items: Iterable[tuple[K, V]] = ()) -> None:
@@ -27,7 +23,7 @@ class FrozenMap(Mapping[K, V]):
         return len(self._items)
 
 
-def read_only(array: A) -> A:
+def read_only[A: NDArray[Any]](array: A) -> A:
     array.flags.writeable = False
     return array
 

@@ -36,7 +36,7 @@ class Points:
     fitted: Floats
 
     @staticmethod
-    def of(design: Design, sample: Block, fitted: Floats) -> "Points":
+    def of(design: Design, sample: Block, fitted: Floats) -> Points:
         rows, x = choose_rows(len(sample), _MOST_POINTS), None
         if len(design.features) == 1:
             x = (sample.codes if design.categories else sample.numbers)[rows, 0].astype(float)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, cast, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, cast, get_args, get_origin
 
 from .errors import InvalidInputError, bad_option, listing, quote
 from .families import FAMILIES, family_of
@@ -13,19 +13,17 @@ from .formula import MAX_DEGREE, Formula
 from .text import fold_text
 from .types import Label
 
-T = TypeVar("T")
-
-Auto: TypeAlias = Literal["auto"]
-SolverName: TypeAlias = Literal["closed_form", "gradient_descent", "coordinate_descent", "newton"]
+Auto = Literal["auto"]
+SolverName = Literal["closed_form", "gradient_descent", "coordinate_descent", "newton"]
 if TYPE_CHECKING:
-    LossName: TypeAlias = str
+    type LossName = str
 else:
     LossName = Literal[*FAMILIES]
-PenaltyName: TypeAlias = Literal["none", "ridge", "lasso", "elastic_net"]
-Transform: TypeAlias = Literal["none", "log"]
-Season: TypeAlias = Literal["weekday", "month"]
-IntervalMethod: TypeAlias = Literal["conformal", "prediction", "confidence"]
-Range: TypeAlias = tuple[float, float, str]
+PenaltyName = Literal["none", "ridge", "lasso", "elastic_net"]
+Transform = Literal["none", "log"]
+Season = Literal["weekday", "month"]
+IntervalMethod = Literal["conformal", "prediction", "confidence"]
+Range = tuple[float, float, str]
 """The least, the most, and the same in words."""
 
 _ABOVE_ZERO, _BELOW_ONE = math.ulp(0.0), 1 - math.ulp(0.5)
@@ -41,7 +39,9 @@ class Unset(str):
     """A value that the caller did not give, and so that `terms: auto` or a table may overrule."""
 
 
-def option(default: T, description: str, within: Range | None = None, *, or_one: bool = False) -> T:
+def option[T](
+    default: T, description: str, within: Range | None = None, *, or_one: bool = False
+) -> T:
     """`or_one` is for a list that may also be given as its only item."""
     metadata = {"description": description, "within": within, "or_one": or_one}
     return field(default=default, metadata=metadata)
@@ -343,15 +343,15 @@ class FitOptions:
     def expected_passes(self) -> int:
         return 4 if self.family.is_quadratic else 20
 
-    def at_degree(self, degree: int) -> "FitOptions":
+    def at_degree(self, degree: int) -> FitOptions:
         if degree == self.degree:
             return self
         return replace(self, degree=degree, interactions=self.interactions and degree > 1)
 
-    def untransformed(self) -> "FitOptions":
+    def untransformed(self) -> FitOptions:
         return replace(self, target_transform="none")
 
-    def for_refits(self) -> "FitOptions":
+    def for_refits(self) -> FitOptions:
         """Solvers that run to convergence agree, so folds are fitted by the fastest."""
         if self._needs_descent or self._tunes_iterations or self.solver == "auto":
             return self

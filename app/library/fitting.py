@@ -1,7 +1,7 @@
 """`fit`: a training on a frame, on records or on arrays."""
 
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -52,7 +52,7 @@ def _train(x: Any, lists: dict[str, Any], values: dict[str, Any]) -> Document:
         if Y in lists:
             values = _with_name_of(lists[Y], frame.names, values)
         recipe = Recipe.of(values)
-        table = frame.table(lists, recipe.columns.target or "y")
+        table = replace(frame.table(lists, recipe.columns.target or "y"), precision=frame.precision)
         return fit_table(table, recipe, recipe.columns, Limits())[0]
     recipe = Recipe.of(values)
     if Y in lists and _FOR_ARRAYS.issuperset(values.keys() - map(str.lower, lists)):

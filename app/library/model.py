@@ -92,7 +92,7 @@ class Model(core.Model):
     def _shortcuts(self) -> Shortcuts:
         return Shortcuts(self.document, self._reader)
 
-    def _predict(self, x: Any, frame: "Frame | None", options: dict[str, Any]) -> Prediction:
+    def _predict(self, x: Any, frame: Frame | None, options: dict[str, Any]) -> Prediction:
         asked, lists = PLAIN, {}
         if options:
             lists = pop_lists(options, EXPOSURE)
@@ -120,7 +120,7 @@ class Model(core.Model):
         return prediction_table(plain_values(x, "x"), self._reader.names, beside)
 
 
-def frame_of(x: Any) -> "Frame | None":
+def frame_of(x: Any) -> Frame | None:
     """Arrays and lists are spared the loading of polars."""
     if isinstance(x, np.ndarray | list | tuple | dict | int | float):
         return None

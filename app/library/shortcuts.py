@@ -29,7 +29,7 @@ class Shortcuts:
         self._categories = [each.name for each in model.design.categories]
         self._dates = [each.name for each in model.features if each.type == "date"]
 
-    def predict(self, x: Any, frame: "Frame | None", options: PredictOptions) -> Prediction | None:
+    def predict(self, x: Any, frame: Frame | None, options: PredictOptions) -> Prediction | None:
         """None if the rows must go the long way, which can also say where a fault is."""
         if frame is None:
             rows = self._of_values(x)
@@ -63,7 +63,8 @@ class Shortcuts:
             for name in self._categories:
                 if type(value := record.get(name, "")) is not str:
                     value = plain_cell(value)
-                    record[name] = label_text(value) if isinstance(value, int | float) else value
+                    is_exact = isinstance(value, int) or (type(value) is float and value < 2**53)
+                    record[name] = label_text(value) if is_exact else value
             for name in self._dates:
                 if isinstance(value := record.get(name), date):
                     record[name] = plain_cell(value) and value.isoformat()

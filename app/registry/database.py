@@ -122,7 +122,7 @@ def _engine(text: str) -> sa.Engine:
         from . import postgres
 
         return postgres.engine(text, pool_timeout=_WAIT_SECONDS)
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         raise SlopewiseError("The database's URL is malformed.") from None
     except ImportError:
         raise SlopewiseError("PostgreSQL needs the package's postgres extra.") from None

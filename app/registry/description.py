@@ -3,9 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
-from typing import Any, NotRequired
-
-from typing_extensions import TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from ..core.data.blocks import FeatureType
 from ..core.data.dates import iso_date

@@ -30,7 +30,7 @@ class Document:
         model = self.model
         return Version(model, self.baseline or Baseline.guessed(model, named_as_time(model)))
 
-    def without_rows(self) -> "Document":
+    def without_rows(self) -> Document:
         return replace(self, model=replace(self.model, points=None))
 
     def encode(self) -> bytes:
@@ -58,11 +58,11 @@ class Document:
         return encoding.encode(document)
 
     @staticmethod
-    def decode(data: bytes | str) -> "Document":
+    def decode(data: bytes | str) -> Document:
         return Document.of(encoding.decode(data))
 
     @staticmethod
-    def of(document: stored.Document) -> "Document":
+    def of(document: stored.Document) -> Document:
         table = document.table
         common = Style(edition=table.edition, na_values=table.na_values, last_year=table.last_year)
         columns = {key: common._replace(**asdict(own)) for key, own in table.columns.items()}

@@ -29,7 +29,7 @@ class Draft:
     """None for an import."""
 
     @staticmethod
-    def of(document: Document, promote: bool | None, trial: Trial | None = None) -> "Draft":
+    def of(document: Document, promote: bool | None, trial: Trial | None = None) -> Draft:
         description = describe(document)
         brief = in_brief(description, document.model)
         return Draft(
@@ -66,7 +66,7 @@ class Draft:
         text = json.dumps([data["sha256"], asked], sort_keys=True) if data else self.description
         return hashlib.sha256(text.encode()).hexdigest()
 
-    def carrying(self, carried: Carried) -> "Draft":
+    def carrying(self, carried: Carried) -> Draft:
         """The texts are patched, since making them anew is slow for a model of many levels."""
         own = {each.name: each.carried for each in self.source.model.features if each.carried}
         whole = {name: {**carried.get(name, {}), **own.get(name, {})} for name in carried | own}

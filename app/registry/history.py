@@ -3,10 +3,9 @@
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 
 import sqlalchemy as sa
-from typing_extensions import TypedDict
 
 from .names import ModelId
 from .schema import events

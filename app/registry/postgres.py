@@ -4,13 +4,12 @@ import re
 import time
 from collections.abc import Generator
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import psycopg
 import sqlalchemy as sa
 from psycopg.conninfo import conninfo_to_dict
 
-R = TypeVar("R")
 _SILENCE_SECONDS = 5
 _DEFAULTS = {"connect_timeout": 3, "tcp_user_timeout": 5_000, "keepalives_idle": 5}
 _SEVERAL_HOSTS = re.compile(r"([\w+]+://(?:[^@]*@)?)([^/?@]*,[^/?@]*)((?:[/?][^@]*)?)")
@@ -39,7 +38,7 @@ def engine(text: str, **pool: Any) -> sa.Engine:
 class _Wary(psycopg.Connection[Any]):
     """Gives up on a silent server. TCP cannot tell: the kernel answers for a frozen process."""
 
-    def wait(self, gen: Generator[Any, Any, R], *args: Any, **kwargs: Any) -> R:
+    def wait[R](self, gen: Generator[Any, Any, R], *args: Any, **kwargs: Any) -> R:
         try:
             return super().wait(_unless_silent(gen), *args, **kwargs)
         except TimeoutError:
@@ -49,7 +48,7 @@ class _Wary(psycopg.Connection[Any]):
             raise psycopg.OperationalError(f"no answer in {_SILENCE_SECONDS} seconds") from None
 
 
-def _unless_silent(steps: Generator[Any, Any, R]) -> Generator[Any, Any, R]:
+def _unless_silent[R](steps: Generator[Any, Any, R]) -> Generator[Any, Any, R]:
     """psycopg resumes a query's steps ten times a second, with what the socket is ready for."""
     heard_at = time.monotonic()
     try:

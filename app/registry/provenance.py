@@ -1,9 +1,7 @@
 """Where a version came from."""
 
 from dataclasses import dataclass
-from typing import Any, NotRequired
-
-from typing_extensions import TypedDict
+from typing import Any, NotRequired, TypedDict
 
 
 class Data(TypedDict):

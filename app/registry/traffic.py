@@ -36,7 +36,7 @@ class Counts:
     """As `Binning` lays them out. Empty for a model that has none."""
     requests: Requests
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: Counts) -> Counts:
         return Counts(self.bins + other.bins, all_of(self.requests, other.requests))
 
 

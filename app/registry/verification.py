@@ -82,7 +82,7 @@ def _checks(model: Model) -> Iterator[tuple[str, bool]]:
         yield "smooth terms", sides == sorted(sides)
         if spread := smoothing.spread:
             is_whole = spread.factors.shape == (spread.axis.feature.code_count,)
-            yield "intervals", is_whole and spread.factors.size > 0 and spread.factors.min() > 0
+            yield "intervals", is_whole and bool(spread.factors.size and spread.factors.min() > 0)
     known = {*design.by_dimensions(), *(frozenset(t.dimensions) for t in parameters.smooth_terms)}
     listed = (each.dimensions for each in model.importances)
     yield "importances", all(each in known or frozenset(each) in known for each in listed)
@@ -151,7 +151,7 @@ def _is_sound(feature: Feature) -> bool:
 
 def _is_sound_axis(axis: Axis) -> bool:
     feature, knots, shares = axis.feature, axis.knots, axis.shares
-    return (
+    return bool(
         knots.ndim == 1
         and (not axis.season or feature.type == "date")
         and (len(knots) > 0) == (feature.type != "category" and not axis.season)
@@ -202,4 +202,4 @@ def _coefficients_agree(model: Model) -> bool:
     agree = np.abs(unscaling.apply(beta) - expected) <= 1e-9 * unscaling.bound(beta)
     # A season that training never saw has the average effect, and no coefficient.
     agree |= (model.parameters.means == 0) & np.array([name not in shown for name in names])
-    return bool(agree.all()) and shown.keys() <= set(names) and np.abs(beta).max() < _LARGEST
+    return bool(agree.all() and shown.keys() <= set(names) and np.abs(beta).max() < _LARGEST)

@@ -44,7 +44,7 @@ class Priced(msgspec.Struct, gc=False):
     """Those of the rows that got no price, but are still evidence of drift."""
 
     @staticmethod
-    def of(rows: Rows, prediction: Prediction, options: PredictOptions) -> "Priced":
+    def of(rows: Rows, prediction: Prediction, options: PredictOptions) -> Priced:
         count, skipped = len(rows.numbers), 0
         if options.unknown == "skip":
             skipped = int(np.isnan(prediction.values).sum())
@@ -133,7 +133,8 @@ def _explanations(model: Model, prediction: Prediction, has_skipped: bool) -> ob
 
 
 def _multipliers(amounts: Floats | float) -> Floats:
-    return np.exp(np.minimum(amounts, _LARGEST_EXPONENT))
+    factors: Floats = np.exp(np.minimum(amounts, _LARGEST_EXPONENT))
+    return factors
 
 
 def warnings(notices: list[Notice], options: PredictOptions) -> list[WarningView]:
@@ -170,7 +171,7 @@ def added_columns(
     return added
 
 
-def added_frame(model: Model, prediction: Prediction, *, warns: bool = False) -> "pl.DataFrame":
+def added_frame(model: Model, prediction: Prediction, *, warns: bool = False) -> pl.DataFrame:
     """It has the column `warnings` if there are any, or if it always `warns`."""
     from ..tables.formats.output import frame_of_columns, warning_column
 

@@ -11,7 +11,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import cycle
-from typing import Any, TypeVar
+from typing import Any
 
 from .. import __version__
 from ..core import progress
@@ -19,8 +19,6 @@ from ..core.data.passes import one_blas_thread, quietly
 from ..core.errors import SlopewiseError
 from ..tables.cache import Columns
 
-P = TypeVar("P")
-R = TypeVar("R")
 _MERGED_AT_ONCE = 16
 _SHARE_OF_MEMORY = 0.4
 _FIRST_WORKER_SECONDS, _NEXT_WORKER_SECONDS = 10, 60
@@ -68,7 +66,7 @@ class Cluster:
         self._workers = self._wait_for_workers(_FIRST_WORKER_SECONDS)
         self.cache = WorkerCache(uuid.uuid4().hex)
 
-    def reduce(
+    def reduce[P, R](
         self, task: Callable[[P], R], chunks: Sequence[P], merge: Callable[[R, R], R], work: float
     ) -> R:
         client = self._client
@@ -133,7 +131,7 @@ class Cluster:
         ask = (pkgutil.resolve_name, f"{package}:__version__")
         try:
             found = {"scheduler": client.run_on_scheduler(*ask)}
-        except (ImportError, AttributeError):
+        except ImportError, AttributeError:
             found = {"scheduler": None}
         found |= {f"worker at {w}": v for w, v in client.run(*ask, on_error="return").items()}
         for place, version in found.items():
@@ -145,12 +143,12 @@ class Cluster:
                 )
 
 
-def _run(task: Callable[[P], R], chunk: P) -> R:
+def _run[P, R](task: Callable[[P], R], chunk: P) -> R:
     with one_blas_thread():
         return quietly(task, chunk)
 
 
-def _merge(merge: Callable[[R, R], R], first: R, *rest: R) -> R:
+def _merge[R](merge: Callable[[R, R], R], first: R, *rest: R) -> R:
     # A merge may reuse its left side, which Dask may need again if a worker is lost.
     return reduce(merge, rest, deepcopy(first))
 
@@ -164,7 +162,7 @@ def connect(address: str) -> Iterator[Cluster]:
         raise SlopewiseError("--scheduler needs the package's dask extra.") from None
     try:
         client = Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise SlopewiseError(f"No Dask scheduler answers at {address}.") from None
     with client:
         try:
@@ -172,7 +170,7 @@ def connect(address: str) -> Iterator[Cluster]:
                 yield cluster
         except KilledWorker:
             raise SlopewiseError("A chunk killed each worker that tried it. Add memory.") from None
-        except (CancelledError, CommClosedError):
+        except CancelledError, CommClosedError:
             raise SlopewiseError(f"The Dask scheduler at {address} stopped answering.") from None
 
 

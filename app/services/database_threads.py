@@ -2,14 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import TypeVar, TypeVarTuple
 
 from anyio import CapacityLimiter, to_thread
 
 from ..registry.database import unavailable
 
-R = TypeVar("R")
-Arguments = TypeVarTuple("Arguments")
 _WAIT_SECONDS = 5
 
 
@@ -17,7 +14,9 @@ class DatabaseThreads:
     def __init__(self, count: int) -> None:
         self._turns, self._threads = asyncio.Semaphore(count), CapacityLimiter(count)
 
-    async def run(self, call: Callable[[*Arguments], R], *arguments: *Arguments) -> R:
+    async def run[*Arguments, R](
+        self, call: Callable[[*Arguments], R], *arguments: *Arguments
+    ) -> R:
         try:
             async with asyncio.timeout(_WAIT_SECONDS):
                 await self._turns.acquire()

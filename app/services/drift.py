@@ -1,8 +1,7 @@
 """How the rows that a version has lately priced differ from its training rows."""
 
 from contextlib import suppress
-
-from typing_extensions import TypedDict
+from typing import TypedDict
 
 from ..core.errors import InvalidInputError, NotFoundError
 from ..registry.traffic import TrafficStore

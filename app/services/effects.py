@@ -1,10 +1,9 @@
 """A model's effects, as the API gives them."""
 
-from typing import Any, NotRequired
+from typing import Any, NotRequired, TypedDict
 
 import msgspec
 import numpy as np
-from typing_extensions import TypedDict
 
 from ..core.data.dates import iso_date
 from ..core.effects import Effects, Side

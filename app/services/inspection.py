@@ -1,9 +1,7 @@
 """A first look at a table, for someone who has yet to choose its target."""
 
 from itertools import zip_longest
-from typing import NotRequired
-
-from typing_extensions import TypedDict
+from typing import NotRequired, TypedDict
 
 from ..core.data.blocks import FeatureType
 from ..registry.description import WarningView, warning_view

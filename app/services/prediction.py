@@ -42,7 +42,7 @@ class Asked(NamedTuple):
     """Only the long way knows the options of reading, and names a skipped row by its place."""
 
     @staticmethod
-    def of(values: Mapping[str, Any]) -> "Asked":
+    def of(values: Mapping[str, Any]) -> Asked:
         predicting, reading = pick(PredictOptions, values), pick(ReadOptions, values)
         is_special = reading.na_values or reading.date_format or predicting.unknown == "skip"
         columns, scoring = pick(ColumnOptions, values), pick(ScoreOptions, values)

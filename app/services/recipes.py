@@ -34,7 +34,7 @@ class Template(NamedTuple):
     features: tuple[str, ...]
 
     @staticmethod
-    def of(document: Document) -> "Template":
+    def of(document: Document) -> Template:
         target, features = document.model.target.name, document.model.design.names
         # JSON's own list is named y, and so may a feature be.
         named = {} if fold_text(target) in map(fold_text, features) else {"target": target}
@@ -55,7 +55,7 @@ class Recipe:
     """The features of the model that it is like, unless other columns are asked for now."""
 
     @staticmethod
-    def of(values: Mapping[str, Any], template: Template | None = None) -> "Recipe":
+    def of(values: Mapping[str, Any], template: Template | None = None) -> Recipe:
         usual: tuple[str, ...] = ()
         if template:
             usual = template.features if _keeps_columns(template.asked, values) else ()
@@ -70,7 +70,7 @@ class Recipe:
         return Recipe(release, columns, reading, fitting, asked, usual)
 
     @staticmethod
-    def for_files(values: Mapping[str, Any], template: Template | None = None) -> "Recipe":
+    def for_files(values: Mapping[str, Any], template: Template | None = None) -> Recipe:
         if "target" not in values and not template:
             raise bad_option("target is required: the name of the column to predict.")
         return Recipe.of(values, template)

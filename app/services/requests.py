@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
@@ -12,8 +12,6 @@ from ..registry.names import ReleaseOptions
 from ..sql.options import ExportOptions, SqlOptions
 from ..tables.options import ColumnOptions, ReadOptions
 from ..tables.table import MOST_COLUMNS
-
-G = TypeVar("G")
 
 
 class OptionSet:
@@ -65,7 +63,7 @@ class OptionSet:
             raise wrong_value(field.name, field.type, within, values[field.name]) from None
 
 
-def pick(group: type[G], values: Mapping[str, Any]) -> G:
+def pick[G](group: type[G], values: Mapping[str, Any]) -> G:
     """One group's options, out of a request's."""
     return group(**{f.name: values[f.name] for f in fields(group) if f.name in values})  # type: ignore[arg-type]
 

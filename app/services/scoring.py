@@ -110,7 +110,8 @@ def _rows_to_score(read: NewData, prediction: Prediction, target: Target) -> Mas
         raise InvalidInputError(f"No row can be scored. {notices[0].message}")
     least, most = target.family.support
     if len(wrong := np.flatnonzero(kept & ((read.y < least) | (read.y > most)))):
-        raise InvalidInputError(f"{read.locate(wrong[0], Y)} {outside_support(target.family)}")
+        place = read.locate(wrong.item(0), Y)
+        raise InvalidInputError(f"{place} {outside_support(target.family)}")
     return kept
 
 

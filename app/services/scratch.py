@@ -92,7 +92,7 @@ class Workspace:
             self._folder = Path(tempfile.mkdtemp(dir=self._scratch.folder))
         return self._folder
 
-    def hand_over(self) -> "Workspace":
+    def hand_over(self) -> Workspace:
         heir = Workspace(self._scratch)
         heir._shares, heir._folder = self._shares, self._folder
         self._shares, self._folder = {}, None

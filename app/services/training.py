@@ -48,7 +48,7 @@ class Order:
     def progress(self) -> float:
         try:
             return float(self.progress_file.read_text())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return 0.0
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import anyio
 from anyio import to_process
@@ -22,7 +22,6 @@ from ..tables.formats.json_documents import release_buffers
 from .allocator import release_memory, tune_memory
 from .cores import use_threads
 
-R = TypeVar("R")
 _PAUSE_SECONDS = 0.4
 # In a worker: when its last work ended, until it has more or has tidied up.
 _finished_at: list[float] = []
@@ -36,7 +35,7 @@ class Employer(NamedTuple):
     folder: Path
 
     @staticmethod
-    def of(threads: int, folder: Path) -> "Employer":
+    def of(threads: int, folder: Path) -> Employer:
         return Employer(os.getpid(), threads, folder)
 
 
@@ -52,11 +51,11 @@ class Lane:
     def is_full(self) -> bool:
         return not self.turn.available_tokens
 
-    async def run(self, work: Callable[[], R]) -> R:
+    async def run[R](self, work: Callable[[], R]) -> R:
         async with self.turn:
             return await self.run_in_turn(work)
 
-    async def run_in_turn(self, work: Callable[[], R]) -> R:
+    async def run_in_turn[R](self, work: Callable[[], R]) -> R:
         """Cancelling kills the process, unless the work ends within its first second."""
         try:
             with _uncancelled_at_first(), anyio.fail_after(self._seconds):
@@ -102,7 +101,7 @@ def as_our_error(error: BaseException) -> SlopewiseError | None:
     return None
 
 
-def _in_worker(work: Callable[[], R], employer: Employer) -> R:
+def _in_worker[R](work: Callable[[], R], employer: Employer) -> R:
     _settle_in(employer)
     _finished_at.clear()
     try:

@@ -1,13 +1,13 @@
 """The options of writing a model as SQL."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from ..core.errors import bad_option, quote
 from ..core.options import check_values, option
 from ..core.text import MOST_CHARACTERS
 
-DialectName: TypeAlias = Literal["postgresql", "sqlite", "duckdb"]
+DialectName = Literal["postgresql", "sqlite", "duckdb"]
 
 
 @dataclass(frozen=True, kw_only=True)

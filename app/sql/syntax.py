@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import TypeAlias, cast
+from typing import cast
 
 from sqlglot import exp, parse_one
 
 from ..core.errors import InvalidInputError, quote
 
-Sql: TypeAlias = exp.Expr
+type Sql = exp.Expr
 _LONGEST_CHAIN, _BRANCHES = 32, 8
 
 

@@ -1,6 +1,6 @@
 """A shortcut for JSON that leaves the rules for cells nothing to decide, as most requests do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,13 @@ from ..core.text import fold_text
 from ..core.types import Floats
 from .new_columns import Levels
 from .parsing.cells import NUMBER_TYPES
+from .parsing.levels import level_key
 from .parsing.scalar import listed_gaps, sure_value
 from .parsing.style import Styles
 
-_NUMBER_OR_GAP = NUMBER_TYPES | {type(None)}
+_NUMBERS = NUMBER_TYPES | {np.float64, np.float32, np.int64, np.int32, np.int16, np.int8}
+"""A row of a frame may hold NumPy's."""
+_NUMBER_OR_GAP = _NUMBERS | {type(None)}
 
 
 class CleanRows:
@@ -26,7 +29,7 @@ class CleanRows:
             set(map(fold_text, model.predictor.parts)),
         )
         self._keys |= {self._exposure} if self._exposure else set()
-        self._exact = [(each.feature.name, _codes(each)) for each in levels]
+        self._exact = [(each.feature.name, _Codes(each, styles)) for each in levels]
         self._only_numbers = all(feature.type == "number" for feature in model.features)
         self._listed = listed_gaps(styles.common) if styles.common.na_values else None
         own = (styles.of_feature(feature.name, feature.type) for feature in numbers)
@@ -62,14 +65,14 @@ class CleanRows:
                 return None
             rows = Rows(numbers, np.array(codes, np.intp).reshape(len(records), len(self._exact)))
             return self._with_exposure(rows, records) if self._exposure else rows
-        except (LookupError, TypeError, AttributeError, OverflowError):
+        except LookupError, TypeError, AttributeError, OverflowError:
             return None
 
     def _with_exposure(self, rows: Rows, records: Sequence[Any]) -> Rows | None:
         if not any(self._exposure in record for record in records):
             return rows
         values = [record.get(self._exposure) for record in records]
-        if not (NUMBER_TYPES.issuperset(map(type, values)) and min(values) > 0) or self._listed:
+        if not (_NUMBERS.issuperset(map(type, values)) and min(values) > 0) or self._listed:
             return None
         rows.offset = np.log(np.array(values, float))
         return rows
@@ -85,6 +88,16 @@ class CleanRows:
         return not self._folded.isdisjoint(map(fold_text, further))
 
 
-def _codes(levels: Levels) -> Mapping[Any, int]:
-    feature, exact = levels.feature, levels.exact
-    return {**exact, None: len(feature.levels)} if feature.has_gaps else exact
+class _Codes(dict[Any, int]):
+    """By a level's very spelling. Any other is folded when it is asked for, and is not kept."""
+
+    def __init__(self, levels: Levels, styles: Styles) -> None:
+        super().__init__(levels.exact)
+        if levels.feature.has_gaps:
+            self[None] = len(levels.feature.levels)
+        self._folded = {} if styles.common.na_values else levels.folded
+
+    def __missing__(self, text: Any) -> int:
+        if (code := self._folded[level_key(text)]) < 0:
+            raise KeyError(text)  # It was carried over, which takes a warning.
+        return code

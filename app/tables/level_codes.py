@@ -24,7 +24,7 @@ class Codes:
     exact: dict[str, int]
 
     @staticmethod
-    def of(scanner: Scanner, key: str, most: int | None) -> "Codes":
+    def of(scanner: Scanner, key: str, most: int | None) -> Codes:
         """With no `most`, the levels that were too many to count are to be pooled."""
         stats, name = scanner.column_stats[key], scanner.table.header.names[key]
         if most and stats.forgotten:

@@ -38,7 +38,7 @@ class Levels(NamedTuple):
     carried: dict[str | None, int]
 
     @staticmethod
-    def of(feature: Feature) -> "Levels":
+    def of(feature: Feature) -> Levels:
         exact = {level: code for code, level in enumerate(feature.levels)}
         # A stored pool may be named like a real level. The real one is earlier, and gets the key.
         folded = {fold_text(level): code for level, code in reversed(exact.items())}
@@ -57,7 +57,7 @@ class NewColumns:
     """The rows that are data, counted through these parts."""
 
     @staticmethod
-    def of(scanner: Scanner, parts: Sequence[Part]) -> "NewColumns":
+    def of(scanner: Scanner, parts: Sequence[Part]) -> NewColumns:
         chunks = [part.fetch(scanner.styles, scanner.cache) for part in parts]
         ends = list(accumulate(next(iter(chunk.values())).rows for chunk in chunks))
         kept = np.arange(ends[-1])
@@ -67,7 +67,7 @@ class NewColumns:
         return NewColumns(scanner, parts, chunks, ends, kept)
 
     def _join(self, parts: list[Any]) -> Any:
-        joined = np.concatenate(parts)
+        joined = np.concatenate(parts) if len(parts) > 1 else parts[0]
         return joined[self.kept] if self.scanner.left_out else joined
 
     def numbers(self, key: str, stray: float = math.nan) -> Floats:
@@ -109,13 +109,16 @@ class NewColumns:
         feature, exact, folded, carried = levels
         key = fold_text(feature.name)
         codes = self.codes(key, folded, exact)
+        if codes.min(initial=0) >= 0:
+            return codes, None
         if feature.has_gaps:
             codes[codes == NO_LEVEL] = len(feature.levels)
         if feature.pooled:
             if len(pooled := np.flatnonzero(codes == _UNSEEN)):
+                example = self._text(pooled.item(0), key)
                 message = (
                     f"{quote(feature.name)} has a level that the model did not keep in "
-                    f"{counted(len(pooled), 'row')}, such as {quote(self._text(pooled[0], key))}, "
+                    f"{counted(len(pooled), 'row')}, such as {quote(example)}, "
                     f"so {quote(feature.levels[-1])} stood in."
                 )
                 notices.append(Notice("unknown_value", message, feature.name, pooled))
@@ -126,7 +129,7 @@ class NewColumns:
         if len(odd := np.flatnonzero((codes < 0) & (codes > _CARRIED))):
             complaint = MISSING
             if codes[odd[0]] == _UNSEEN:
-                text = self._text(odd[0], key)
+                text = self._text(odd.item(0), key)
                 # Levels are in order, and comparing with all of very many would take seconds.
                 start = max(bisect_right(feature.levels, text) - _COMPARED // 2, 0)
                 some = feature.levels[start * (len(exact) > _COMPARED) :][:_COMPARED]

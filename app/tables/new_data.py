@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.data.blocks import Locate, Rows, offset_of
 from ..core.data.features import Feature
-from ..core.data.passes import Threads
+from ..core.data.passes import Threads, map_in_threads
 from ..core.errors import InvalidInputError, Notice, counted, quote
 from ..core.model import Model
 from ..core.options import PredictOptions
@@ -35,6 +35,7 @@ from .schema.strays import SKIP, Handling, settle_strays, skipped_lines, strays_
 from .schema.totals import settle_totals
 from .table import Header, Table
 
+_MANY_ROWS = 50_000
 _UNKNOWN_SKIP = "set unknown to skip"
 
 
@@ -156,16 +157,7 @@ class NewDataReader:
     ) -> NewData:
         columns, exposure = NewColumns.of(settled.scanner, parts), settled.exposure
         notices = list(map(columns.with_stray_rows, settled.about_strays))
-        values = [columns.numbers(key, settled.stray) for key in settled.numbers]
-        coded, count = (
-            [columns.levels(each, options, notices) for each in self._levels],
-            len(columns.kept),
-        )
-        rows = Rows(stack(values, count, float), stack([c for c, _ in coded], count, np.intp))
-        if any(shifts is not None for _, shifts in coded):
-            rows.shifts = stack(
-                [np.zeros(count) if s is None else s for _, s in coded], count, float
-            )
+        rows = self._features(columns, settled, options, notices)
         if exposure:
             rows.offset = offset_of(columns.numbers(exposure, math.inf))
             if len(gaps := np.flatnonzero(np.isnan(rows.offset))):
@@ -175,6 +167,31 @@ class NewDataReader:
                 notices.append(Notice("unknown_value", message, name, gaps))
         locate = partial(_locate, columns, {self._model.target.exposure: exposure, Y: target})
         return NewData(rows, locate, notices, settled.decimal_comma, columns)
+
+    def _features(
+        self, columns: NewColumns, settled: Settled, options: PredictOptions, notices: list[Notice]
+    ) -> Rows:
+        count = len(columns.kept)
+        numbers = np.empty((len(settled.numbers), count))
+        codes = np.empty((len(self._levels), count), np.intp)
+
+        def fill_numbers(slot: int) -> None:
+            numbers[slot] = columns.numbers(settled.numbers[slot], settled.stray)
+
+        def fill_codes(slot: int) -> tuple[Floats | None, list[Notice]]:
+            own: list[Notice] = []
+            codes[slot], shifts = columns.levels(self._levels[slot], options, own)
+            return shifts, own
+
+        each = map_in_threads if count > _MANY_ROWS else map
+        list(each(fill_numbers, range(len(numbers))))
+        coded, rows = list(each(fill_codes, range(len(codes)))), Rows(numbers.T, codes.T)
+        notices += [notice for _, own in coded for notice in own]
+        if any(shifts is not None for shifts, _ in coded):
+            rows.shifts = stack(
+                [np.zeros(count) if s is None else s for s, _ in coded], count, float
+            )
+        return rows
 
     def _exposure_key(self, header: Header, named: str | None, *, is_needed: bool) -> str | None:
         """A score needs it: without, totals would be held against predictions for one unit."""

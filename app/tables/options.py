@@ -47,7 +47,7 @@ class ReadOptions:
             raise bad_option(f"delimiter must be one character, or tab, not {quote(mark)}.")
         try:
             "".encode(self.encoding or "utf-8")
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise bad_option(
                 f"There is no encoding {quote(self.encoding)}. Try cp1252, latin-1 or utf-16."
             ) from None
@@ -76,7 +76,7 @@ def _checked_pattern(given: str) -> str:
         if len(pattern) < 100 and re.search("%[YyGcxmbBj]", pattern):
             datetime.strptime(moment.strftime(whole), whole)
             return pattern
-    except (ValueError, re.error):
+    except ValueError, re.error:
         pass
     raise bad_option(
         f"date_format must be a strptime pattern for a date, such as %d/%m/%Y, not {quote(given)}."

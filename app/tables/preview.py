@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from ..core.data.blocks import FeatureType
 from ..core.data.dates import iso_date
@@ -26,7 +25,7 @@ from .schema.scan import Scanner
 from .schema.strays import Handling, settle_strays, skipped_lines
 from .table import Table
 
-Cell: TypeAlias = float | str | None
+Cell = float | str | None
 _ROWS_SHOWN = 10
 
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from ..core.errors import InvalidInputError, Notice, TooHeavyError, listing, quote
 from ..core.options import Limits
@@ -18,7 +18,7 @@ from .parsing.style import Style
 if TYPE_CHECKING:
     import polars as pl
 
-Values: TypeAlias = "Floats | Sequence[Any] | pl.Series"
+type Values = Floats | Sequence[Any] | pl.Series
 MOST_COLUMNS = 20_000
 _SPARSE_CELLS_PER_KEY, _FEW_CELLS, _MOST_SPARSE_CELLS = 20, 1_000_000, 100_000_000
 
@@ -33,7 +33,7 @@ class KnowsStyles(ABC):
     """A chunk that reads faster or better if it knows what is expected of each column."""
 
     @abstractmethod
-    def read_styled(self, styles: Mapping[str, Style]) -> list["Values | Cells"]: ...
+    def read_styled(self, styles: Mapping[str, Style]) -> list[Values | Cells]: ...
 
 
 @runtime_checkable
@@ -64,7 +64,7 @@ class Header:
     place: str = "The table"
 
     @staticmethod
-    def of(names: Sequence[str], place: str = "The table") -> "Header":
+    def of(names: Sequence[str], place: str = "The table") -> Header:
         if len(names) > MOST_COLUMNS:
             raise InvalidInputError(
                 f"{place} has {len(names):,} columns, and the limit is {MOST_COLUMNS:,}.",

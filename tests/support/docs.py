@@ -36,6 +36,6 @@ def shows(documented, actual):
     if isinstance(documented, dict):
         return all(shows(value, actual[key]) for key, value in documented.items())
     if isinstance(documented, list):
-        return len(documented) == len(actual) and all(map(shows, documented, actual))
+        return len(documented) == len(actual) and all(map(shows, documented, actual, strict=True))
     is_number = type(documented) in (int, float)
     return actual == (pytest.approx(documented, rel=3e-3) if is_number else documented)

@@ -2,10 +2,9 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from fastapi import APIRouter
-from typing_extensions import TypedDict
 
 from ... import __version__
 from ...core.errors import UnavailableError

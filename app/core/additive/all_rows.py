@@ -50,9 +50,7 @@ class Current:
     levels: Sequence[Levels]
 
     @staticmethod
-    def of(
-        fit: Fit, plain: Plain, details: Sequence[Detail], levels: Sequence[Levels]
-    ) -> "Current":
+    def of(fit: Fit, plain: Plain, details: Sequence[Detail], levels: Sequence[Levels]) -> Current:
         lookup = lookup_of(with_details(fit.tables(fit.beta), details))
         return Current(
             fit.response, replace(plain, problem=None), plain.beta(fit.beta), lookup, levels

@@ -68,20 +68,20 @@ class Basis:
     whole: Floats
     """The prior's variance at each place, of which the functions hold what the rows can see."""
 
-    def first(self, count: int) -> "Basis":
+    def first(self, count: int) -> Basis:
         """Only its slowest functions."""
         functions = self.functions[:count]
         return Basis(self.axis, functions, self.variances[:count], (functions**2).sum(axis=0))
 
     @staticmethod
-    def of_shape(axis: Axis, shape: Floats) -> "Basis":
+    def of_shape(axis: Axis, shape: Floats) -> Basis:
         """A single function of the knots, which is 0 for a gap."""
         shares, function = axis.shares[: len(shape)], np.zeros(axis.size)
         function[: len(shape)] = shape - shares @ shape / max(shares.sum(), 1e-300)
         return Basis.of_function(axis, function)
 
     @staticmethod
-    def of_function(axis: Axis, function: Floats) -> "Basis":
+    def of_function(axis: Axis, function: Floats) -> Basis:
         function = function - axis.shares @ function
         if (variance := axis.shares @ function**2) < 1e-20:
             return Basis(axis, np.empty((0, axis.size)), np.empty(0), np.zeros(axis.size))
@@ -89,7 +89,7 @@ class Basis:
         return Basis(axis, function[None], np.ones(1), function**2)
 
     @staticmethod
-    def of_kernel(axis: Axis, kernel: Floats, most: int | None = None) -> "Basis":
+    def of_kernel(axis: Axis, kernel: Floats, most: int | None = None) -> Basis:
         roots, kernel = np.sqrt(axis.shares), normalised(kernel, axis.shares)
         variances, vectors = np.linalg.eigh(kernel * roots * roots[:, None])
         kept = np.flatnonzero(variances > 1e-9)[::-1][:most]

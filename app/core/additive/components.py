@@ -52,7 +52,8 @@ class Component:
 
     def table(self, beta: Floats) -> Floats:
         first, *second = self.functions
-        return (first.T * beta) @ second[0] if second else beta @ first
+        table: Floats = (first.T * beta) @ second[0] if second else beta @ first
+        return table
 
     def project(self, table: Floats) -> Floats:
         """The transpose of `table`: from sums for each cell, to sums for each column."""
@@ -86,7 +87,7 @@ def build_columns(
     needed: dict[Basis, int] = {}
     for component in components:
         for basis, picks in zip(component.bases, component.picks, strict=True):
-            needed[basis] = max(needed.get(basis, 0), picks[: component.width].max() + 1)
+            needed[basis] = max(needed.get(basis, 0), int(picks[: component.width].max()) + 1)
     factors = {
         basis: interpolate(basis.functions[:count].astype(dtype), spots[basis.axis])
         for basis, count in needed.items()

@@ -52,7 +52,7 @@ class Sample:
     """As a fit starts. The first is eliminated from the columns; any others take turns."""
 
     @staticmethod
-    def of(split: Split, folds: int, plan: Plan, plain: Plain, levels: list[Levels]) -> "Sample":
+    def of(split: Split, folds: int, plan: Plan, plain: Plain, levels: list[Levels]) -> Sample:
         dealing = ShuffledFolds(min(folds, len(split.sample)))
         if isinstance(split.folds, ShuffledFolds) and split.folds.by_cluster:
             dealing = split.folds

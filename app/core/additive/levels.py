@@ -32,7 +32,7 @@ class Levels:
     """Of each level's rows."""
 
     @staticmethod
-    def of(feature: Feature, *, is_plain: bool) -> "Levels":
+    def of(feature: Feature, *, is_plain: bool) -> Levels:
         effects, weights = np.zeros((2, feature.code_count))
         return Levels(feature, is_plain, _FREE if is_plain else 1.0, effects, weights)
 

@@ -28,7 +28,7 @@ class Plain:
     """Knows which columns were dropped, and why. None if there is only the intercept."""
 
     @staticmethod
-    def of(split: Split, options: FitOptions) -> "Plain":
+    def of(split: Split, options: FitOptions) -> Plain:
         design = Design.learn(split.profile.features, options)
         if not design.terms:
             return Plain(design, np.ones((1, 1)))

@@ -72,7 +72,7 @@ class Plan:
     @staticmethod
     def of(
         sample: Block, features: Sequence[Feature], options: FitOptions, apart: Sequence[Feature]
-    ) -> "Plan":
+    ) -> Plan:
         """The categories that are `apart` are not to be columns."""
         plan, formula = Plan(), options.formula
         if formula is None:

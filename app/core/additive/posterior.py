@@ -31,10 +31,10 @@ class Products:
     moment: Floats
     rows: int
 
-    def __add__(self, other: "Products") -> "Products":
-        return Products(*map(operator.add, vars(self).values(), vars(other).values()))
+    def __add__(self, other: Products) -> Products:
+        return Products(*map(operator.add, vars(self).values(), vars(other).values(), strict=True))
 
-    def of(self, columns: Ints) -> "Products":
+    def of(self, columns: Ints) -> Products:
         gram = self.gram.take(columns, axis=0).take(columns, axis=1)
         return Products(gram, self.moment[columns], self.rows)
 

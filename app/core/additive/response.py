@@ -34,7 +34,7 @@ class Response:
     """The other rows have no weight."""
 
     @staticmethod
-    def of(sample: Block, family: Family, transform: Link, typical_weight: float) -> "Response":
+    def of(sample: Block, family: Family, transform: Link, typical_weight: float) -> Response:
         if family.variance_power:
             y, weights = family.per_unit(sample.y, sample.weights, sample.offset)
             mean = np.array([np.average(y, weights=weights) or 1.0])
@@ -51,14 +51,14 @@ class Response:
         unit = float(np.abs(y - centre).mean()) or 1.0
         return Response(family, transform, centre, unit, weight_unit=typical_weight)
 
-    def with_limits(self, sample: Block) -> "Response":
+    def with_limits(self, sample: Block) -> Response:
         """A floor or a cap where the targets pile up, as prices do that were cut off at a limit."""
         values, counts = np.unique(self.target(sample), return_counts=True)
         if len(values) < 3 or not self.family.is_additive:
             return self
-        pile = max(_PILE_SHARE * len(sample), _PILE_ROWS, 3 * counts[1:-1].max())
-        floor = values[0] if counts[0] >= pile else -math.inf
-        return replace(self, floor=floor, cap=values[-1] if counts[-1] >= pile else math.inf)
+        pile = max(_PILE_SHARE * len(sample), _PILE_ROWS, 3 * int(counts[1:-1].max()))
+        floor = values.item(0) if counts[0] >= pile else -math.inf
+        return replace(self, floor=floor, cap=values.item(-1) if counts[-1] >= pile else math.inf)
 
     def target(self, block: Block) -> Floats:
         """For one unit of any exposure, which the weights make up for."""
@@ -85,7 +85,7 @@ class Response:
             return np.asarray(np.log(((1 - zeros) * y + zeros * mean).clip(1e-300)))
         return self.family.link.apply(np.full(len(sample), mean)).clip(-20, 20)
 
-    def rescaled(self, y: Floats, linear: Floats, weights: Floats, times: float = 1) -> "Response":
+    def rescaled(self, y: Floats, linear: Floats, weights: Floats, times: float = 1) -> Response:
         """With the size of a typical error measured anew."""
         if not self.family.is_additive:
             return self

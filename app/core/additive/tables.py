@@ -68,13 +68,13 @@ def smooth_terms(
     for axes, values in tables.items():
         fitted = tuple(coarse[axis.dimension] for axis in axes)
         parts = fit.spans_of(fitted)
-        freedom = sum(fit.posterior.freedom[span].sum() for _, span in parts)
+        freedom = float(sum(fit.posterior.freedom[span].sum() for _, span in parts))
         freedom += sum(each.degrees_of_freedom for each in details if each.axes == axes)
         term = Smooth("smooth", axes, values, float(min(freedom, values.size)))
         if len(axes) == 1:
             (axis,), (finer,) = fitted, axes
             deviations = sum(each.functions[0].T @ root[span] for each, span in parts)
-            variances = np.square(deviations).sum(axis=1) * fit.noise * unit**2
+            variances: Floats = np.square(np.asarray(deviations)).sum(axis=1) * fit.noise * unit**2
             if plan.kinds[axis] == "trend":
                 latest = axis.knots.searchsorted(axis.feature.max)
                 variances[latest : len(axis.knots)] = variances[latest]  # The rest is its drift.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import Any, Literal, Protocol, Self, TypeAlias
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,8 +13,8 @@ from ..errors import InvalidInputError, quote
 from ..families.scores import Fitted
 from ..types import EPSILON, Floats, Ints, Label
 
-FeatureType: TypeAlias = Literal["number", "category", "date"]
-Locate: TypeAlias = Callable[[int, str], str]
+FeatureType = Literal["number", "category", "date"]
+type Locate = Callable[[int, str], str]
 """Says where a row's cell of the named column is, in the caller's own terms."""
 
 NO_LEVEL, UNPRICED = -1, -2
@@ -43,7 +43,7 @@ class Rows:
         return len(self.numbers)
 
     @staticmethod
-    def of_numbers(numbers: Floats) -> "Rows":
+    def of_numbers(numbers: Floats) -> Rows:
         return Rows(numbers, no_codes(len(numbers)))
 
     def take(self, rows: Ints | slice) -> Self:
@@ -72,7 +72,7 @@ class Block(Rows):
     """Each row's place in the whole table, which decides its fold unless its cluster does."""
     clusters: Ints | None = field(default=None, kw_only=True)
 
-    def deal(self, segments: Sequence[Ints]) -> list["Block"]:
+    def deal(self, segments: Sequence[Ints]) -> list[Block]:
         """A block for each segment. Together the segments hold each row once."""
         rows, columns = self.numbers.shape
         if not (self.numbers.flags.c_contiguous and rows > 4_096 and 1 < columns < 100):
@@ -85,7 +85,7 @@ class Block(Rows):
         dealt.numbers.view(whole_row).put(places, self.numbers.view(whole_row))
         return [dealt.take(rows) for rows in end_to_end(map(len, segments))]
 
-    def with_y(self, y: Floats, weights: Floats | None) -> "Block":
+    def with_y(self, y: Floats, weights: Floats | None) -> Block:
         return replace(self, y=y, weights=weights)
 
     def fitted(self, linear: Floats) -> Fitted:
@@ -93,7 +93,7 @@ class Block(Rows):
         return Fitted(self.y, linear, self.weights, self.offset)
 
     @staticmethod
-    def join(blocks: Sequence["Block"]) -> "Block":
+    def join(blocks: Sequence[Block]) -> Block:
         if len(blocks) == 1:
             return blocks[0]
         names = (name for name, values in blocks[0]._arrays() if values is not None)
@@ -140,7 +140,7 @@ def as_numbers(values: ArrayLike, name: str) -> NDArray[Any]:
             return array
         if array.dtype.kind == "O":
             return array.astype(float)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise InvalidInputError(f"{name} must be an array of real numbers, with rows of one length.")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from .dates import iso_date
 OTHER = "(other)"
 ANY_LEVEL = ""
 """Among the levels that are carried, it stands for every one, as an earlier pool did."""
-Bounds: TypeAlias = tuple[Floats, Floats]
+type Bounds = tuple[Floats, Floats]
 """The least and the greatest value of each number and date."""
 
 

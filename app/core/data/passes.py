@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import compress
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -19,12 +19,10 @@ from .. import progress
 from ..types import Mask
 from .blocks import Block, Chunk, Schema
 
-P = TypeVar("P")
-R = TypeVar("R")
-
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 # Each thread holds chunks of its own, and a container may see more cores than it has memory for.
 DEFAULT_THREADS = _threads = min(_CORES or 1, 8)
+_THREAD_NAME = "slopewise-pass"
 
 
 def use_threads(count: int) -> None:
@@ -33,18 +31,18 @@ def use_threads(count: int) -> None:
 
 
 class Runner(Protocol):
-    def reduce(
+    def reduce[P, R](
         self, task: Callable[[P], R], chunks: Sequence[P], merge: Callable[[R, R], R], work: float
     ) -> R:
         """Merge `task(chunk)` over the chunks, in their order, and report `work` as progress."""
 
 
-def add_each(left: list[R], right: list[R]) -> list[R]:
+def add_each[R](left: list[R], right: list[R]) -> list[R]:
     """The merge for a pass that yields a result for each column or fold."""
     return [operator.add(*pair) for pair in zip(left, right, strict=True)]
 
 
-def quietly(task: Callable[[P], R], chunk: P) -> R:
+def quietly[P, R](task: Callable[[P], R], chunk: P) -> R:
     """Overflow is found in the results, where it can be named, so NumPy need not warn of it."""
     with np.errstate(all="ignore"):
         return task(chunk)
@@ -53,10 +51,10 @@ def quietly(task: Callable[[P], R], chunk: P) -> R:
 class Threads:
     """Runs passes in this process."""
 
-    def reduce(
+    def reduce[P, R](
         self, task: Callable[[P], R], chunks: Sequence[P], merge: Callable[[R, R], R], work: float
     ) -> R:
-        results = _in_order(task, chunks)
+        results = map_in_threads(task, chunks)
         total = next(results)
         progress.advance(work / len(chunks))
         for result in results:
@@ -65,9 +63,10 @@ class Threads:
         return total
 
 
-def _in_order(task: Callable[[P], R], chunks: Sequence[P]) -> Iterator[R]:
-    if len(chunks) == 1:
-        yield quietly(task, chunks[0])
+def map_in_threads[P, R](task: Callable[[P], R], chunks: Sequence[P]) -> Iterator[R]:
+    """In order. A thread of the pool does such work itself, or all might wait for each other."""
+    if len(chunks) == 1 or threading.current_thread().name.startswith(_THREAD_NAME):
+        yield from (quietly(task, chunk) for chunk in chunks)
         return
     # A short queue bounds memory, and ends soon after an error.
     queue: deque[Future[R]] = deque()
@@ -82,7 +81,7 @@ def _in_order(task: Callable[[P], R], chunks: Sequence[P]) -> Iterator[R]:
 @cache
 def _pool(_process: int, threads: int) -> ThreadPoolExecutor:
     """One for each process, since a fork inherits the pool without its threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="pass")
+    return ThreadPoolExecutor(threads, thread_name_prefix=_THREAD_NAME)
 
 
 class _BlasLimit:
@@ -138,17 +137,17 @@ class Dataset:
     in_memory: bool = False
 
     @staticmethod
-    def of(blocks: Sequence[Block], work: float) -> "Dataset":
+    def of(blocks: Sequence[Block], work: float) -> Dataset:
         loaders = [partial(_itself, block) for block in blocks]
         return Dataset(loaders, Threads(), sum(map(len, blocks)), work, in_memory=True)
 
-    def reduce(self, task: Callable[[Block], R], merge: Callable[[R, R], R] = operator.add) -> R:
+    def reduce[R](self, task: Callable[[Block], R], merge: Callable[[R, R], R] = operator.add) -> R:
         return self.runner.reduce(partial(_on_loaded, task), self.loaders, merge, self.work)
 
-    def map(self, change: Callable[[Block], Block]) -> "Dataset":
+    def map(self, change: Callable[[Block], Block]) -> Dataset:
         return replace(self, loaders=[partial(_on_loaded, change, load) for load in self.loaders])
 
-    def where(self, select: Callable[[Block], Mask]) -> "Dataset":
+    def where(self, select: Callable[[Block], Mask]) -> Dataset:
         """Only the rows that are selected."""
         some = self.map(partial(_selected, select))
         if self.in_memory:
@@ -169,7 +168,7 @@ def _itself(block: Block) -> Block:
     return block
 
 
-def _on_loaded(task: Callable[[Block], R], load: Callable[[], Block]) -> R:
+def _on_loaded[R](task: Callable[[Block], R], load: Callable[[], Block]) -> R:
     return task(load())
 
 
@@ -178,6 +177,11 @@ def rows_per_chunk(rows: int, columns: int) -> int:
     wanted = min(
         max(1_000_000 // (columns + 4), 64 * columns), 100_000, 30_000_000 // (columns + 1) + 1
     )
+    return equal_shares(rows, wanted)
+
+
+def equal_shares(rows: int, wanted: int) -> int:
+    """How many rows to give a thread at once, and no more than are `wanted`."""
     if rows <= wanted // 3:
         return max(rows, 1)
     chunks = _threads * -(-rows // (wanted * _threads))

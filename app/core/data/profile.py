@@ -56,7 +56,7 @@ class _Totals:
     """The sums of the target and of the weights, as they are for one unit of exposure."""
     fractions: int
 
-    def __add__(self, other: "_Totals") -> "_Totals":
+    def __add__(self, other: _Totals) -> _Totals:
         special = {"low": np.fmin, "high": np.fmax, "code_rows": add_each}
         return _Totals(
             **{

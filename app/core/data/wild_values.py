@@ -76,7 +76,7 @@ def _ends(columns: Sequence[int], block: Block) -> list[Floats]:
         middle = slice(_VALUES_KEPT, max(len(values) - _VALUES_KEPT, _VALUES_KEPT))
         # The rows in the middle still count, as the last value that is kept below them.
         counts[_VALUES_KEPT - 1 : _VALUES_KEPT] += counts[middle].sum()
-        ends.append(np.delete(np.array([values, counts]), middle, axis=1))
+        ends.append(np.delete(np.array([values, counts], float), middle, axis=1))
     return ends
 
 

@@ -94,7 +94,7 @@ class Family(ABC):
         """For each held-out row, the error by which candidates are compared."""
         return self.loss_and_slope(y, linear)[0]
 
-    def has_same_errors(self, other: "Family") -> bool:
+    def has_same_errors(self, other: Family) -> bool:
         """Whether the two families' `validation_errors` can be compared."""
         alike = type(self).validation_errors is type(other).validation_errors
         return alike and (self.is_additive or replace(other, scale=self.scale) == self)

@@ -2,10 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple, NotRequired
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
-from typing_extensions import TypedDict
 
 from ..types import Floats, Ints, Mask
 
@@ -51,11 +50,11 @@ class Fitted(NamedTuple):
     offset: Floats | None = None
     """The part of `linear` that is the logarithm of the exposure."""
 
-    def take(self, rows: Ints | Mask) -> "Fitted":
+    def take(self, rows: Ints | Mask) -> Fitted:
         weights, offset = (None if each is None else each[rows] for each in self[2:])
         return Fitted(self.y[rows], self.linear[rows], weights, offset)
 
-    def at_constant(self, linear: float) -> "Fitted":
+    def at_constant(self, linear: float) -> Fitted:
         offset = np.zeros(len(self.y)) if self.offset is None else self.offset
         return self._replace(linear=offset + linear)
 
@@ -78,7 +77,7 @@ class ErrorSums:
     own: dict[str, float]
     """The sums that only this family's scores need."""
 
-    def __add__(self, other: "ErrorSums") -> "ErrorSums":
+    def __add__(self, other: ErrorSums) -> ErrorSums:
         def add(left: Any, right: Any) -> Any:
             if isinstance(left, dict):
                 return {name: add(value, right[name]) for name, value in left.items()}

@@ -72,7 +72,7 @@ class Conformal:
     """In order, and signed: the two tails of a price's errors differ."""
 
     @staticmethod
-    def calibrate(linear: Floats, errors: Floats, leverage: Floats) -> "Conformal":
+    def calibrate(linear: Floats, errors: Floats, leverage: Floats) -> Conformal:
         # A row of leverage h in the fit has h / (1 - h) once it is held out.
         errors = errors * np.sqrt(1 - leverage.clip(max=0.75))
         order = np.argsort(linear)

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from itertools import chain
+from typing import TypedDict
 
 import numpy as np
-from typing_extensions import TypedDict
 
 from ..data.profile import Profile
 from ..families.scores import ErrorSums, FitFacts, Scores, Statistics

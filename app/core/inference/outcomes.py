@@ -25,7 +25,7 @@ class Outcomes:
     @staticmethod
     def of(
         target: Target, linear: Floats, dispersion: Floats | float, of_linear: Floats
-    ) -> "Outcomes":
+    ) -> Outcomes:
         """`of_linear` is the variance of the linear prediction itself."""
         linear = linear.clip(-300, 300)
         own = dispersion / target.family.information(linear, linear)
@@ -41,7 +41,8 @@ class Outcomes:
         from scipy.special import betaincc
 
         share = betaincc(count + 1, self._size, self.mean / (self._size + self.mean))
-        return np.where(count < 0, 0.0, share)
+        cumulative: Floats = np.where(count < 0, 0.0, share)
+        return cumulative
 
     @cached_property
     def _costs(self) -> tuple[Floats, Floats, Floats]:

@@ -1,10 +1,9 @@
 """A model's figures on new rows whose targets are known, alone or against another model."""
 
 from dataclasses import dataclass
-from typing import Any, NotRequired, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 import numpy as np
-from typing_extensions import TypedDict
 
 from ..families.scores import Fitted, Scores, finite
 from ..families.target import Target
@@ -45,7 +44,7 @@ class ScoredRows:
     others: Floats | None = None
     """Another model's predictions; NaN where it has none."""
 
-    def take(self, rows: Ints | Mask) -> "ScoredRows":
+    def take(self, rows: Ints | Mask) -> ScoredRows:
         taken: list[Any] = [each if each is None else each[rows] for each in vars(self).values()]
         return ScoredRows(*taken)
 

@@ -14,29 +14,29 @@ class DoubleDouble:
     low: Floats
 
     @staticmethod
-    def of(values: Floats) -> "DoubleDouble":
+    def of(values: Floats) -> DoubleDouble:
         return DoubleDouble(values, np.zeros_like(values))
 
-    def __getitem__(self, index: Any) -> "DoubleDouble":
+    def __getitem__(self, index: Any) -> DoubleDouble:
         return DoubleDouble(self.high[index], self.low[index])
 
-    def __setitem__(self, index: Any, values: "DoubleDouble") -> None:
+    def __setitem__(self, index: Any, values: DoubleDouble) -> None:
         self.high[index], self.low[index] = values.high, values.low
 
-    def __neg__(self) -> "DoubleDouble":
+    def __neg__(self) -> DoubleDouble:
         return DoubleDouble(-self.high, -self.low)
 
-    def __add__(self, other: "DoubleDouble") -> "DoubleDouble":
+    def __add__(self, other: DoubleDouble) -> DoubleDouble:
         total = exact_sum(self.high, other.high)
         return exact_sum(total.high, total.low + self.low + other.low)
 
-    def __mul__(self, other: "DoubleDouble") -> "DoubleDouble":
+    def __mul__(self, other: DoubleDouble) -> DoubleDouble:
         product = self.high * other.high
         (a, b), (c, d) = _halves(self.high), _halves(other.high)
         error = ((a * c - product) + a * d + b * c) + b * d
         return DoubleDouble(product, error + (self.high * other.low + self.low * other.high))
 
-    def sum(self, axis: int) -> "DoubleDouble":
+    def sum(self, axis: int) -> DoubleDouble:
         """Rounded to a common grid, parts add without error (Rump, Ogita and Oishi 2008)."""
         rest, parts = self.high, []
         for _ in range(2):

@@ -150,7 +150,7 @@ class ScaledProducts:
         spread[self.columns] = values
         return spread
 
-    def only(self, places: Ints) -> "ScaledProducts":
+    def only(self, places: Ints) -> ScaledProducts:
         return ScaledProducts(self.gram, self.columns[places], self.factors[places])
 
     def factorised(self, ridge: Floats | float) -> tuple[Elimination, Ints, Floats]:
@@ -172,7 +172,8 @@ class ScaledProducts:
             left = right[:corner] - effects @ elimination.levels.border
             first[head] = solve_with(upper, left[head])
             whole = np.concatenate([first, effects - elimination.means_times(first)])
-            return whole[self.columns] / self.factors
+            scaled: Floats = whole[self.columns] / self.factors
+            return scaled
 
         return solve
 

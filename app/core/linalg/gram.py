@@ -27,7 +27,7 @@ class Absorbed:
     links: Tallies
     """With the levels of the other such categories. None if there is no other."""
 
-    def __add__(self, other: "Absorbed") -> "Absorbed":
+    def __add__(self, other: Absorbed) -> Absorbed:
         return replace(
             self,
             weights=self.weights + other.weights,
@@ -46,7 +46,7 @@ class Gram:
     """Their factor R by QR, which keeps the digits that forming products loses."""
     absorbed: Absorbed | None = None
 
-    def __add__(self, other: "Gram") -> "Gram":
+    def __add__(self, other: Gram) -> Gram:
         if not (self.rows and other.rows):
             return self if self.rows else other
         root = None

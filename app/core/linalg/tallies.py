@@ -1,13 +1,13 @@
 """Sums for each pair of codes, of which there may be too many to hold them all."""
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from ..types import Floats, Ints
 
-Tallies: TypeAlias = Any
+type Tallies = Any
 """A NumPy matrix, or past DENSE_CELLS a sparse one of SciPy's."""
 DENSE_CELLS = 4_000_000
 _CELLS_AT_ONCE = 2**17

@@ -30,7 +30,7 @@ class Mean(NamedTuple):
     """Its standard error."""
 
     @staticmethod
-    def of(values: Floats, weights: Floats | None) -> "Mean":
+    def of(values: Floats, weights: Floats | None) -> Mean:
         count = len(values)
         shares = np.ones(count) if weights is None else weights / weights.max()
         shares /= shares.sum()

@@ -2,23 +2,26 @@
 
 import math
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..data.blocks import Locate, Rows, as_numbers, offset_of, one_for_each_row, place_in_arrays
+from ..data.passes import equal_shares, map_in_threads
 from ..errors import FitError, InvalidInputError, Notice, bad_option, counted, overflow
 from ..families.target import Target
 from ..inference.intervals import Leverage
 from ..options import IntervalMethod, PredictOptions
-from ..terms.lookup import Lookup, in_order
+from ..terms.lookup import BULK_ROWS, Lookup, in_order
 from ..terms.matrix import LinearMap
 from ..types import Floats, Ints, Mask
 from .intervals import interval_bounds, interval_method
 from .parameters import Parameters
 from .warnings import Warnings, unpriced_rows
+
+_FEW_ROWS = 256
 
 
 @dataclass(slots=True)
@@ -45,7 +48,7 @@ class Prediction:
     contributions: Floats | None = None
     """Rows by `Predictor.parts`."""
 
-    def among(self, count: int, places: Ints) -> "Prediction":
+    def among(self, count: int, places: Ints) -> Prediction:
         """As these places among so many rows. The other rows are NaN."""
         arrays: dict[str, Any] = {}
         for field in fields(self):
@@ -64,11 +67,13 @@ class Predictor:
         self.parts = tuple(dict.fromkeys(filter(None, [*design.names, self._target.exposure])))
         """What an explanation names: the features, and any exposure."""
         self._warnings = Warnings(parameters)
-        self._batch_rows = design.batch_rows(with_indicators=True)
         self._linear = self._map(parameters.beta)
         self._baseline = float(parameters.means @ parameters.beta)
         self._lookup = Lookup(parameters.smooth_terms) if parameters.smooth_terms else None
+        self._batch_rows = self._bare_batch_rows = design.batch_rows(with_indicators=True)
+        """With an interval or an explanation, and without."""
         if self._lookup:
+            self._bare_batch_rows = min(self._batch_rows, BULK_ROWS)
             self._batch_rows = min(self._batch_rows, self._lookup.batch_rows)
 
     def _map(self, coefficients: Floats) -> LinearMap:
@@ -125,7 +130,7 @@ class Predictor:
         if rows.offset is not None:
             rows = self._warnings.with_checked_offset(rows, locate)
         inside = (rows.numbers >= self._low) & (rows.numbers <= self._high)
-        if 0 not in inside.tobytes():  # Much faster than all(), for one row.
+        if 0 not in inside.tobytes("A"):  # Much faster than all(), for one row.
             return self._predict(rows, options, method, [])
         # Only rows beyond the training range can overflow, and that is reported as an error.
         with np.errstate(all="ignore"):
@@ -247,14 +252,18 @@ class Predictor:
             prediction.contributions = contributions
         return prediction
 
-    def _measure_in_batches(self, rows: Rows, options: PredictOptions) -> _Measures:
-        batches = [self._measure(batch, options) for batch in rows.split(self._batch_rows)]
+    def _measure(self, rows: Rows, options: PredictOptions) -> _Measures:
+        if len(rows.numbers) <= _FEW_ROWS:
+            return self._measure_batch(rows, options)
+        size = self._batch_rows
+        if options.interval is None and not options.explain:
+            size = equal_shares(len(rows), self._bare_batch_rows)
+        measure = partial(self._measure_batch, options=options)
+        batches = list(map_in_threads(measure, rows.split(size)))
         parts = [[getattr(batch, field.name) for batch in batches] for field in fields(_Measures)]
         return _Measures(*(None if p[0] is None else np.concatenate(p) for p in parts))  # type: ignore[arg-type]
 
-    def _measure(self, rows: Rows, options: PredictOptions) -> _Measures:
-        if len(rows.numbers) > self._batch_rows:
-            return self._measure_in_batches(rows, options)
+    def _measure_batch(self, rows: Rows, options: PredictOptions) -> _Measures:
         matrix = self._design.matrix(rows)
         measures = _Measures(self._linear(matrix), None, None, None)
         if options.interval is not None:
@@ -277,6 +286,9 @@ class Predictor:
         return measures
 
     def _add_smooth_terms(self, lookup: Lookup, rows: Rows, measures: _Measures) -> None:
+        if measures.leverage is None and measures.contributions is None:
+            measures.linear += lookup.total(rows)
+            return
         spots = lookup.locate(rows)
         values = lookup.values(rows, spots)
         measures.linear += in_order(values)

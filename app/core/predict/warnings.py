@@ -31,8 +31,7 @@ class Warnings:
     ) -> tuple[Rows, list[Notice]]:
         """Deal with the numbers that are missing, or outside the training range."""
         numbers, notices = rows.numbers, []
-        columns = np.flatnonzero(~inside) % inside.shape[1]
-        for index in np.flatnonzero(np.bincount(columns)).tolist():
+        for index in _columns_with_false(inside):
             feature, odd = self._design.numbers[index], np.flatnonzero(~inside[:, index])
             values, name = numbers[odd, index], feature.name
             if not np.isfinite(values).all():
@@ -66,7 +65,7 @@ class Warnings:
         if np.isfinite(rows.offset).all():
             return rows
         if (wrong := np.flatnonzero(np.isinf(rows.offset))).size:
-            place = locate(wrong[0], str(self._target.exposure))
+            place = locate(wrong.item(0), str(self._target.exposure))
             raise InvalidInputError(f"{place} {NO_EXPOSURE}, or set unknown to skip.")
         return replace(rows, offset=np.nan_to_num(rows.offset))
 
@@ -169,3 +168,10 @@ def carried_over(feature: str, rows: Ints) -> Notice:
 
 def unpriced_rows(count: int) -> str:
     return f"In all, {counted(count, 'such row')} got no prediction."
+
+
+def _columns_with_false(mask: Mask) -> list[int]:
+    if mask.flags.f_contiguous:
+        return np.flatnonzero(~mask.all(axis=0)).tolist()
+    # Along short rows, `all` is many times slower.
+    return np.flatnonzero(np.bincount(np.flatnonzero(~mask) % mask.shape[1])).tolist()

@@ -32,7 +32,7 @@ class Trial(NamedTuple):
     """By fits that did not see the row."""
 
     @staticmethod
-    def of(trained: Trained) -> "Trial":
+    def of(trained: Trained) -> Trial:
         model, sample, validated = trained
         block, linear = sample, None
         places = choose_rows(len(validated.places if validated else sample), _rows_to_use(model))
@@ -57,7 +57,7 @@ class Errors:
     rows: int
 
     @staticmethod
-    def of(model: Model, trial: Trial) -> "Errors | None":
+    def of(model: Model, trial: Trial) -> Errors | None:
         family, y, weights = model.target.family, trial.rows.y, trial.rows.weights
         fitted = Mean.of(row_errors(family, y, trial.fitted), weights)
         if trial.held_out is None:
@@ -68,7 +68,7 @@ class Errors:
         is_finite = math.isfinite(fitted.value + sum(held_out))
         return Errors(fitted.value, *held_out, ranks, len(y)) if is_finite else None
 
-    def as_fitted(self) -> "Errors":
+    def as_fitted(self) -> Errors:
         """With the errors of the fit in the place of the held-out ones."""
         return replace(self, held_out=self.fitted, uncertainty=self.uncertainty / self.optimism)
 
@@ -98,7 +98,7 @@ class Baseline:
     """Among those that were binned. None if the bins are `guessed`."""
 
     @staticmethod
-    def of(trained: Trained, trial: Trial, named_as_time: Collection[str]) -> "Baseline":
+    def of(trained: Trained, trial: Trial, named_as_time: Collection[str]) -> Baseline:
         model, sample = trained.model, trained.sample
         rows = sample.take(choose_rows(len(sample), _rows_to_use(model)))
         clocks = clocks_of(model, named_as_time)
@@ -116,7 +116,7 @@ class Baseline:
         )
 
     @staticmethod
-    def guessed(model: Model, named_as_time: Collection[str]) -> "Baseline":
+    def guessed(model: Model, named_as_time: Collection[str]) -> Baseline:
         """For a model of format 1, from its ranges and its metrics."""
         train, validation = model.report["train"], model.report["validation"]
         rows, shares = train["rows"], model.parameters.shares

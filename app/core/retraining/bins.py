@@ -22,7 +22,7 @@ class Bins:
     gaps: float
 
     @staticmethod
-    def of(values: Floats, least: float, greatest: float) -> "Bins":
+    def of(values: Floats, least: float, greatest: float) -> Bins:
         """Inner edges lie midway between two values, so that they tell of neither."""
         ordered = np.sort(values)
         ordered = ordered[: ordered.searchsorted(np.nan)]
@@ -41,11 +41,11 @@ class Bins:
     def rows(self) -> float:
         return float(self.counts.sum() + self.gaps)
 
-    def merged(self) -> "Bins":
+    def merged(self) -> Bins:
         """With just one bin for the whole range."""
         return Bins(self.edges[[0, -1]], np.array([0, self.counts.sum(), 0]), self.gaps)
 
-    def share_lost(self, new: "Bins", growth: float = 1.0) -> float:
+    def share_lost(self, new: Bins, growth: float = 1.0) -> float:
         """The greatest share of these rows that some stretch of values has lost, if not by chance.
 
         Where the edges differ, `new` is credited with every bin that touches the stretch. With a

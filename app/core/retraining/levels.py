@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ..model import Model
 from ..text import fold_text
 from ..types import Floats, Ints, Mask
 
-Carried: TypeAlias = dict[str, dict[str | None, float]]
+type Carried = dict[str, dict[str | None, float]]
 """By name, each feature's `carried`."""
 
 _CHANCE_OF_ONE, _CHANCE_OF_GAPS, _CHANCE_OF_LEVELS = 0.002, 0.01, 0.0001
@@ -39,7 +39,7 @@ class _Values(NamedTuple):
         is_unlikely = (odds ** every[every >= most]).sum() < _CHANCE_OF_ONE
         return bool(is_unlikely or self._chance(odds) < least or most >= _COMMON_SHARE * total)
 
-    def distinct(self) -> "_Values":
+    def distinct(self) -> _Values:
         """Gaps in as many rows are often in the same rows, as for a house with no garage."""
         pairs = np.unique(np.column_stack([self.rows, self.is_lost]), axis=0)
         return _Values(pairs[:, 0], pairs[:, 1] > 0)

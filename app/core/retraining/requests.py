@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from operator import itemgetter
-from typing import Any, TypeAlias
+from typing import Any
 
 from ..errors import quote
 from ..model import Model
 from ..options import PredictOptions
 from ..text import fold_text
 
-Requests: TypeAlias = dict[str, float]
+type Requests = dict[str, float]
 """The highest `interval` that was asked for, or 0, by the `interval_method` and `estimate`."""
 
 # Better options often lose the others, so those count only if some caller has lately made them.

@@ -38,7 +38,7 @@ class HeldOut:
     is_new: Mask
     """For each row, whether that fit had never seen its level of a wide category."""
 
-    def column(self, index: int) -> "HeldOut":
+    def column(self, index: int) -> HeldOut:
         betas = {fold: beta[:, index] for fold, beta in self.betas.items()}
         return HeldOut(self.linear[:, index].copy(), betas, self.is_new)
 

@@ -54,7 +54,7 @@ class ShuffledFolds:
         # Add the others: subtracting from the total cancels when one fold holds an outlier.
         before = accumulate(segments[:-1], initial=EMPTY)
         after = list(accumulate(reversed(segments[1:]), initial=EMPTY))
-        return map(operator.add, before, reversed(after))
+        return map(operator.add, before, reversed(after), strict=True)
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class ForwardFolds:
     """For each kind of season of which every one is in the data, when each first is."""
 
     @staticmethod
-    def over(sample: Block, slot: int, folds: int, seasons: Sequence[str]) -> "ForwardFolds":
+    def over(sample: Block, slot: int, folds: int, seasons: Sequence[str]) -> ForwardFolds:
         times = np.sort(sample.numbers[:, slot])
         times = times[~np.isnan(times)]
         starts = times[np.arange(1, folds + 1) * len(times) // (folds + 1)] if len(times) else times

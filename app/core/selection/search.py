@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 from itertools import accumulate, product
+from typing import TypedDict
 
 import numpy as np
-from typing_extensions import TypedDict
 
 from .. import progress
 from ..data.features import Feature, numbers_of
@@ -111,7 +111,7 @@ def _shaped(options: FitOptions, degree: int, transform: Transform) -> FitOption
     return replace(options.at_degree(degree), target_transform=transform)
 
 
-def _try_shapes(split: Split, options: FitOptions, limits: Limits, judge: "_Judge") -> list[_Trial]:
+def _try_shapes(split: Split, options: FitOptions, limits: Limits, judge: _Judge) -> list[_Trial]:
     trials: list[_Trial] = []
     shapes = _shapes(split, options, limits)
     for index, (degree, transform) in enumerate(shapes):
@@ -130,7 +130,7 @@ def _try_shapes(split: Split, options: FitOptions, limits: Limits, judge: "_Judg
     return trials
 
 
-def _simplest_good(trials: list[_Trial], judge: "_Judge") -> _Trial:
+def _simplest_good(trials: list[_Trial], judge: _Judge) -> _Trial:
     """The first that the best does not beat by more than a standard error of their difference."""
     best = min(trials, key=lambda trial: trial.score)
     # A polynomial that turns more than once forecasts wildly, so it needs far more proof.

@@ -31,7 +31,7 @@ class Split:
     """For the reported validation, where it differs from that of choices and intervals."""
 
     @staticmethod
-    def of(profile: Profile, data: Dataset, options: FitOptions) -> "Split":
+    def of(profile: Profile, data: Dataset, options: FitOptions) -> Split:
         size = SAMPLE_ROWS
         chooses = options.chooses_shape or options.chooses_alpha
         if data.rows > size and not chooses and (not options.folds or grams_validate(options)):
@@ -94,10 +94,10 @@ class Split:
             return self.folds.scored(self.sample)
         return None
 
-    def without_folds(self) -> "Split":
+    def without_folds(self) -> Split:
         return replace(self, folds=None)
 
-    def on_sample(self) -> "Split":
+    def on_sample(self) -> Split:
         return replace(self, data=self.dataset(self.sample))
 
     def dataset(self, block: Block) -> Dataset:

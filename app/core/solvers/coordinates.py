@@ -21,7 +21,7 @@ class Coordinates:
     moment: Floats
 
     @staticmethod
-    def standardised(gram: Gram, columns: Ints, scale: Mask, *, centre: bool) -> "Coordinates":
+    def standardised(gram: Gram, columns: Ints, scale: Mask, *, centre: bool) -> Coordinates:
         """Each at unit variance if its `scale`; at zero mean if `centre` and none is absorbed."""
         is_slope = columns != 0
         means, variances = gram.means, gram.variances[columns]
@@ -50,7 +50,7 @@ class Coordinates:
         return Coordinates(to_beta, square, moment)
 
     @staticmethod
-    def whitened(gram: Gram, decomposition: Decomposition) -> "Coordinates":
+    def whitened(gram: Gram, decomposition: Decomposition) -> Coordinates:
         """Uncorrelated combinations of the columns. No penalty has its meaning in these."""
         count, root_weight = len(decomposition.columns), np.sqrt(gram.weight)
         to_beta = decomposition.root(len(gram.products) - 1) * root_weight
@@ -69,8 +69,10 @@ class Coordinates:
             return replace(self.curvature, gram=gram)
         if gram.root is not None:
             root = gram.root[:, :-1] @ self.to_beta
-            return root.T @ root / weight
-        return self.to_beta.T @ gram.products[:-1, :-1] @ self.to_beta / weight
+            precise: Floats = root.T @ root / weight
+            return precise
+        products: Floats = self.to_beta.T @ gram.products[:-1, :-1] @ self.to_beta / weight
+        return products
 
     def length(self, step: Floats) -> float:
         """How far a step moves the predictions, as a root mean square."""

@@ -88,7 +88,8 @@ class _Descent:
         if not (self._penalty.smooth and (narrow or not self._problem.family.is_quadratic)):
             return None
         inverse = invert_upper(steady_cholesky(self._bound))
-        return inverse @ inverse.T
+        whole: Floats = inverse @ inverse.T
+        return whole
 
     def _visit(self, position: Floats, tolerance: float) -> tuple[Point, bool]:
         measured = self._objective.at(position)

@@ -31,7 +31,7 @@ class _State(NamedTuple):
     above: Floats
     position: Floats
 
-    def moved(self, step: "_State") -> "_State":
+    def moved(self, step: _State) -> _State:
         """As far along the step as keeps each pair strictly positive."""
         primal, dual = _reach(self[:2], step[:2]), _reach(self[2:4], step[2:4])
         lengths = (primal, primal, dual, dual, dual)
@@ -53,10 +53,12 @@ class _Square:
         self._x, self.y = table[:, :-1], table[:, -1]
 
     def times(self, position: Floats) -> Floats:
-        return self._x @ position
+        linear: Floats = self._x @ position
+        return linear
 
     def transposed_times(self, values: Floats) -> Floats:
-        return values @ self._x
+        sums: Floats = values @ self._x
+        return sums
 
     def solver(self, weights: Floats) -> Callable[[Floats], Floats]:
         normal = np.zeros((self._x.shape[1],) * 2)
@@ -80,7 +82,8 @@ class _Wide:
         return self._matrix.times(self.to_beta @ position) * self._sizes
 
     def transposed_times(self, values: Floats) -> Floats:
-        return self._matrix.transposed_times(values * self._sizes) @ self.to_beta
+        sums: Floats = self._matrix.transposed_times(values * self._sizes) @ self.to_beta
+        return sums
 
     def solver(self, weights: Floats) -> Callable[[Floats], Floats]:
         weights = weights * self._sizes**2

@@ -45,7 +45,7 @@ class Penalties:
     l1_ratio: Floats
 
     @staticmethod
-    def of(design: Design, columns: Ints) -> "Penalties":
+    def of(design: Design, columns: Ints) -> Penalties:
         table = np.zeros((design.width, 3))
         for term, span in design.spans:
             if penalty := term.penalty:

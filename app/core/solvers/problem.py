@@ -110,7 +110,8 @@ class Problem:
         (least, most), weight, total = self.family.support, self.gram.sums, self.gram.moments
         sides = 1.0 * (most * weight - total <= 1e-12 * weight) - (total <= least * weight)
         is_free = self.design.by_column(lambda term: term.is_indicator and not term.penalty, False)
-        return np.where(is_free & (weight[:-1] > 0), sides[:-1], 0.0)
+        free: Floats = np.where(is_free & (weight[:-1] > 0), sides[:-1], 0.0)
+        return free
 
     @cached_property
     def one_sided(self) -> dict[int, int]:
@@ -239,7 +240,7 @@ class Problem:
     def penalties(self) -> Penalties:
         return Penalties.of(self.design, self.active)
 
-    def stopping(self, iterations: int, tolerance: float) -> "Stopping":
+    def stopping(self, iterations: int, tolerance: float) -> Stopping:
         """The caller's rule for stopping, or else the solver's own."""
         options = self.options
         return Stopping(

@@ -12,6 +12,7 @@ from ..data.dates import SEASONS
 from ..data.features import Dimension, Feature
 from ..expression import Spot, cell
 from ..types import Floats, Ints
+from .searching import count_passed
 
 
 class Spots(NamedTuple):
@@ -49,11 +50,18 @@ class Axis:
     def dimension(self) -> Dimension:
         return Dimension(self.feature.name, self.season)
 
+    @property
+    def runs_on(self) -> bool:
+        """Whether a row can lie between two of its places."""
+        return bool(len(self.knots)) or self.season == "hour"
+
     def locate(self, rows: Rows) -> Spots:
         """An unseen level is at the place after the last."""
         feature = self.feature
         if feature.type == "category":
-            return Spots(rows.codes[:, feature.slot] % (self.size + 1), np.zeros(len(rows)))
+            codes = rows.codes[:, feature.slot]
+            places = codes % (self.size + 1) if codes.min(initial=0) < 0 else codes
+            return Spots(places, np.broadcast_to(0.0, len(rows)))
         x = rows.numbers[:, feature.slot]
         if self.season:
             x = np.where(np.isnan(x), feature.mean, x)
@@ -61,7 +69,7 @@ class Axis:
             if self.season != "hour":
                 return Spots(places, np.zeros(len(rows)))
             return Spots(places, (x * 24 - np.floor(x * 24 + 1e-6)).round(6).clip(0))
-        places = self.edges.searchsorted(np.fmin(x, np.inf), "right")
+        places = count_passed(self.edges, np.fmin(x, np.inf))
         return Spots(places, fractions(x, places, self.starts, self.rates))
 
     def spot(self) -> Spot:
@@ -100,7 +108,9 @@ class Axis:
 
 def fractions(x: Floats, places: Ints, starts: Floats, rates: Floats) -> Floats:
     """0 for a gap, and beyond either end."""
-    return np.asarray(np.fmax((x - starts.take(places)) * rates.take(places), 0))
+    parts = x - starts.take(places)
+    parts *= rates.take(places)
+    return np.asarray(np.fmax(parts, 0, parts))
 
 
 def sums_by_place(spots: Spots, values: Floats, size: int) -> Floats:
@@ -112,7 +122,7 @@ def sums_by_place(spots: Spots, values: Floats, size: int) -> Floats:
 
 def interpolate(table: NDArray[Any], spots: Spots) -> NDArray[Any]:
     """Along the table's last dimension."""
-    found = table.take(spots.places, axis=-1)
+    found: NDArray[Any] = table.take(spots.places, axis=-1)
     if spots.fractions.any():
         steps = np.diff(table, append=table[..., -1:]).take(spots.places, axis=-1)
         steps *= spots.fractions.astype(table.dtype)

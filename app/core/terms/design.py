@@ -40,7 +40,7 @@ class Design:
     """How many of the last terms are categories of too many levels to describe one by one."""
 
     @staticmethod
-    def learn(features: tuple[Feature, ...], options: FitOptions) -> "Design":
+    def learn(features: tuple[Feature, ...], options: FitOptions) -> Design:
         """The degree must be settled. This builds no column, so it is cheap at any size."""
         terms = (term for kind in TERMS.values() for term in kind.learn(features, options))
         ordered = _dense_first(terms)
@@ -53,7 +53,7 @@ class Design:
         in_order &= all(term.features[0].type == "category" for term, _ in self.wide_spans)
         return in_order and all(term.agrees_with(options) for term in self.terms)
 
-    def with_alpha(self, alpha: float) -> "Design":
+    def with_alpha(self, alpha: float) -> Design:
         """With this strength for each penalty that was left to validation."""
 
         def settled(term: Term) -> Term:
@@ -63,7 +63,7 @@ class Design:
 
         return replace(self, terms=tuple(map(settled, self.terms)))
 
-    def straight_beyond(self, bounds: Bounds) -> "Design":
+    def straight_beyond(self, bounds: Bounds) -> Design:
         return replace(self, terms=tuple(term.straight_beyond(bounds) for term in self.terms))
 
     @cached_property
@@ -101,12 +101,12 @@ class Design:
         return self.level_spans[len(self.groups) - self.wide :]
 
     @property
-    def narrow(self) -> "Design":
+    def narrow(self) -> Design:
         """Without the wide terms. Its columns are the first of this one's."""
         return self._narrow if self.wide else self
 
     @cached_property
-    def _narrow(self) -> "Design":
+    def _narrow(self) -> Design:
         return Design(self.features, self.terms[: -self.wide])
 
     @cached_property
@@ -121,7 +121,7 @@ class Design:
         return self.groups[-self.absorbed].start if self.absorbed else self.width
 
     @cached_property
-    def _corner(self) -> "Design":
+    def _corner(self) -> Design:
         return Design(self.features, self.terms[: -self.absorbed])
 
     @cached_property

@@ -1,6 +1,7 @@
 """Reads rows' values out of all of a model's smooth terms at once."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
@@ -8,9 +9,12 @@ import numpy as np
 from ..data.blocks import Rows
 from ..types import Floats, Ints
 from .axes import Spots, fractions
-from .smooth import Smooth
+from .bulk_lookup import BulkLookup
+from .searching import count_passed
+from .smooth import Smooth, beyond_ends
 
-_FEW_ROWS = 16
+BULK_ROWS = 50000
+_FEW_ROWS, _MANY_ROWS = 16, 1_500
 _CELLS_AT_ONCE = 2**17
 
 
@@ -51,10 +55,9 @@ class Lookup:
 
         self._trends = [(term.axes[0], term.drift) for term in curves if term.drift is not None]
         self._sloping = np.flatnonzero([any(curve.slopes) for curve in curves])
-        sloping = [(curves[index].axes[0], curves[index].slopes) for index in self._sloping]
-        self._sloping_slots = np.array([axis.feature.slot for axis, _ in sloping], np.intp)
-        ends = [(axis.knots[0], axis.knots[-1], *slopes) for axis, slopes in sloping]
-        self._ends = list(np.array(ends).T[..., None])
+        sloping = [curves[index] for index in self._sloping]
+        self._sloping_slots = np.array([each.axes[0].feature.slot for each in sloping], np.intp)
+        self._ends = list(np.array([each.ends for each in sloping]).T[..., None])
 
     def locate(self, rows: Rows) -> Spots:
         places = np.empty((len(self.axes), len(rows)), np.intp)
@@ -66,7 +69,7 @@ class Lookup:
             np.subtract(found, self._first_edges, places[:count])
         else:
             for row, axis in enumerate(self._numbers):
-                places[row] = _count_passed(axis.edges, filled[row])
+                places[row] = count_passed(axis.edges, filled[row])
         parts[:count] = fractions(x, places[:count] + self._first_starts, self._starts, self._rates)
         if len(self._code_slots):
             codes = rows.codes.T.take(self._code_slots, axis=0)
@@ -78,9 +81,8 @@ class Lookup:
     def values(self, rows: Rows, spots: Spots) -> Floats:
         values = self._on_curves(self._tables, spots)
         if self._ends:
-            first, last, below, above = self._ends
             x = rows.numbers.T.take(self._sloping_slots, axis=0)
-            values[self._sloping] += np.fmin(x - first, 0) * below + np.fmax(x - last, 0) * above
+            values[self._sloping] += beyond_ends(x, *self._ends)
         if not len(self._second):
             return values
         cells, down, across = self._surface_cells(spots)
@@ -92,8 +94,13 @@ class Lookup:
         return np.concatenate([values, near])
 
     def total(self, rows: Rows) -> Floats:
-        batches = rows.split(self.batch_rows)
-        return np.concatenate([in_order(self.values(b, self.locate(b))) for b in batches])
+        if len(rows) <= min(self.batch_rows, _MANY_ROWS):
+            return in_order(self.values(rows, self.locate(rows)))
+        return np.concatenate(list(map(self._bulk.total, rows.split(BULK_ROWS))))
+
+    @cached_property
+    def _bulk(self) -> BulkLookup:
+        return BulkLookup(self._terms)
 
     def variance(self, spots: Spots) -> Floats:
         """Of each row's curves, as if they were independent."""
@@ -172,13 +179,6 @@ def _between(tables: Floats, cells: Ints, parts: Floats) -> Floats:
     step *= parts
     start += step
     return start
-
-
-def _count_passed(edges: Floats, x: Floats) -> Ints:
-    """As `searchsorted` would, which is slower for few edges, since it branches at random."""
-    if len(edges) > 100:
-        return edges.searchsorted(x, "right")
-    return np.asarray((x >= edges[:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8))
 
 
 def _pairs(first: Ints, second: Floats) -> np.ndarray:

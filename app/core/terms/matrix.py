@@ -52,7 +52,7 @@ class ModelMatrix:
             matrix[:, group][every_row, codes] = 1
         return matrix
 
-    def without_last(self, count: int) -> "ModelMatrix":
+    def without_last(self, count: int) -> ModelMatrix:
         """Less so many groups."""
         if not count:
             return self

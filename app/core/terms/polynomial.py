@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, reduce
 from itertools import combinations_with_replacement, groupby, pairwise, product
-from typing import NamedTuple, Self, TypeAlias, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -20,9 +20,8 @@ from ..options import FitOptions
 from ..types import EPSILON, Floats, Ints
 from .term import Column, DenseTerm, Penalty
 
-Monomial: TypeAlias = tuple[int, ...]
+type Monomial = tuple[int, ...]
 """The features that are multiplied: (0, 0, 1) is the first squared, times the second."""
-Values = TypeVar("Values", Floats, DoubleDouble)
 
 
 class _Step(NamedTuple):
@@ -154,7 +153,9 @@ class Polynomial(DenseTerm):
             scaled *= self._scale
         return scaled
 
-    def _expand(self, features: Values, monomials: Values) -> Values:
+    def _expand[Values: (Floats, DoubleDouble)](
+        self, features: Values, monomials: Values
+    ) -> Values:
         """Fills `monomials`, which like `features` has one to a row."""
         monomials[: len(self.features)] = features
         for step in self._steps:

@@ -41,6 +41,12 @@ class Smooth:
     def name(self) -> str:
         return f"{self.kind}({', '.join(each.name for each in self.dimensions)})"
 
+    @property
+    def ends(self) -> tuple[float, float, float, float]:
+        """Of a curve: its first and last knots, and its slopes beyond them."""
+        knots = self.axes[0].knots
+        return knots.item(0), knots.item(-1), *self.slopes
+
     def padded(self) -> Floats:
         """Each axis gains its average, for an unseen level, and a place to step toward."""
         values = self.values
@@ -53,10 +59,15 @@ class Smooth:
         inside = read(self.padded(), *(spots[axis] for axis in self.axes))
         if not any(self.slopes):
             return inside
-        (axis,), (below, above) = self.axes, self.slopes
-        x, first, last = cell(axis.feature.name), axis.knots[0].item(), axis.knots[-1].item()
+        (axis,), (first, last, below, above) = self.axes, self.ends
+        x = cell(axis.feature.name)
         beyond = x.piecewise([first, last], [(x - first) * below, 0, (x - last) * above])
         return inside + (x.if_gap(0, beyond) if axis.feature.has_gaps else beyond)
+
+
+def beyond_ends(x: Floats, *ends: Floats | float) -> Floats:
+    first, last, below, above = ends
+    return np.asarray(np.fmin(x - first, 0) * below + np.fmax(x - last, 0) * above)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +78,8 @@ class Spread:
     factors: Floats
 
     def of(self, rows: Rows) -> Floats:
-        return np.append(self.factors, 1.0).take(rows.codes[:, self.axis.feature.slot])
+        factors: Floats = np.append(self.factors, 1.0).take(rows.codes[:, self.axis.feature.slot])
+        return factors
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,7 +29,7 @@ class Column(NamedTuple):
     season: str | None = None
 
     @staticmethod
-    def indicator(name: str, feature: Feature, among: str | None = None) -> "Column":
+    def indicator(name: str, feature: Feature, among: str | None = None) -> Column:
         """Brackets are 1 where what they hold is true, and 0 elsewhere."""
         return Column(name, f"[{name}]", (feature.name,), among)
 
@@ -45,7 +45,7 @@ class Penalty:
     """Whether the coefficients are those of the columns at unit variance."""
 
     @staticmethod
-    def of(options: FitOptions) -> "Penalty | None":
+    def of(options: FitOptions) -> Penalty | None:
         """The penalty that the options put on every term."""
         if not options.penalised:
             return None

@@ -6,13 +6,13 @@ The parts that format 2 took over as they were pass through here unchecked.
 import math
 import operator
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 VERSION = 1
 _SEASON_COLUMNS = {"weekday": 7, "month": 12}
-_Json: TypeAlias = dict[str, Any]
+_Json = dict[str, Any]
 
 
 class _Part(msgspec.Struct, forbid_unknown_fields=True):
@@ -141,7 +141,7 @@ def _lift(model: _Model) -> float:
     """The mean target less the mean prediction, which least squares leaves at 0."""
     if model.target.link != "identity" or model.options.get("loss") == "squared":
         return 0.0
-    return model.target.mean - sum(map(operator.mul, model.weights, model.term_means))
+    return model.target.mean - sum(map(operator.mul, model.weights, model.term_means, strict=False))
 
 
 def _table(document: _Document) -> _Json:

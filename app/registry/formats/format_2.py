@@ -4,15 +4,15 @@ The columns of a model are its intercept's and then each term's, in order. `rela
 `uncertainty` count them so.
 """
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
 
 VERSION = 2
-Array: TypeAlias = np.ndarray[Any, Any]
+Array = np.ndarray[Any, Any]
 """Of floats. In JSON it is a list of numbers, or of such lists."""
-_Label: TypeAlias = bool | int | float | str
+_Label = bool | int | float | str
 
 
 class _Part(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -40,7 +40,7 @@ class Category(_Feature, kw_only=True, tag="category"):
     """Whether the last level stands for every one that is not listed."""
 
 
-Feature: TypeAlias = Number | Date | Category
+Feature = Number | Date | Category
 
 
 class Penalty(_Part, kw_only=True):
@@ -91,7 +91,7 @@ class Seasonal(AnyTerm, kw_only=True, tag="seasonal"):
     season: Literal["weekday", "month"]
 
 
-Term: TypeAlias = Polynomial | Product | Gaps | Categorical | Seasonal
+Term = Polynomial | Product | Gaps | Categorical | Seasonal
 
 
 class Axis(_Part, kw_only=True):

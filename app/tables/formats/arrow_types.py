@@ -23,7 +23,7 @@ def copy_for_polars(path: Path, copy: Path, most_bytes: int) -> dict[int, str] |
     """
     try:
         return _copy(path, copy, most_bytes)
-    except (KeyboardInterrupt, SystemExit, MemoryError):
+    except KeyboardInterrupt, SystemExit, MemoryError:
         raise
     except BaseException:  # Damage is a bare Exception here, or a panic, which is not even that.
         return None

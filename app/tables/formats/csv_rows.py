@@ -41,7 +41,7 @@ class CsvChunk(KnowsStyles):
     header: Header
     dialect: Dialect
 
-    def read_styled(self, styles: Mapping[str, Style]) -> list["Values | Cells"]:
+    def read_styled(self, styles: Mapping[str, Style]) -> list[Values | Cells]:
         keys = list(styles)
         parsed = {
             key for key in self.dialect.decimals.intersection(keys) if _takes_points(styles[key])
@@ -191,5 +191,5 @@ def _is_blank(column: pl.Series) -> pl.Series:
     return column.str.strip_chars().fill_null("") == ""
 
 
-def reader(lines: Iterator[str], delimiter: str, *, strict: bool) -> "csv._csv.Reader":  # type: ignore[name-defined]
+def reader(lines: Iterator[str], delimiter: str, *, strict: bool) -> csv._csv.Reader:  # type: ignore[name-defined]
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=strict)

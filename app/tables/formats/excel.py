@@ -53,7 +53,7 @@ class _SheetChunk(KnowsStyles):
     def read(self, keys: Sequence[str]) -> list[Values]:
         return [self._column(key, self.padded.get(key)) for key in keys]
 
-    def read_styled(self, styles: Mapping[str, Style]) -> list["Values | Cells"]:
+    def read_styled(self, styles: Mapping[str, Style]) -> list[Values | Cells]:
         padded = {key: self.padded.get(key) for key in styles if styles[key].edition > 1}
         return [self._column(key, padded.get(key)) for key in styles]
 

@@ -132,7 +132,7 @@ class Opener:
                         )
                     unpacked.write(data)
                     progress.advance()
-        except (gzip.BadGzipFile, EOFError, zlib.error):
+        except gzip.BadGzipFile, EOFError, zlib.error:
             raise unreadable("The gzip file is damaged or cut short.") from None
         return copy
 

@@ -16,8 +16,9 @@ from narwhals.dependencies import get_pandas, is_pandas_dataframe, is_pandas_ser
 from ...core.data.blocks import refuse_masked
 from ...core.errors import InvalidInputError, counted, quote
 from ...core.text import fold_text
-from ..parsing.style import Y
-from ..table import Header, Table, Values
+from ..parsing.cells import Cells
+from ..parsing.style import Style, Y
+from ..table import Header, KnowsStyles, Table, Values
 from .arrow import precision_of, rows_at_once
 from .output import names_beside, typed_column
 from .python_values import plain_cell, plain_values
@@ -34,13 +35,13 @@ class Frame:
         names = native.columns.tolist() if self._is_pandas else self._polars.columns
         self.names: list[str] = list(map(str, names))
         self._converted: dict[int, pl.Series] = {}
-        self._lock = threading.Lock()
+        self._lock, self._rows = threading.Lock(), list[Sequence[Any]]()
 
     def __len__(self) -> int:
         return len(self.native)
 
     @staticmethod
-    def of(x: Any) -> "Frame | None":
+    def of(x: Any) -> Frame | None:
         if is_pandas_dataframe(x) or isinstance(x, pl.DataFrame):
             return Frame(x)
         known = nw.from_native(x, pass_through=True)
@@ -52,15 +53,38 @@ class Frame:
             return self._polars.to_series(place)
         with self._lock:
             if place not in self._converted:
-                self._converted[place] = _of_pandas(self.native.iloc[:, place])
+                self._converted[place] = _of_pandas(self._series(place))
             return self._converted[place]
 
     def rows(self) -> Sequence[Sequence[Any]]:
         """For a few, this is far quicker than converting each column."""
         if not self._is_pandas:
-            return self._polars.rows()
-        rows: list[list[Any]] = self.native.to_numpy(object).tolist()
-        return rows
+            self._rows = list(self._polars.rows())
+        elif len(self) == 1:
+            self._rows = [self.native.iloc[0].tolist()]
+        else:
+            self._rows = self.native.to_numpy(object).tolist()
+        return self._rows
+
+    def values(self, place: int, rows: slice, *, as_text: bool) -> Values | Cells:
+        """Of a column, in the form that is quickest to get."""
+        if self._rows:
+            return [plain_cell(row[place]) for row in self._rows[rows]]
+        if not self._is_pandas:
+            return self.column(place)[rows]
+        column = self._series(place)
+        if column.dtype in (np.float64, np.int64) and not as_text:
+            numbers = column.to_numpy()[rows].astype(float, copy=False)
+            return Cells(len(numbers), numbers, respelt=column.dtype != np.float64)
+        if as_text and column.dtype.name == "category":
+            levels, codes = column.dtype.categories.tolist(), column.array.codes[rows]
+            if len(levels) < len(codes) and set(map(type, levels)) == {str}:
+                return Cells(len(codes), None, levels, codes.astype(np.intp))
+        return self.column(place)[rows]
+
+    def _series(self, place: int) -> Any:
+        label = self.native.columns[place]
+        return self.native[label] if self.native.columns.is_unique else self.native.iloc[:, place]
 
     def as_polars(self) -> pl.DataFrame:
         self._refuse_repeats()
@@ -73,9 +97,12 @@ class Frame:
         header.names |= {key: target if key == Y else key.lower() for key in lists}
         step = rows_at_once(len(self), len(self.names))
         starts = range(0, max(len(self), 1), step)
-        chunks = [_FrameChunk(self, header, beside, start, step) for start in starts]
-        kinds = self.native.dtypes if self._is_pandas else self._polars.dtypes
-        return Table(header, chunks, precision=precision_of(kinds))
+        chunks = [_FrameChunk(self, header, beside, slice(start, start + step)) for start in starts]
+        return Table(header, chunks)
+
+    @property
+    def precision(self) -> float:
+        return precision_of(self.native.dtypes if self._is_pandas else self._polars.dtypes)
 
     def with_columns(self, added: pl.DataFrame) -> Any:
         """The same kind of frame, with its own index and types."""
@@ -115,22 +142,30 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class _FrameChunk:
+class _FrameChunk(KnowsStyles):
     frame: Frame
     header: Header
     beside: Mapping[str, pl.Series]
-    start: int
-    rows: int
+    rows: slice
 
     def read(self, keys: Sequence[str]) -> list[Values]:
         place = {key: index for index, key in enumerate(self.header.names)}
         whole = (self.beside[k] if k in self.beside else self.frame.column(place[k]) for k in keys)
-        return [column.slice(self.start, self.rows) for column in whole]
+        return [column[self.rows] for column in whole]
+
+    def read_styled(self, styles: Mapping[str, Style]) -> list[Values | Cells]:
+        place = {key: index for index, key in enumerate(self.header.names)}
+        return [
+            self.beside[key][self.rows]
+            if key in self.beside
+            else self.frame.values(place[key], self.rows, as_text=style.as_text)
+            for key, style in styles.items()
+        ]
 
     def locate(self, row: int, key: str) -> str:
         if key in self.beside:
-            return f"{key.lower()}[{self.start + row}]"
-        return f"Column {quote(self.header.names[key])} at position {self.start + row}"
+            return f"{key.lower()}[{self.rows.start + row}]"
+        return f"Column {quote(self.header.names[key])} at position {self.rows.start + row}"
 
 
 def _like(library: Any, column: pl.Series) -> nw.Series[Any]:

@@ -22,7 +22,7 @@ _MOST_KEYS = 4_096
 _MOST_ITEMS = 2**24 - 1
 _BRACKET, _COLON, _QUOTE = b'[:"'
 # Fresh buffers cost a large parse half as much again, so one parser is kept.
-_idle: deque["_Lifter"] = deque(maxlen=1)
+_idle: deque[_Lifter] = deque(maxlen=1)
 
 
 def parse_object(body: bytes) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def parse_object(body: bytes) -> dict[str, Any]:
         _idle.append(lifter)
     except InvalidInputError:
         raise
-    except (ValueError, RuntimeError):
+    except ValueError, RuntimeError:
         document = None  # msgspec can say where it fails, and reads what simdjson cannot.
     if document is None:
         document = decode(body, "The body")

@@ -131,7 +131,7 @@ def _one_by_one(source: ByteRange, *, skips: bool) -> Iterator[tuple[int, dict[s
         try:
             if line.strip():
                 yield offset, _RECORDS.decode(line)
-        except (msgspec.DecodeError, RecursionError):
+        except msgspec.DecodeError, RecursionError:
             if not skips:
                 raise _bad_line(line, source.line(offset)) from None
             yield offset, None

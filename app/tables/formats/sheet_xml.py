@@ -71,7 +71,7 @@ class Package:
         found = self._names.get(name)
         return ElementTree.fromstring(self.archive.read(found) if found else b"<none/>")
 
-    def sheet(self, name: str) -> "SheetXml | None":
+    def sheet(self, name: str) -> SheetXml | None:
         """None in the formats that keep their sheets otherwise, such as ods."""
         links = self._elements("xl/_rels/workbook.xml.rels")
         targets = {link.get("Id"): link.get("Target", "") for link in links}

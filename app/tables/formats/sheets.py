@@ -24,7 +24,7 @@ class Sheet:
     """Where each of its rows and columns is in the file, from 0."""
 
     @staticmethod
-    def load(workbook: CalamineWorkbook, package: Package, name: str) -> "Sheet":
+    def load(workbook: CalamineWorkbook, package: Package, name: str) -> Sheet:
         xml = package.sheet(name)
         if compacted := xml and xml.compacted():
             workbook = CalamineWorkbook.from_filelike(compacted.file)

@@ -82,7 +82,8 @@ def _places(codes: pl.Series, known: pl.Series) -> Ints:
     places = np.full(most + 2, NO_TEXT)
     codes = codes.cast(pl.Int64).fill_null(-1) if codes.null_count() else codes
     places[known.to_numpy()] = np.arange(len(known))
-    return places.take(codes.to_numpy())
+    by_row: Ints = places.take(codes.to_numpy())
+    return by_row
 
 
 def shown_decimals(reading: Reading | None) -> ParsedCell:

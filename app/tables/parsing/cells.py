@@ -51,7 +51,7 @@ class Cells:
     """The one that the numbers were read by, if it made a difference."""
 
     @staticmethod
-    def of_values(values: Floats | Sequence[Any], where: Where, *, as_text: bool) -> "Cells":
+    def of_values(values: Floats | Sequence[Any], where: Where, *, as_text: bool) -> Cells:
         if isinstance(values, np.ndarray):
             return Cells(len(values), values)
         kinds = set(map(type, values))
@@ -75,13 +75,13 @@ class Cells:
         return Cells(len(values), np.array(numbers, float), list(texts), np.array(index, np.intp))
 
     @staticmethod
-    def of_texts(values: Sequence[str | None]) -> "Cells":
+    def of_texts(values: Sequence[str | None]) -> Cells:
         texts = [text for text in dict.fromkeys(values) if text is not None]
         codes = dict(zip([None, *texts], count(NO_TEXT)))
         index = np.fromiter(map(codes.__getitem__, values), np.intp, len(values))
         return Cells(len(values), None, texts, index)
 
-    def as_levels(self, where: Where) -> "Cells":
+    def as_levels(self, where: Where) -> Cells:
         """With each number as the level that it stands for."""
         if self.numbers is None:
             return self
@@ -126,7 +126,7 @@ class Cells:
             return ""
         return _date_text(value) if self.like.kind == "date" else f"{value:.15g}"
 
-    def without(self, rows: Ints) -> "Cells":
+    def without(self, rows: Ints) -> Cells:
         """With these rows emptied, so that the others keep their places."""
 
         def emptied(values: Any, empty: float) -> Any:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
-from typing import TypeVar
 
 from ...core.data.dates import EPOCH, LAST_MOMENT
 from ...core.types import Ints
@@ -15,7 +14,6 @@ from .style import ParsedCell, Style
 MICROSECONDS_A_DAY = 86_400_000_000
 LIKELY_YEARS = (1_800, 2_200)
 """Outside these, digits that fit a date are more likely a number."""
-Year = TypeVar("Year", int, Ints)
 _MICROSECOND = timedelta(microseconds=1)
 # A leap year, so that a pattern with no year still has February 29.
 _NO_YEAR = " 2000"
@@ -93,7 +91,7 @@ def _is_written_in_full(number: str, moment: datetime, pattern: str) -> bool:
     return is_whole and LIKELY_YEARS[0] <= moment.year <= LIKELY_YEARS[1]
 
 
-def full_year(short: Year, last_year: int) -> Year:
+def full_year[Year: (int, Ints)](short: Year, last_year: int) -> Year:
     return last_year - (last_year - short) % 100
 
 
@@ -109,7 +107,7 @@ def _days(fields: Mapping[str, str], style: Style) -> float | None:
         )
         moment = datetime(year, month, int(get("day", 1)))
         return _since_epoch(moment + _time(fields, style) if "hour" in fields else moment)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

@@ -48,4 +48,5 @@ def days_by(numbers: Floats, pattern: str, last_year: int) -> Floats:
     valid &= (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
     valid &= (hour < 24) & (minute < 60) & (second < 60)
     seconds = 86_400 * (start + day - 1) + 3_600 * hour + 60 * minute + second
-    return np.where(valid, seconds / 86_400, np.nan)
+    found: Floats = np.where(valid, seconds / 86_400, np.nan)
+    return found

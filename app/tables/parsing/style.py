@@ -45,16 +45,16 @@ class Style(NamedTuple):
     def as_text(self) -> bool:
         return self.type == "category"
 
-    def as_category(self) -> "Style":
+    def as_category(self) -> Style:
         return Style(type="category", na_values=self.na_values, edition=self.edition)
 
-    def as_type(self, kind: FeatureType) -> "Style":
+    def as_type(self, kind: FeatureType) -> Style:
         return self.as_category() if kind == "category" else self._replace(type=kind)
 
     def reading(self, kind: str | None) -> Reading | None:
         return _ORDERS.get(self.day_first) if kind == "date" else _DECIMALS.get(self.decimal)
 
-    def with_reading(self, kind: Readable, reading: Reading) -> "Style":
+    def with_reading(self, kind: Readable, reading: Reading) -> Style:
         if kind == "date":
             return self._replace(day_first=reading == "other")
         return self._replace(decimal="," if reading == "other" else ".")
@@ -69,7 +69,7 @@ class Styles:
     """Those with anything of their own."""
 
     @staticmethod
-    def to_remember(common: Style, styles: Mapping[str, Style]) -> "Styles":
+    def to_remember(common: Style, styles: Mapping[str, Style]) -> Styles:
         """Without what a model's features already say, and what held for one table only."""
         lasting = {
             key: style._replace(type=None, strays=frozenset())
@@ -114,7 +114,7 @@ class ParsedCell(NamedTuple):
         *tags: str,
         leans: bool = False,
         unit: str | None = None,
-    ) -> "ParsedCell | None":
+    ) -> ParsedCell | None:
         if usual != other:
             only = _only_reading(usual, other)
             tags = (f"{kind}:{only or ('leaning' if leans else 'either')}", *tags)

@@ -79,7 +79,7 @@ def _dates_as_strings(series: pl.Series) -> pl.Series:
     try:
         local = _on_its_clock(series) if suffix else series
         return local.cast(pl.String) + suffix
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    except pl.exceptions.PolarsError, pl.exceptions.PanicException:
         return series.to_physical().cast(pl.String)  # Beyond any calendar, or in no known zone.
 
 
@@ -130,7 +130,7 @@ def _dates(series: pl.Series, where: Where, edition: Edition) -> Cells:
         in_utc = series.to_physical().cast(pl.Datetime(kind.time_unit))
         try:
             days = days_of(in_utc if edition == 1 else _on_its_clock(series)).to_numpy()
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        except pl.exceptions.PolarsError, pl.exceptions.PanicException:
             raise InvalidInputError(
                 f"{where(0)} is in the unknown time zone {quote(kind.time_zone)}. Save the column "
                 "in another, or leave it out."

@@ -62,7 +62,7 @@ class ColumnStats:
     """Of its numbers, by either reading."""
 
     @staticmethod
-    def of(cells: Cells, style: Style, chunk: int, *, may_be_id: bool) -> "ColumnStats":
+    def of(cells: Cells, style: Style, chunk: int, *, may_be_id: bool) -> ColumnStats:
         stats = ColumnStats(cells.rows)
         if cells.numbers is not None:
             _count_numbers(stats, chunk, cells, style, may_be_id=may_be_id)
@@ -70,7 +70,7 @@ class ColumnStats:
             _count_texts(stats, chunk, cells, style, may_be_id=may_be_id)
         return stats
 
-    def __add__(self, later: "ColumnStats") -> "ColumnStats":
+    def __add__(self, later: ColumnStats) -> ColumnStats:
         """Reuses this object, which a pass never looks at again."""
         self.rows += later.rows
         _add_counts(self.counts, later.counts.items())

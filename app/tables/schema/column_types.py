@@ -92,7 +92,7 @@ def _numbers_rows(stats: ColumnStats, name: str, *, is_unnamed: bool) -> bool:
     steps = np.diff(ids)
     if not steps.all():
         # Frames that were joined end to end each count from 0 again.
-        return is_unnamed and ids[0] == 0 and steps.max() == 1 and steps.sum() > FEW_LEVELS
+        return bool(is_unnamed and ids[0] == 0 and steps.max() == 1 and steps.sum() > FEW_LEVELS)
     if not (is_unnamed or names.may_number_rows(name)):
         return False
     is_run = len(ids) >= _TOO_MANY_TO_BE_CHANCE or steps.mean() <= 2

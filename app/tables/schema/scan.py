@@ -60,7 +60,7 @@ class Scanner:
             )
         return {}
 
-    def aside(self, chunks: Sequence[RawChunk]) -> "Scanner":
+    def aside(self, chunks: Sequence[RawChunk]) -> Scanner:
         """Counts of the unused columns in these chunks. They are asked, but not checked."""
         header, aside = (
             self.table.header,

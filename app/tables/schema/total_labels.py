@@ -121,7 +121,7 @@ class _Evidence(NamedTuple):
     """No row of data follows it."""
 
     @staticmethod
-    def of(figures: Floats, before: Floats, total: Floats) -> "_Evidence":
+    def of(figures: Floats, before: Floats, total: Floats) -> _Evidence:
         data = total - figures.sum(axis=0)
         data_above = before - (figures.cumsum(axis=0) - figures)
         between = np.diff(data_above, axis=0, prepend=0, append=data[None])
