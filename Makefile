@@ -42,6 +42,7 @@ $(BIN)/python:
 	touch $@
 
 # Each peer has pins that clash with ours, so each gets an environment of its own.
+.peers/mlserver/installed: PYTHON = python3.11
 .peers/%/installed: benchmarks/peers/%.txt
 	$(PYTHON) -m venv .peers/$*
 	.peers/$*/bin/python -m pip install --quiet --no-deps -r $<

@@ -13,11 +13,11 @@ from tests.support.servers import ROOT, Server, environment
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXT = "\n".join(page.read_text() for page in PAGES)
+# A block that begins with the name of a file is for test_extending.py.
+RUNNABLE = [page for page in PAGES if re.search("```(sh|python)\n[^#]", page.read_text())]
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if "```sh" in p.read_text()], ids=lambda p: p.name
-)
+@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 def test_the_examples_give_what_they_show(page, tmp_path):
     env = environment()
     env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
@@ -26,7 +26,7 @@ def test_the_examples_give_what_they_show(page, tmp_path):
 
 
 def test_every_option_setting_and_route_is_documented(api):
-    options = {*requests.TRAIN_FILE.fields, *requests.PREDICT_FILE.fields}
+    options = {*requests.TRAIN_FILE.fields, *requests.PREDICT_FILE.fields, *requests.SQL.fields}
     settings = {f"SLOPEWISE_{name.upper()}" for name in Settings.model_fields}
     routes = {
         f"{method.upper()} {path}"

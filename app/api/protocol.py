@@ -5,6 +5,7 @@ uvicorn takes such a class, but does not document its insides, so pyproject.toml
 
 import asyncio
 import socket
+import sys
 from contextlib import suppress
 from typing import Any, cast
 
@@ -16,6 +17,8 @@ from .outlet import Outlet
 _MOST_HEAD_BYTES = 2**18
 _UNSENT_BYTES = 2**17
 _PROBE_SECONDS = 0.1
+# Portable builds of Python lack this constant.
+_TCP_NOTSENT_LOWAT = 0x201 if sys.platform == "darwin" else 25
 
 
 class Connection(HttpToolsProtocol):
@@ -30,7 +33,7 @@ class Connection(HttpToolsProtocol):
         super().connection_made(cast(asyncio.Transport, self._outlet))
         # The kernel would take megabytes, and a slow reader would seem to read nothing for long.
         with suppress(OSError):
-            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
+            self._socket.setsockopt(socket.IPPROTO_TCP, _TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
         self._idle_seconds = self.app_state["services"].settings.max_idle_seconds
         self._step = min(self._idle_seconds / 4, 1)
         self._watch = self.loop.call_later(self._step, self._look)

@@ -95,6 +95,5 @@ def _refuse_gaps(y: Any) -> None:
     if len(rows := np.flatnonzero(gaps)):
         raise InvalidInputError(
             f"y[{rows[0]}] is {quote(array[rows[0]])}, and y is missing in "
-            f"{counted(len(rows), 'row')} in all. Drop those rows, or give each a value.",
-            "missing_value",
+            f"{counted(len(rows), 'row')} in all. Drop those rows, or give each a value."
         )

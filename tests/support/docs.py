@@ -3,6 +3,8 @@
 import json
 import re
 import subprocess
+from itertools import groupby
+from operator import itemgetter
 
 import pytest
 
@@ -14,13 +16,21 @@ def examples(page):
     return re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.DOTALL)
 
 
+def _joined(blocks):
+    """A block of Python goes on from one just before it."""
+    for language, run in groupby(blocks, itemgetter(0)):
+        codes = [code for _, code in run]
+        yield from ((language, c) for c in (["\n".join(codes)] if language == "python" else codes))
+
+
 def run_examples(page, server, env):
     """In the server's folder, with the `python` and `slopewise` that are on the PATH of `env`."""
     (server.folder / "examples").symlink_to(ROOT / "examples")
     there = {"cwd": server.folder, "env": env}
-    for language, code in examples(page):
+    for language, code in _joined(examples(page)):
         if language == "python":
-            subprocess.run(["python", "-c", code], check=True, **there)
+            program = code.replace("http://localhost:8000", server.url)
+            subprocess.run(["python", "-c", program], check=True, **there)
         elif language == "sh":
             for command in re.split(r"\n(?=\w)", code.replace("localhost:8000", server.url)):
                 # An error is in order only where the docs go on to show it.
