@@ -224,13 +224,20 @@ def predict(
 def _document(model: str, settings: Settings) -> Document:
     if (path := Path(model)).is_file() or path.suffix == ".json" or len(path.parts) > 1:
         return read_import(path.read_bytes(), settings.limits)
+    file = settings.database.removeprefix("sqlite:///")
+    if file != settings.database and not Path(file).exists():
+        raise SlopewiseError(f"There is no file {model}, and no registry at {file}.")
     with closing(Database(settings.database)) as opened:
         return Repository(opened).load(parse_id(model))
 
 
 def _tell(text: str) -> None:
-    """A level's name could hold a terminal's control codes."""
-    click.echo("".join(c if c.isprintable() else " " for c in text), err=True)
+    click.echo(_printable(text), err=True)
+
+
+def _printable(text: str) -> str:
+    """A cell could hold a terminal's control codes."""
+    return "".join(each if each.isprintable() else " " for each in text)
 
 
 @slopewise.command()
@@ -286,4 +293,4 @@ def run() -> None:
     except click.Abort:
         sys.exit("Stopped. Nothing was stored.")
     except (SlopewiseError, MemoryError, OSError) as error:
-        sys.exit(f"Error: {as_our_error(error) or error}".replace("\n", " "))
+        sys.exit(_printable(f"Error: {as_our_error(error) or error}"))

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from .core.types import Floats
 from .library.fitting import fit
-from .library.model import frame_of
+from .library.inputs import frame_of
 
 type Names = str | Sequence[str] | None
 
@@ -71,15 +71,16 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         options = self.get_params()
         del options["estimate"], options["unknown"]
         # As in scikit-learn's own models, so that one grid can try penalties and none.
-        if options["penalty"] in (None, "none") and options.pop("alpha") is not None:
-            warnings.warn("alpha has no effect without a penalty.", stacklevel=2)
+        penalty = options["penalty"] or "none"
+        for name, applies in (("alpha", penalty != "none"), ("l1_ratio", penalty == "elastic_net")):
+            if not applies and options.pop(name) is not None:
+                warnings.warn(f"{name} has no effect with penalty {penalty}.", stacklevel=2)
         if (frame := frame_of(X)) is None:
-            checks = {"ensure_all_finite": "allow-nan", "ensure_min_samples": 2, "y_numeric": True}
-            x, y = validate_data(self, X, y, **checks)
+            x, y = validate_data(self, X, y, ensure_min_samples=2, y_numeric=True, **_checks(X))
         else:
             x, y = validate_data(self, X, y, skip_check_array=True)
             y = y if np.ndim(y) == 1 else column_or_1d(y, warn=True)
-        self.columns_ = frame and frame.names
+        self.columns_ = None if frame is None else frame.names
         self.model_ = fit(x, y, weights=weights, **options)
         return self
 
@@ -88,9 +89,20 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if self.columns_ and frame_of(X) is not None:
             x = validate_data(self, X, reset=False, skip_check_array=True)
         else:
-            kind = None if self.columns_ else "numeric"
-            x = validate_data(self, X, reset=False, ensure_all_finite="allow-nan", dtype=kind)
+            x = validate_data(self, X, reset=False, **_checks(X))
             names = self.columns_ or [f"x{place}" for place in range(1, x.shape[1] + 1)]
             if self.columns_ or len(self.model_.features) < len(names):
                 x = dict(zip(names, x.T, strict=True))
         return self.model_.predict(x, estimate=self.estimate, unknown=self.unknown)
+
+
+def _checks(x: Any) -> dict[str, Any]:
+    """An array may have text too, as one does that a ColumnTransformer has passed through."""
+    cells = np.asarray(x) if frame_of(x) is not None or isinstance(x, list | np.ndarray) else None
+    if (
+        cells is not None
+        and cells.dtype.kind in "OU"
+        and any(isinstance(c, str) for c in cells.flat)
+    ):
+        return {"dtype": object, "ensure_all_finite": False}
+    return {"ensure_all_finite": "allow-nan"}

@@ -1,21 +1,27 @@
 """A caller's rows and options, as the parts of a request."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import msgspec
 
 from ..core.errors import bad_option
-from ..library.model import frame_of
+from ..core.text import fold_text
+from ..library.inputs import frame_of, refuse_gaps, refuse_misaligned, target_name
 from ..library.options import plain_options, pop_lists
 from ..registry.formats.encoding import array_as_json
 from ..services.requests import OptionSet
 from ..tables.formats.python_values import plain_values
 from ..tables.parsing.style import CLUSTER, EXPOSURE, WEIGHTS, Y
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from ..tables.formats.frames import Frame
 
 ARROW = "application/vnd.apache.arrow.file"
 ANY_TABLE = {"Content-Type": "text/csv"}
@@ -23,28 +29,48 @@ ANY_TABLE = {"Content-Type": "text/csv"}
 _LISTS = (Y, WEIGHTS, EXPOSURE, CLUSTER)
 
 
-def is_table(x: Any) -> bool:
-    return isinstance(x, str | PathLike) or frame_of(x) is not None
+def table_of(x: Any) -> Path | Frame | None:
+    """None for rows that go as JSON."""
+    return Path(x) if isinstance(x, str | PathLike) else frame_of(x)
+
+
+def with_lists(
+    frame: Frame, options: dict[str, Any], wanted: Collection[str] | None = None
+) -> pl.DataFrame:
+    """Values such as y become columns, which `options` is changed to name."""
+    rows, lists = frame.as_polars(wanted), pop_lists(options, *_LISTS)
+    refuse_misaligned(frame.native, lists)
+    for key, values in lists.items():
+        name = key.lower()
+        while name in map(fold_text, frame.names):
+            name += "_given"
+        if key == Y:
+            refuse_gaps(values)
+            name = options.get("target") or target_name(values, frame) or name
+        rows = rows.with_columns(frame.beside(values, key.lower()).alias(name))
+        options["target" if key == Y else key.lower()] = name
+    return rows
 
 
 @contextmanager
-def opened(table: Any) -> Iterator[tuple[str, IO[bytes]]]:
-    """A path or a frame, as a file with its name."""
-    if (frame := None if isinstance(table, str | PathLike) else frame_of(table)) is None:
-        with Path(table).open("rb") as file:
-            yield Path(table).name, file
+def opened(
+    table: Path | Frame, options: Mapping[str, Any], known: OptionSet
+) -> Iterator[tuple[tuple[str, IO[bytes]], dict[str, Any]]]:
+    """As a file with its name, and the options as text."""
+    options = dict(options)
+    if isinstance(table, Path):
+        with table.open("rb") as file:
+            yield (table.name, file), as_text(options, known)
     else:
-        frame.as_polars().write_ipc(content := io.BytesIO())
-        content.seek(0)
-        yield "frame.arrow", content
+        with_lists(table, options).write_ipc(content := io.BytesIO())
+        yield ("frame.arrow", content), as_text(options, known)
 
 
 def as_text(options: Mapping[str, Any], known: OptionSet) -> dict[str, Any]:
     """For a form or a query."""
-    options = {name: value for name, value in options.items() if value is not None}
-    for key in pop_lists(options, *_LISTS):
+    for key in pop_lists(options := dict(options), *_LISTS):
         name = "target" if key == Y else key.lower()
-        raise bad_option(f"With a frame or a file, make {key.lower()} a column, named in {name}.")
+        raise bad_option(f"With a file, {key.lower()} must be a column of it, named in {name}.")
     return {
         name: [_text(each) for each in value] if isinstance(value, list) else _text(value)
         for name, value in plain_options(options, known).items()
@@ -56,8 +82,11 @@ def _text(value: object) -> str:
 
 
 def as_json(x: Any, options: Mapping[str, Any], known: OptionSet) -> dict[str, Any]:
-    options = {name: value for name, value in options.items() if value is not None}
-    lists = {k.lower(): plain_values(v, k.lower()) for k, v in pop_lists(options, *_LISTS).items()}
-    body = {"x": plain_values(x, "x"), **lists, **plain_options(options, known)}
+    lists = pop_lists(options := dict(options), *_LISTS)
+    refuse_misaligned(x, lists)
+    if Y in lists:
+        refuse_gaps(lists[Y])
+    plain = {key.lower(): plain_values(values, key.lower()) for key, values in lists.items()}
+    body = {"x": plain_values(x, "x"), **plain, **plain_options(options, known)}
     content = msgspec.json.encode(body, enc_hook=array_as_json)
     return {"content": content, "headers": {"Content-Type": "application/json"}}

@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 from urllib.parse import quote
 
-from ..library.model import Model, frame_of, from_export
+from ..core.errors import InvalidInputError
+from ..library.inputs import by_name, is_labelled, with_target
+from ..library.model import Model, from_export
 from ..library.warnings import warn
 from ..registry.names import parse_id
 from ..services import requests
+from ..tables.formats.python_values import plain_cell
 from . import bodies
 from .jobs import run_job
 from .transport import Transport
@@ -37,7 +40,7 @@ class Client:
         key: str | None = None,
         *,
         retries: int = 5,
-        timeout: float = 300,
+        timeout: float | None = 300,
         **settings: Any,
     ) -> None:
         self._transport = Transport(url, key, retries, timeout, **settings)
@@ -54,7 +57,7 @@ class Client:
     def train(
         self, name: str, x: Any, y: Any = None, *, progress: bool | None = None, **options: Any
     ) -> ModelView:
-        """From a frame or a path, with a `target`; or from lists or records. Ctrl-C cancels it."""
+        """From a path, or from anything that `fit` takes. Ctrl-C cancels it."""
         with self._training(name, x, y, options) as start:
             model = self.model(run_job(self._transport, start, progress))
         warn(model["warnings"])
@@ -73,35 +76,40 @@ class Client:
 
     def columns(self, table: Any, **options: Any) -> Columns:
         """A frame or a file as training would read it."""
-        form = bodies.as_text(options, requests.INSPECT_FILE)
-        with bodies.opened(table) as file:
+        if (opened := bodies.table_of(table)) is None:
+            raise InvalidInputError("table must be a frame, or the path of a file.")
+        with bodies.opened(opened, options, requests.INSPECT_FILE) as (file, form):
             seen = self._send("POST", "/tables/columns", data=form, files={"file": file})
         return cast("Columns", seen)
 
     def predict(self, model: str, x: Any, **options: Any) -> Any:
         """For a frame, as `Model.predict_frame`. A path gives a polars frame, and the rest JSON."""
         path = f"{_path(model)}/predict"
-        if not bodies.is_table(x):
+        if (table := bodies.table_of(x)) is None:
+            if is_labelled(x):
+                x = by_name(x, [each["name"] for each in self.model(model)["features"]])
             answer = self._send("POST", path, **bodies.as_json(x, options, requests.PREDICT_JSON))
             warn(answer["warnings"])
             return answer
         from .frames import predict_file, predict_frame
 
-        query = bodies.as_text(options, requests.PREDICT_FILE)
-        if (frame := None if isinstance(x, str | PathLike) else frame_of(x)) is None:
-            return predict_file(self._transport, path, Path(x), query)
-        return predict_frame(self._transport, str(parse_id(model)), frame, query)
+        if isinstance(table, Path):
+            query = bodies.as_text(options, requests.PREDICT_FILE)
+            return predict_file(self._transport, path, table, query)
+        if not len(table):
+            return self.load(model).predict_frame(table.native, **options)
+        return predict_frame(self._transport, self.model(model), table, options)
 
     def score(self, model: str, x: Any, y: Any = None, **options: Any) -> ModelScores:
         """On new rows whose target is known."""
-        path, options = f"{_path(model)}/metrics", _with_target(y, options)
-        if bodies.is_table(x):
-            query = bodies.as_text(options, requests.SCORE_FILE)
-            with bodies.opened(x) as (_, file):
+        path, options = f"{_path(model)}/metrics", with_target(y, options)
+        if (table := bodies.table_of(x)) is None:
+            parts = bodies.as_json(by_name(x), options, requests.SCORE_JSON)
+            scores = self._send("POST", path, **parts)
+        else:
+            with bodies.opened(table, options, requests.SCORE_FILE) as ((_, file), query):
                 headers = bodies.ANY_TABLE
                 scores = self._send("POST", path, content=file, params=query, headers=headers)
-        else:
-            scores = self._send("POST", path, **bodies.as_json(x, options, requests.SCORE_JSON))
         warn(scores["warnings"])
         return cast("ModelScores", scores)
 
@@ -134,7 +142,7 @@ class Client:
         return cast("History", self._get(f"{_path(name)}/history", limit=limit, offset=offset))
 
     def promote(self, name: str, version: int, *, note: str = "") -> ModelView:
-        body = {"version": version, "note": note}
+        body = {"version": plain_cell(version), "note": note}
         return cast("ModelView", self._send("PUT", f"{_path(name)}/live", json=body))
 
     def delete(self, model: str) -> None:
@@ -159,6 +167,8 @@ class Client:
         note: str | None = None,
     ) -> ModelView:
         """Store a model, or its saved file, as the next version of a name."""
+        if not isinstance(model, Model | str | PathLike):
+            raise InvalidInputError("Give a Model, such as a regressor's model_, or a saved file.")
         content = model.export() if isinstance(model, Model) else Path(model).read_bytes()
         headers = {"Content-Type": "application/json"} | _new_key()
         parts = {"content": content, "params": _given(name=name, promote=promote, note=note)}
@@ -179,15 +189,14 @@ class Client:
     def _training(
         self, name: str, x: Any, y: Any, options: dict[str, Any]
     ) -> Iterator[Callable[[], JobView]]:
-        options = _with_target(y, options) | {"name": name}
+        options = with_target(y, options) | {"name": name}
         headers = {"Prefer": "respond-async"} | _new_key()
-        if not bodies.is_table(x):
-            parts = bodies.as_json(x, options, requests.TRAIN_JSON)
+        if (table := bodies.table_of(x)) is None:
+            parts = bodies.as_json(by_name(x), options, requests.TRAIN_JSON)
             parts["headers"] |= headers
             yield lambda: self._send("POST", "/models", **parts)
             return
-        form = bodies.as_text(options, requests.TRAIN_FILE)
-        with bodies.opened(x) as file:
+        with bodies.opened(table, options, requests.TRAIN_FILE) as (file, form):
             parts = {"data": form, "files": {"file": file}, "headers": headers}
             yield lambda: self._send("POST", "/models/from-file", **parts)
 
@@ -200,11 +209,9 @@ class Client:
 
 def _path(model: str) -> str:
     """A checked id cannot lead to another route."""
+    if not isinstance(model, str):
+        raise InvalidInputError("model must be a name or an id, such as trained['id'].")
     return f"/models/{parse_id(model)}"
-
-
-def _with_target(y: Any, options: dict[str, Any]) -> dict[str, Any]:
-    return {"target" if isinstance(y, str) else "y": y} | options
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -9,10 +9,12 @@ import polars as pl
 from arro3.io import read_ipc
 
 from ..core.errors import SlopewiseError
+from ..core.text import fold_text
 from ..library.warnings import warn
-from ..registry.description import WarningView, merged_warnings
+from ..registry.description import ModelView, merged_warnings
+from ..services.requests import PREDICT_FILE
 from ..tables.formats.frames import Frame
-from .bodies import ANY_TABLE, ARROW
+from .bodies import ANY_TABLE, ARROW, as_text, with_lists
 from .transport import Transport
 
 _PART_BYTES, _TEXT_BYTES = 24 * 2**20, 16
@@ -20,15 +22,18 @@ _PARQUET = "application/vnd.apache.parquet"
 _HEADERS = {"Content-Type": ARROW, "Accept": ARROW, "Prefer": "return=minimal"}
 
 
-def predict_frame(transport: Transport, model: str, frame: Frame, query: dict[str, Any]) -> Any:
-    rows, parts, views = frame.as_polars(), [], list[WarningView]()
+def predict_frame(
+    transport: Transport, model: ModelView, frame: Frame, options: dict[str, Any]
+) -> Any:
+    """The version is named in each part, since another may go live meanwhile."""
+    rows, parts, views = with_lists(frame, options, _needed(model, frame, options)), [], []
+    path, query = f"/models/{model['id']}/predict", as_text(options, PREDICT_FILE)
     # Arrow keeps this much for each text, besides its characters.
     size = rows.estimated_size() + _TEXT_BYTES * len(rows) * rows.dtypes.count(pl.String())
     step = max(len(rows) * _PART_BYTES // int(size + 1), 1)
     for start in range(0, max(len(rows), 1), step):
         rows.slice(start, step).write_ipc(content := io.BytesIO())
         try:
-            path = f"/models/{model}/predict"
             answer = transport.send(
                 "POST", path, content=content.getvalue(), params=query, headers=_HEADERS
             )
@@ -37,13 +42,20 @@ def predict_frame(transport: Transport, model: str, frame: Frame, query: dict[st
                 error.detail += f" Those rows are counted after the frame's first {start:,}."
                 error.args = (error.detail,)
             raise
-        model = answer.headers["x-model-id"]  # Another version may go live meanwhile.
         added = read_ipc(io.BytesIO(answer.content)).read_all()
         parts.append(pl.DataFrame(added))
-        for view in json.loads(added.schema.metadata_str["warnings"]):
-            views.append(view | {"rows": [start + row for row in view.get("rows", ())]})
+        listed = json.loads(added.schema.metadata_str["warnings"])
+        views += [each | {"rows": [start + row for row in each.get("rows", ())]} for each in listed]
     warn(merged_warnings(views))
     return frame.with_columns(pl.concat(parts, how="diagonal"))
+
+
+def _needed(model: ModelView, frame: Frame, options: dict[str, Any]) -> set[str] | None:
+    """The keys of the columns to send. If one is absent, all go, for the server to suggest one."""
+    features = {fold_text(each["name"]) for each in model["features"]}
+    exposures = options.get("exposure"), model.get("exposure")
+    named = {fold_text(str(name)) for name in exposures if isinstance(name, str | int)}
+    return features | named if features <= set(map(fold_text, frame.names)) else None
 
 
 def predict_file(

@@ -20,7 +20,7 @@ class Transport:
     """Every request is safe to repeat: it only reads, sets a state, or has an idempotency key."""
 
     def __init__(
-        self, url: str, key: str | None, retries: int, timeout: float, **more: Any
+        self, url: str, key: str | None, retries: int, timeout: float | None, **more: Any
     ) -> None:
         if not url.lower().startswith(("http://", "https://")):
             raise InvalidInputError(
@@ -28,7 +28,7 @@ class Transport:
             )
         if key and not ((key := key.strip()).isascii() and key.isprintable()):
             raise InvalidInputError("The key may hold only printable ASCII characters.")
-        waits = httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS))
+        waits = httpx.Timeout(timeout, connect=_CONNECT_SECONDS)
         self.http, self.retries = httpx.Client(base_url=url, timeout=waits, **more), retries
         self.http.headers["User-Agent"] = f"slopewise/{__version__}"
         if key:

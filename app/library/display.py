@@ -10,7 +10,7 @@ from ..core.model import Model
 _MOST_EFFECTS, _BAR_PIXELS = 10, 160
 _ERRORS = {
     "log_loss": "log loss",
-    "auc": "AUC",
+    "roc_auc": "AUC",
     "accuracy": "accuracy",
     "pinball": "pinball loss",
     "mae": "mean absolute error",

@@ -7,8 +7,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ..core import model as core
 from ..core.errors import bad_option
 from ..core.options import Limits
@@ -25,6 +23,7 @@ from ..tables.formats.python_values import plain_values, refuse_path
 from ..tables.new_data import NewDataReader
 from ..tables.parsing.style import EXPOSURE
 from ..tables.table import Table
+from .inputs import by_name, frame_of, refuse_misaligned
 from .options import plain_options, pop_lists
 from .shortcuts import Shortcuts
 from .warnings import warn
@@ -53,14 +52,14 @@ class Model(core.Model):
                 "predict gives one number for each row. For interval and explain, use "
                 "predict_frame."
             )
-        return self._predict(x, frame_of(x), options).values
+        return self._predict(*self._rows_in(x), options).values
 
     def predict_frame(self, x: Any, **options: Any) -> Any:
         """The same kind of frame, with the columns of a CSV answer. Other rows give polars'."""
         from ..tables.formats.output import typed_frame
 
-        prediction = self._predict(x, frame := frame_of(x), options)
-        added = answers.added_frame(self, prediction)
+        x, frame = self._rows_in(x)
+        added = answers.added_frame(self, self._predict(x, frame, options))
         if frame is not None:
             return frame.with_columns(added)
         return typed_frame(self._table(x, {}), added)
@@ -92,13 +91,22 @@ class Model(core.Model):
     def _shortcuts(self) -> Shortcuts:
         return Shortcuts(self.document, self._reader)
 
+    def _rows_in(self, x: Any) -> tuple[Any, Frame | None]:
+        frame = frame_of(x)
+        return (by_name(x, self._reader.names) if frame is None else x), frame
+
     def _predict(self, x: Any, frame: Frame | None, options: dict[str, Any]) -> Prediction:
         asked, lists = PLAIN, {}
         if options:
             lists = pop_lists(options, EXPOSURE)
             asked = Asked.of(plain_options(options, PREDICT_JSON))
+            refuse_misaligned(x, lists)
         prediction = None
-        if asked.allows_shortcut and not lists:
+        if frame is not None and not len(frame):
+            for name in self._reader.names:
+                frame.table({}).header.find(name, "a feature")
+            prediction = self.predictor.predict(self.design.average_rows(0), asked.predicting)
+        elif asked.allows_shortcut and not lists:
             prediction = self._shortcuts.predict(x, frame, asked.predicting)
         if prediction is None:
             table = self._table(x, lists) if frame is None else frame.table(lists)
@@ -111,22 +119,8 @@ class Model(core.Model):
     def _table(self, x: Any, lists: Mapping[str, Any]) -> Table:
         if isinstance(x, PathLike):
             refuse_path(x)
-        # A row of a pandas frame is a series, whose labels are the columns' names.
-        labels: Any = getattr(x, "index", None)
-        if getattr(labels, "inferred_type", None) == "string":
-            is_column = len(self.features) == 1 and self.features[0].name not in labels
-            x = x if is_column else dict(x.items())
         beside = {key: plain_values(each, key.lower()) for key, each in lists.items()}
         return prediction_table(plain_values(x, "x"), self._reader.names, beside)
-
-
-def frame_of(x: Any) -> Frame | None:
-    """Arrays and lists are spared the loading of polars."""
-    if isinstance(x, np.ndarray | list | tuple | dict | int | float):
-        return None
-    from ..tables.formats.frames import Frame
-
-    return Frame.of(x)
 
 
 def from_export(content: bytes) -> Model:

@@ -9,6 +9,8 @@ from ..core.errors import refuse_unknown_options
 from ..services.requests import OptionSet
 from ..tables.formats.python_values import plain_cell
 
+_ROLES = ("target", "weights", "exposure", "cluster")
+
 
 def plain_options(options: Mapping[str, Any], known: OptionSet) -> dict[str, Any]:
     """As JSON would have them. None is as if left out, and one item will do for a list."""
@@ -18,15 +20,23 @@ def plain_options(options: Mapping[str, Any], known: OptionSet) -> dict[str, Any
 
 
 def _plain(name: str, value: Any, *, is_list: bool) -> Any:
-    """A frame's columns may be numbered, so a number may be a name."""
     value = value.item() if isinstance(value, np.generic) else value
     if not is_list or (name == "terms" and isinstance(value, str)):
-        return str(value) if name == "target" and type(value) is int else value
+        return str(value) if name in _ROLES and _is_name(name, value) else value
     items = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     return list(map(plain_cell if name == "na_values" else str, items))
 
 
 def pop_lists(options: dict[str, Any], *keys: str) -> dict[str, Any]:
     """Those that are given as a value for each row, by their keys, and not as a column's name."""
-    given = (key for key in keys if not isinstance(options.get(key.lower()), str | None))
-    return {key: options.pop(key.lower()) for key in given}
+    given = {
+        key: options.pop(key.lower(), None)
+        for key in keys
+        if not _is_name(key.lower(), options.get(key.lower()))
+    }
+    return {key: values for key, values in given.items() if values is not None}
+
+
+def _is_name(option: str, value: Any) -> bool:
+    """A frame's columns may be numbered, or have several levels."""
+    return type(value) in (str, int) or (option == "target" and isinstance(value, tuple))

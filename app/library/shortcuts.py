@@ -13,7 +13,7 @@ from ..core.options import PredictOptions
 from ..core.predict.predictor import Prediction
 from ..core.text import label_text
 from ..registry.document import Document
-from ..tables.formats.python_values import plain_cell
+from ..tables.formats.python_values import is_simple, plain_cell, plain_values
 from ..tables.new_data import NewDataReader
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Shortcuts:
         """None if the rows must go the long way, which can also say where a fault is."""
         if frame is None:
             rows = self._of_values(x)
-        elif 0 < len(frame) <= _FEW_ROWS and len(set(frame.names)) == len(frame.names):
+        elif len(frame) <= _FEW_ROWS and len(set(frame.names)) == len(frame.names):
             rows = self._of_records([dict(zip(frame.names, r, strict=True)) for r in frame.rows()])
         else:
             return None
@@ -61,11 +61,10 @@ class Shortcuts:
         """Each level and date is first spelt as JSON would have it."""
         for record in records:
             for name in self._categories:
-                if type(value := record.get(name, "")) is not str:
+                if type(value := record.get(name, "")) is not str and is_simple(value):
                     value = plain_cell(value)
-                    is_exact = isinstance(value, int) or (type(value) is float and value < 2**53)
-                    record[name] = label_text(value) if is_exact else value
+                    record[name] = None if value is None else label_text(value)
             for name in self._dates:
                 if isinstance(value := record.get(name), date):
-                    record[name] = plain_cell(value) and value.isoformat()
+                    record[name] = plain_values(value, name)
         return self._clean_rows(records)

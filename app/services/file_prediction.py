@@ -12,7 +12,7 @@ import polars as pl
 
 from ..core import progress
 from ..core.data.passes import Threads
-from ..core.errors import bad_option, listing
+from ..core.errors import bad_option, listing, quote
 from ..registry.description import WarningView, merged_warnings
 from ..registry.document import Document
 from ..tables.cache import DiskCache, Part
@@ -95,6 +95,8 @@ def form_of(output: Path | None) -> TableFormat:
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """An earlier file of that name stays until the new one is whole."""
+    if not path.parent.is_dir():
+        raise bad_option(f"There is no folder {quote(path.parent)} for the output.")
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:

@@ -38,6 +38,10 @@ class Dialect(ABC):
         """NULL, or an error of the whole query, for a cell that is no number."""
         return fill("CAST(:x AS DOUBLE)" if may_be_text else "CAST(:x * 1 AS DOUBLE)", x=cell)
 
+    def is_decimal(self, cell: Sql) -> Sql:
+        """Whether its type writes 1.5 as 1.50."""
+        return fill("CAST(PG_TYPEOF(:x) AS TEXT) = 'numeric'", x=cell)
+
     def is_nan(self, number: Sql) -> list[Sql]:
         return [fill(":x = CAST('NaN' AS DOUBLE)", x=number)]
 
@@ -74,9 +78,13 @@ class Dialect(ABC):
         """The steps are in a subquery for each row, so that their columns stay out of sight."""
         chain = self._chain(steps, [step.passed_on for step in steps], first_source="")
         last = f"\nFROM {PREFIX}step_{len(steps)}" * bool(steps)
+        source = self.write(table)
         return (
             f"SELECT {_ROW}.*, (\n{chain}SELECT {self.write(result)}{last}\n) AS prediction\n"
-            f"FROM {self.write(table)} AS {_ROW}\n"
+            f"FROM {source} AS {_ROW}\n"
+            "-- This fails if the table has a prediction already, which would hide the new one.\n"
+            f"WHERE NOT EXISTS (SELECT prediction FROM {source}, (SELECT 0 AS prediction) AS "
+            f"{PREFIX}new LIMIT 0)\n"
         )
 
     def _chain(
@@ -118,6 +126,9 @@ class PostgreSQL(Dialect):
 class DuckDB(Dialect):
     title, sqlglot_name, most_columns = "DuckDB", "duckdb", 20_000
 
+    def is_decimal(self, cell: Sql) -> Sql:
+        return fill("TYPEOF(:x) LIKE 'DECIMAL%'", x=cell)
+
     def seconds(self, cell: Sql, *, in_utc: bool) -> Sql:
         return fill("EPOCH(:x)" if in_utc else "EPOCH(CAST(:x AS TIMESTAMP))", x=cell)
 
@@ -135,12 +146,9 @@ class DuckDB(Dialect):
         """A subquery for each row would become a join, which is slow and changes their order."""
         source = f"FROM {self.write(table)} AS {_ROW}"
         chain = self._chain(steps, ["*"] * len(steps), source)
-        made = ", ".join(column for step in steps for column in step.made)
-        own, source = (
-            (f"* EXCLUDE ({made})", f"FROM {PREFIX}step_{len(steps)} AS {_ROW}")
-            if steps
-            else ("*", source)
-        )
+        source = f"FROM {PREFIX}step_{len(steps)} AS {_ROW}"
+        # An earlier prediction would hide the new one.
+        own = f"COLUMNS(lambda name: NOT REGEXP_FULL_MATCH(name, '(?i)prediction|{PREFIX}[0-9]+'))"
         return f"{chain}SELECT {own},\n  {self.write(result)} AS prediction\n{source}\n"
 
 
@@ -155,14 +163,19 @@ class SQLite(Dialect):
         test = "TYPEOF(:x) IN ('integer', 'real')" + " OR CAST(:x AS DOUBLE) = :x" * may_be_text
         return self.steps.keep(fill(f"CASE WHEN {test} THEN CAST(:x AS DOUBLE) END", x=cell))
 
+    def is_decimal(self, cell: Sql) -> Sql:
+        return fill("FALSE")
+
     def is_nan(self, number: Sql) -> list[Sql]:
         return []  # It stores one as NULL.
 
     def seconds(self, cell: Sql, *, in_utc: bool) -> Sql:
         """Its own functions would go by UTC, and would take 02-30, a number, or 'now'."""
-        has_zone = ":x GLOB '*:[0-9][0-9]*[+-][0-9][0-9]:[0-9][0-9]'"
-        without_zone = f"CASE WHEN {has_zone} THEN SUBSTR(:x, 1, LENGTH(:x) - 6) ELSE :x END"
-        clock = self.steps.keep(fill(without_zone, x=cell))
+        zone = self.steps.keep(fill("LTRIM(SUBSTR(:x, 12), '0123456789:.')", x=cell))
+        without_zone = "SUBSTR(:x, 1, LENGTH(:x) - LENGTH(:zone))"
+        is_zone = "TRIM(:zone, ' Z+-:0123456789') IN ('', 'UTC')"
+        clock = fill(f"CASE WHEN {is_zone} THEN {without_zone} END", x=cell, zone=zone)
+        clock = self.steps.keep(clock)
         seconds = "STRFTIME('%s', SUBSTR(:clock, 1, 19)) + CAST(SUBSTR(:clock, 20) AS DOUBLE)"
         seconds += " + (STRFTIME('%s', :x) - STRFTIME('%s', :clock))" * in_utc
         is_date = "STRFTIME('%Y-%m-%d', :clock, '+0 days') = SUBSTR(:clock, 1, 10)"

@@ -24,6 +24,11 @@ _WIDE = "".join(map(chr, range(0xFF01, 0xFF5F)))
 """ASCII as East Asian keyboards may type it."""
 _END_OF_CAPITALS = 0x1F000
 _WHOLE = re.compile("-?[0-9]+")
+_FRACTION = re.compile(r"-?[0-9]+\.[0-9]*[1-9]")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(t\d\d:\d\d:\d\d)?")
+_WITHOUT_ZEROS = (
+    "CASE WHEN :is_decimal AND :x LIKE '%.%' THEN RTRIM(RTRIM(:x, '0'), '.') ELSE :x END"
+)
 _WITHOUT_POINT = (
     "CASE WHEN :x LIKE '_%.%0' AND LTRIM(RTRIM(:x, '0'), '-0123456789') = '.' "
     "THEN RTRIM(RTRIM(:x, '0'), '.') ELSE :x END"
@@ -74,12 +79,19 @@ def _matched(
     if not dialect.has_booleans and folded.keys() <= _BITS.keys():
         folded |= {_BITS[word]: code for word, code in folded.items()}
     folded |= dict.fromkeys(["", *sorted(listed_gaps(style).keys)], _GAP)
+    # A timestamp's text has a space, and its time even at midnight.
+    for key, code in [each for each in folded.items() if _MOMENT.fullmatch(each[0])]:
+        moment = f"{key[:10]} {key[11:] or '00:00:00'}"
+        folded.setdefault(moment, code)
+        folded.setdefault(f"{moment}.000000", code)
     # An accent may also be a character of its own.
     folded |= {unicodedata.normalize("NFD", key): code for key, code in folded.items()}
 
     # Most cells are spelt just as in training, and are spared the work of folding.
-    written = fill("CAST(:x AS TEXT)", x=dialect.column(feature.name))
+    written = fill("CAST(:x AS TEXT)", x=(column := dialect.column(feature.name)))
     as_written = keep(_look_up(dialect, written, exact))
+    if any(map(_FRACTION.fullmatch, folded)):
+        written = fill(_WITHOUT_ZEROS, x=written, is_decimal=dialect.is_decimal(column))
     other = fill("CASE WHEN :x IS NULL THEN COALESCE(:cell, '') END", x=as_written, cell=written)
     key = keep(dialect.respelt(_trimmed(other), _spellings(folded, feature.levels)))
     key = fill(_WITHOUT_POINT, x=key) if any(map(_WHOLE.fullmatch, folded)) else key

@@ -193,12 +193,44 @@ def test_an_exposure_may_have_another_name_or_be_left_out(api, databases):
 
 def test_sqlite_gives_null_for_cells_that_its_casts_would_guess_at(api):
     model = api.upload(parquet(rows(0)), features=[SIZE, "sold"])
-    sizes = ["80", "80 ft", "big", "80", "80", "80", "80"]
-    dates = ["2023-02-28T10:00:00+02:00"] * 3 + ["2023-02-30", "now", "45000", "2023-02-28 10:00"]
+    sizes = ["80", "80 ft", "big", *["80"] * 7]
+    dates = ["2023-02-28T10:00:00+02:00"] * 3 + [
+        "2023-02-30",
+        "now",
+        "45000",
+        "2023-02-28 10:00 PM",
+    ]
+    dates += ["2023-02-28 10:00", "2023-02-28 10:00:00+09", "2023-02-28 10:00:00.000 UTC"]
     frame = pl.DataFrame({SIZE: sizes, "sold": dates})
     _, found = on_sqlite(frame, TABLE, sql_of(api, model, "sqlite").text)
     (price,) = api.predict(model, {SIZE: 80, "sold": dates[0]})["predictions"]
-    assert_allclose(np.array(found, float), [price, *[np.nan] * 5, price], 1e-12)
+    assert_allclose(np.array(found, float), [price, *[np.nan] * 6, *[price] * 3], 1e-12)
+
+
+def test_levels_may_be_decimals_and_timestamps(api, databases):
+    picks = np.arange(60)
+    days = pl.Series([START, START + timedelta(hours=30)]).gather(picks % 2)
+    frame = pl.DataFrame({"baths": 1 + picks % 3 / 2, "wave": days, "price": np.sqrt(picks % 6)})
+    model = api.upload(parquet(frame), categorical=["baths", "wave"])
+    expected = assert_sql_agrees(api, databases, model, frame)
+    exact = frame.cast({"baths": pl.Decimal(3, 2)})
+    for dialect in ("postgresql", "duckdb"):
+        assert_allclose(
+            databases[dialect](exact, TABLE, sql_of(api, model, dialect).text)[1], expected
+        )
+    as_text = frame.with_columns(baths=pl.lit("1.50"))
+    assert np.isnan(
+        np.array(on_duckdb(as_text, TABLE, sql_of(api, model, "duckdb").text)[1], float)
+    ).all()
+
+
+def test_an_earlier_prediction_never_hides_the_new_one(api, databases):
+    model, frame = api.train(x=[1, 2, 3], y=[2, 4, 6]), pl.DataFrame({"Prediction": [-7], "x": [2]})
+    found = on_duckdb(frame, TABLE, sql_of(api, model, "duckdb").text)
+    assert found == (["x", "prediction"], [pytest.approx(4)])
+    for dialect in ("sqlite", "postgresql"):
+        with pytest.raises(Exception, match="ambiguous"):
+            databases[dialect](frame.rename(str.lower), TABLE, sql_of(api, model, dialect).text)
 
 
 def test_an_absent_column_is_an_error_in_each_database(api, databases):

@@ -65,6 +65,21 @@ def test_a_frame_comes_back_as_from_predict_frame(client, house):
     assert client.predict(house, record)["predictions"] == model.predict(record).tolist()
 
 
+def test_it_takes_what_fit_and_predict_take(client):
+    frame = pd.DataFrame({"a": np.arange(30.0), "b": np.arange(30) % 7, "y": np.arange(30) % 4})
+    frame["sold"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(30) ** 2 % 11, "D")
+    y, weights, name = np.sqrt(frame["a"]).rename("a"), frame["b"] + 1, new_name()
+    model = fit(frame, y, weights=weights)
+    assert client.train(name, frame, y, weights=weights)["intercept"] == model.intercept
+    assert client.score(name, frame, y)["rows"] == 30
+    swapped = frame[frame.columns[::-1]].assign(wait=pd.Timedelta(1, "h"))
+    for x in (swapped.iloc[3], next(swapped.itertuples()), swapped.to_dict("records")):
+        assert client.predict(name, x)["predictions"] == model.predict(x).tolist()
+    assert list(client.predict(name, frame[:0]).columns) == [*frame.columns, "prediction"]
+    with pytest.raises(InvalidInputError, match="not finite"):
+        client.predict(name, {**swapped.iloc[0], "a": np.inf}, unknown="average")
+
+
 def test_a_frame_past_the_limit_on_bodies_goes_in_parts(client):
     name = client.train(new_name(), **line(2))["name"]
     x = np.full(9_000_000, 2.0)
@@ -136,7 +151,8 @@ def test_a_published_model_is_judged_and_served(client):
         (lambda c, _: c.train("a", HOUSES, target="cost"), InvalidInputError, "missing_column"),
         (lambda c, _: c.train("a b", HOUSES, target="price"), InvalidInputError, "invalid_name"),
         (lambda c, _: c.train("a", HOUSES, traget="price"), InvalidInputError, "invalid_option"),
-        (lambda c, _: c.train("a", HOUSES, HOUSES["size"]), InvalidInputError, "invalid_option"),
+        (lambda c, _: c.train("a", PATH, HOUSES["size"]), InvalidInputError, "invalid_option"),
+        (lambda c, name: c.predict(c.model(name), HOUSES), InvalidInputError, "invalid_input"),
     ],
 )
 def test_a_problem_is_an_exception_with_its_code(client, house, call, kind, code):

@@ -98,6 +98,31 @@ def test_each_type_of_pandas_reads_as_in_parquet(api, name):
     assert_array_equal(model.predict(frame[:150].to_dict("records")), whole[:150])
 
 
+@pytest.mark.parametrize("as_levels", [False, True])
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.period_range("2024Q1", periods=3, freq="Q-MAR"),
+        pd.period_range("2024-05-13", periods=3, freq="W"),
+        pd.to_datetime(["2024-01-01", "2024-02-01", "2024-03-01"]),
+        pd.to_timedelta([1, 2, 30], "h"),
+        pd.Index(2**60 + 1_000 * np.arange(3)),
+        pd.Index([b"a", b"b", b"c"]),
+        pd.array([Decimal(n) / 2 for n in range(3)], pd.ArrowDtype(pa.decimal256(50, 2))),
+    ],
+    ids=lambda values: str(values.dtype),
+)
+def test_a_cell_means_the_same_in_a_frame_of_any_length(values, as_levels):
+    picks = np.arange(600) % 3
+    frame = pd.DataFrame({"x": values[picks], "other": np.sqrt(np.arange(600)), "y": 10.0 * picks})
+    model = fit(frame, target="y", categorical=["x"] * as_levels)
+    whole = model.predict(frame)
+    for count in (1, 3):
+        assert_array_equal(model.predict(frame[:count], unknown="average"), whole[:count])
+    if "period" in str(values.dtype) or values.dtype.kind == "M":
+        assert_array_equal(model.predict(frame[:3].to_dict("records")), whole[:3])
+
+
 def test_columns_that_arrow_cannot_hold():
     mixed = pd.Series([1, "2", 3.5, None, "n/a", np.int8(6)] * 10)
     shapes = [uuid.UUID(int=each % 2) for each in range(60)]
@@ -121,6 +146,9 @@ def test_columns_match_by_name_however_the_rows_come(model, count):
         swapped.to_dict("records"),
         {name: swapped[name] for name in swapped},
         swapped.to_records(),
+        list(swapped.itertuples(index=False)),
+        [row for _, row in swapped.iterrows()],
+        pa.Table.from_pandas(swapped).to_reader(),
         rows[[each.name for each in model.features]].to_numpy(),
     ):
         assert_array_equal(model.predict(x), expected)
@@ -132,6 +160,29 @@ def test_a_model_of_arrays_also_goes_by_name():
     model = fit(x, x @ [1, 100], features=["a", "b"])
     assert_allclose(model.predict(pd.DataFrame({"b": [1.0], "a": [0.0]})), [100])
     assert "no column 'a'" in refusal(model.predict, pd.DataFrame({"b": [1.0], "c": [0.0]}))
+
+
+def test_numbered_columns_go_by_their_numbers():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)))
+    frame[2] = frame[0] + 100 * frame[1]
+    for model in (fit(frame, target=2), fit(frame, frame[2])):
+        assert model.coefficients == {"0": pytest.approx(1), "1": pytest.approx(100)}
+        assert_allclose(model.predict(pd.Series({1: 1.0, 0: 2.0})), [102])
+
+
+def test_a_column_is_a_feature_though_the_target_was_made_from_it():
+    sales = pd.DataFrame({"sales": np.arange(20.0) ** 2})
+    model = fit(sales[:-1], sales["sales"].shift(-1)[:-1])
+    assert (model.target.name, list(model.coefficients)) == ("y", ["sales"])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_empty_frame_and_one_that_was_priced_before(model, kind):
+    empty = model.predict_frame(KINDS[kind](HOUSES[:0]), interval=0.9, explain=True)
+    assert len(empty) == 0 and "upper" in pl.DataFrame(empty).columns
+    thrice = model.predict_frame(model.predict_frame(model.predict_frame(KINDS[kind](HOUSES))))
+    names = ["prediction_input", "prediction_input_again", "prediction"]
+    assert pl.DataFrame(thrice).columns[-3:] == names
 
 
 def test_the_frame_comes_back_with_its_index_and_is_left_alone(model):
@@ -184,6 +235,8 @@ FRAME = pd.DataFrame({"a": X, "price": Y})
         (FRAME[["a"]], pd.Series([1, 2, None, 4, 5, 6], dtype="Int64"), {}, "y[2]"),
         (FRAME[["a"]], pl.Series([1, 2, None, 4, 5, 6]), {}, "y[2]"),
         (FRAME[["a"]], FRAME["price"][::-1], {}, "different orders"),
+        (FRAME["a"], FRAME["price"][::-1], {}, "different orders"),
+        ({"a": FRAME["a"], "b": FRAME["a"][::-1]}, Y, {}, "different orders"),
         (FRAME[["a"]], Y[:5], {}, "x has 6 rows, but y has 5"),
         (X, Y, {"degre": 2}, "Did you mean 'degree'?"),
         (FRAME, None, {"traget": "price"}, "Did you mean 'target'?"),

@@ -57,5 +57,10 @@ def test_frames_may_have_text_gaps_and_a_level_that_a_fold_lacks(kind):
         assert_allclose(regressor.predict(houses.to_numpy()), regressor.predict(houses))
 
 
+def test_an_array_may_have_text():
+    regressor = Regressor().fit(array := HOUSES.to_numpy(), PRICE)
+    assert_allclose(regressor.predict(array), fit(HOUSES, PRICE).predict(HOUSES))
+
+
 def test_terms_may_leave_out_a_column_of_an_array():
     assert_allclose(Regressor(terms=["x3"]).fit(X, X[:, 2]).predict(X), X[:, 2], atol=1e-12)

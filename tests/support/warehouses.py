@@ -12,6 +12,7 @@ _POSTGRES_TYPES = {
     pl.Int64: "bigint",
     pl.String: "text",
     pl.Boolean: "boolean",
+    pl.Decimal: "numeric(3, 2)",
     pl.Date: "date",
     pl.Datetime: "timestamp",
 }

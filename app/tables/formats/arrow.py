@@ -15,7 +15,7 @@ from ...core.types import EPSILON
 from ..table import Header, Table, Values, cell_at, unreadable
 
 _CHUNK_CELLS = 4_000_000
-_SINGLE_PRECISION = ("float32", "float[pyarrow]")
+_SINGLE_PRECISION = ("float32", "float", "float[pyarrow]")
 # Without this, polars opens no file that has a zone such as +05:30.
 os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
 

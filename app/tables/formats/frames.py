@@ -2,16 +2,14 @@
 
 import threading
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import narwhals as nw
 import numpy as np
 import polars as pl
-from narwhals.dependencies import get_pandas, is_pandas_dataframe, is_pandas_series
+from narwhals.dependencies import get_pyarrow, is_pandas_dataframe, is_pandas_series
 
 from ...core.data.blocks import refuse_masked
 from ...core.errors import InvalidInputError, counted, quote
@@ -20,8 +18,9 @@ from ..parsing.cells import Cells
 from ..parsing.style import Style, Y
 from ..table import Header, KnowsStyles, Table, Values
 from .arrow import precision_of, rows_at_once
-from .output import names_beside, typed_column
-from .python_values import plain_cell, plain_values
+from .frame_columns import of_array, of_arrow, of_cells, of_pandas, of_polars
+from .output import names_beside
+from .python_values import is_simple, plain_cell, plain_values
 
 
 class Frame:
@@ -29,10 +28,14 @@ class Frame:
 
     def __init__(self, native: Any) -> None:
         self.native, self._is_pandas = native, is_pandas_dataframe(native)
-        self._polars: pl.DataFrame = native
-        if not (self._is_pandas or isinstance(native, pl.DataFrame)):
-            self._polars = nw.from_native(native, eager_only=True).to_polars()
-        names = native.columns.tolist() if self._is_pandas else self._polars.columns
+        self._is_polars = isinstance(native, pl.DataFrame)
+        if self._is_pandas:
+            names = native.columns.tolist()
+        elif self._is_polars:
+            names = native.columns
+        else:
+            self._arrow = nw.from_native(native, eager_only=True).to_arrow()
+            names = self._arrow.column_names
         self.names: list[str] = list(map(str, names))
         self._converted: dict[int, pl.Series] = {}
         self._lock, self._rows = threading.Lock(), list[Sequence[Any]]()
@@ -44,22 +47,31 @@ class Frame:
     def of(x: Any) -> Frame | None:
         if is_pandas_dataframe(x) or isinstance(x, pl.DataFrame):
             return Frame(x)
+        if (arrow := get_pyarrow()) and isinstance(x, arrow.RecordBatch | arrow.RecordBatchReader):
+            x = arrow.table(x)
         known = nw.from_native(x, pass_through=True)
         known = known.collect() if isinstance(known, nw.LazyFrame) else known
         return Frame(known.to_native()) if isinstance(known, nw.DataFrame) else None
 
     def column(self, place: int) -> pl.Series:
-        if not self._is_pandas:
-            return self._polars.to_series(place)
         with self._lock:
             if place not in self._converted:
-                self._converted[place] = _of_pandas(self._series(place))
+                self._converted[place] = self._convert(place)
             return self._converted[place]
+
+    def _convert(self, place: int) -> pl.Series:
+        if self._is_pandas:
+            return of_pandas(self._series(place))
+        if self._is_polars:
+            return of_polars(self.native.to_series(place))
+        return of_arrow(self._arrow.column(place))
 
     def rows(self) -> Sequence[Sequence[Any]]:
         """For a few, this is far quicker than converting each column."""
-        if not self._is_pandas:
-            self._rows = list(self._polars.rows())
+        if self._is_polars:
+            self._rows = self.native.rows()
+        elif not self._is_pandas:
+            self._rows = list(zip(*(c.to_pylist() for c in self._arrow.columns), strict=True))
         elif len(self) == 1:
             self._rows = [self.native.iloc[0].tolist()]
         else:
@@ -68,8 +80,8 @@ class Frame:
 
     def values(self, place: int, rows: slice, *, as_text: bool) -> Values | Cells:
         """Of a column, in the form that is quickest to get."""
-        if self._rows:
-            return [plain_cell(row[place]) for row in self._rows[rows]]
+        if (cells := [row[place] for row in self._rows[rows]]) and all(map(is_simple, cells)):
+            return list(map(plain_cell, cells))
         if not self._is_pandas:
             return self.column(place)[rows]
         column = self._series(place)
@@ -86,14 +98,18 @@ class Frame:
         label = self.native.columns[place]
         return self.native[label] if self.native.columns.is_unique else self.native.iloc[:, place]
 
-    def as_polars(self) -> pl.DataFrame:
-        self._refuse_repeats()
-        return pl.DataFrame({name: self.column(place) for place, name in enumerate(self.names)})
+    def as_polars(self, wanted: Collection[str] | None = None) -> pl.DataFrame:
+        """With only the columns of the `wanted` keys, if those are given."""
+        kept = [
+            (p, n) for p, n in enumerate(self.names) if wanted is None or fold_text(n) in wanted
+        ]
+        _refuse_repeats(name for _, name in kept)
+        return pl.DataFrame({name: self.column(place) for place, name in kept})
 
     def table(self, lists: Mapping[str, Any], target: str = "y") -> Table:
         """`lists` are those that stand beside x, such as y, by their keys."""
         header = Header.of(self.names, "The frame")
-        beside = {key: self._beside(values, key.lower()) for key, values in lists.items()}
+        beside = {key: self.beside(values, key.lower()) for key, values in lists.items()}
         header.names |= {key: target if key == Y else key.lower() for key in lists}
         step = rows_at_once(len(self), len(self.names))
         starts = range(0, max(len(self), 1), step)
@@ -102,41 +118,28 @@ class Frame:
 
     @property
     def precision(self) -> float:
-        return precision_of(self.native.dtypes if self._is_pandas else self._polars.dtypes)
+        return precision_of(
+            self.native.dtypes if self._is_pandas or self._is_polars else self._arrow.schema.types
+        )
 
     def with_columns(self, added: pl.DataFrame) -> Any:
         """The same kind of frame, with its own index and types."""
-        self._refuse_repeats()
-        kept = names_beside({fold_text(name): name for name in self.names}, added.columns)
-        renamed = {n: new for n in self.names if (new := kept[fold_text(n)]).startswith(f"{n}_")}
-        if isinstance(self.native, pl.DataFrame):
+        _refuse_repeats(self.names)
+        kept = zip(self.names, names_beside(self.names, added.columns), strict=True)
+        renamed = {old: new for old, new in kept if old != new}
+        if self._is_polars:
             return self.native.rename(renamed).hstack(added)
         frame = nw.from_native(self.native, eager_only=True)
         columns = (_like(frame.implementation, each) for each in added)
         return frame.rename(renamed).with_columns(*columns).to_native()
 
-    def _refuse_repeats(self) -> None:
-        for name in (name for name, count in Counter(self.names).items() if count > 1):
-            raise InvalidInputError(
-                f"The frame has the column name {quote(name)} more than once. Rename or remove "
-                "the repeat.",
-                "repeated_column",
-            )
-
-    def _beside(self, values: Any, name: str) -> pl.Series:
+    def beside(self, values: Any, name: str) -> pl.Series:
+        """Values for its rows, such as y."""
         column = as_column(values, name)
         if len(column) != len(self):
             raise InvalidInputError(
                 f"x has {counted(len(self), 'row')}, but {name} has "
                 f"{counted(len(column), 'value')}. Give one for each row."
-            )
-        if not (self._is_pandas and (is_pandas_series(values) or is_pandas_dataframe(values))):
-            return column
-        own, theirs = self.native.index, values.index
-        if not own.equals(theirs) and set(own) == set(theirs):
-            raise InvalidInputError(
-                f"x and {name} have the same index in different orders, so their rows do not "
-                f"match. Use {name}.loc[x.index], or {name}.to_numpy() to go by position."
             )
         return column
 
@@ -168,6 +171,15 @@ class _FrameChunk(KnowsStyles):
         return f"Column {quote(self.header.names[key])} at position {self.rows.start + row}"
 
 
+def _refuse_repeats(names: Iterable[str]) -> None:
+    for name in (name for name, count in Counter(names).items() if count > 1):
+        raise InvalidInputError(
+            f"The frame has the column name {quote(name)} more than once. Rename or remove the "
+            "repeat.",
+            "repeated_column",
+        )
+
+
 def _like(library: Any, column: pl.Series) -> nw.Series[Any]:
     if column.dtype == pl.String:
         return nw.new_series(column.name, column.to_list(), backend=library)
@@ -184,45 +196,9 @@ def as_column(values: Any, name: str) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
     if is_pandas_series(values):
-        return _of_pandas(values)
+        return of_pandas(values)
     if isinstance(values, np.ndarray) and values.ndim == 1:
-        return _of_array(values)
+        return of_array(values)
     if not isinstance(listed := plain_values(values, name), list) or len(shape) > 1:
         raise InvalidInputError(f"{name} must be a flat list, with a value for each row.")
-    return _of_cells(listed)
-
-
-def _of_pandas(column: Any) -> pl.Series:
-    """polars' own conversion needs pyarrow, which pandas does not, and fails on a mixed column."""
-    pandas, kind = get_pandas(), column.dtype
-    if isinstance(kind, np.dtype):
-        return _of_array(column.to_numpy())
-    if isinstance(kind, pandas.CategoricalDtype):
-        levels, codes = _of_pandas(kind.categories.to_series()), pl.Series(column.array.codes)
-        if levels.dtype == pl.String:
-            levels = levels.cast(pl.Categorical(pl.Categories.random()))
-        return levels.gather(codes.replace(-1, None))
-    if isinstance(column.array, pandas.arrays.ArrowExtensionArray):
-        return pl.Series(column.array.__arrow_array__())
-    if isinstance(kind, pandas.PeriodDtype):
-        return _of_pandas(column.dt.start_time)
-    if isinstance(kind, pandas.DatetimeTZDtype) and (kind.tz == UTC or type(kind.tz) is ZoneInfo):
-        in_utc = _of_pandas(column.dt.tz_convert(None)).dt.replace_time_zone("UTC")
-        return in_utc.dt.convert_time_zone(str(kind.tz))
-    return _of_cells(column.to_numpy(object, na_value=None).tolist())
-
-
-def _of_array(array: np.ndarray) -> pl.Series:
-    if array.dtype.kind in "mM":
-        return pl.Series(array.astype(f"{array.dtype.kind}8[us]", copy=False))
-    if array.dtype.kind in "fiub" and array.dtype.isnative and array.itemsize <= 8:
-        return pl.Series(np.ascontiguousarray(array), nan_to_null=False)
-    return _of_cells(array.tolist())
-
-
-def _of_cells(values: list[Any]) -> pl.Series:
-    if not set(map(type, values)) <= {str, type(None)}:
-        values = [each if type(each) is str else plain_cell(each) for each in values]
-        if any(type(each) is list for each in values):
-            return pl.Series([[]] * len(values))  # It is refused, but only if it is used.
-    return typed_column((values,))
+    return of_cells(listed)

@@ -2,7 +2,7 @@
 
 import io
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, Literal
@@ -31,8 +31,9 @@ def _any_size(_size: int) -> None: ...
 
 
 def csv_titles(table: Table, added: Sequence[str]) -> bytes:
-    names = names_beside(table.header.names, added)
-    own = [None if key in table.header.unnamed else name for key, name in names.items()]
+    header = table.header
+    names = zip(header.names, names_beside(header.names.values(), added), strict=True)
+    own = [None if key in header.unnamed else name for key, name in names]
     titles = _defused(pl.Series([*own, *added], dtype=pl.String))
     # Names may be empty or repeat, which a frame's may not, so they go out as a row.
     row = titles.to_frame().transpose().write_csv(include_header=False, separator=table.delimiter)
@@ -57,7 +58,7 @@ def typed_frame(
     table: Table, added: pl.DataFrame, check_size: SizeCheck = _any_size
 ) -> pl.DataFrame:
     columns: dict[str, pl.Series] = {}
-    names = names_beside(table.header.names, added.columns).values()
+    names = names_beside(table.header.names.values(), added.columns)
     for name, parts in zip(names, _own_columns(table), strict=True):
         while name in columns:
             name += "_again"
@@ -137,10 +138,17 @@ def _own_columns(table: Table) -> list[tuple[Values, ...]]:
     ]
 
 
-def names_beside(names: Mapping[str, str], added: Iterable[str]) -> dict[str, str]:
-    """By key, with another name for each column that is named as an added one is."""
-    taken = set(map(fold_text, added))
-    return {key: f"{name}_input" if key in taken else name for key, name in names.items()}
+def names_beside(names: Collection[str], added: Iterable[str]) -> list[str]:
+    """With another name for each column that is named as an added one is."""
+    clashing, taken = set(map(fold_text, added)), set(map(fold_text, names))
+
+    def renamed(name: str) -> str:
+        name += "_input"
+        while fold_text(name) in taken:
+            name += "_again"
+        return name
+
+    return [renamed(name) if fold_text(name) in clashing else name for name in names]
 
 
 def _series(values: Any) -> pl.Series:

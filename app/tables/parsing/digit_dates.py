@@ -41,7 +41,8 @@ def days_by(numbers: Floats, pattern: str, last_year: int) -> Floats:
     month, day = fields.get("m", 1), fields.get("d", 1)
     hour, minute, second = (fields.get(letter, 0) for letter in "HMS")
     months = np.asarray(12 * (year - 1970) + month - 1).astype("datetime64[M]")
-    start, end = (each.astype("datetime64[D]").astype(np.int64) for each in (months, months + 1))
+    following = months + np.timedelta64(1, "M")
+    start, end = (each.astype("datetime64[D]").astype(np.int64) for each in (months, following))
     valid &= (rest == 0) & (
         ((year >= LIKELY_YEARS[0]) & (year <= LIKELY_YEARS[1])) | (numbers == _NO_END)
     )
