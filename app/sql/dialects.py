@@ -1,6 +1,7 @@
 """What each database does in a way of its own."""
 
 import json
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
@@ -12,7 +13,7 @@ from .steps import PREFIX, Step, Steps
 from .syntax import Sql, fill, name, search, text
 
 _ROW = f"{PREFIX}row"
-_KEYS_AT_ONCE, _REPLACEMENTS_AT_ONCE = 64, 8
+_REPLACEMENTS_AT_ONCE = 8
 
 
 class Dialect(ABC):
@@ -21,6 +22,8 @@ class Dialect(ABC):
     most_columns: ClassVar[int]
     date_types: ClassVar[str] = "date or timestamp"
     has_booleans: ClassVar[bool] = True
+    _keys_at_once: ClassVar[int] = 64
+    """SQLite and DuckDB go through them all for a row, so comparisons first lead to a few."""
     _fence: ClassVar[str] = ""
     """Keeps the planner from putting a column's expression in each place that uses it."""
 
@@ -57,9 +60,18 @@ class Dialect(ABC):
     def entries(self, table: Sequence[float], first: Sql, offsets: Sequence[int]) -> list[Sql]:
         """Those that lie so far past the place `first`, which counts from 0."""
 
-    @abstractmethod
     def look_up(self, key: Sql, codes: Mapping[str, int]) -> Sql:
         """Among many texts. NULL for any other."""
+        key, keys, size = self.steps.keep(key), sorted(codes), self._keys_at_once
+        parts = [keys[start : start + size] for start in range(0, len(keys), size)]
+        return search(
+            fill(':key COLLATE "binary"', key=key),
+            [text(part[0]) for part in parts[1:]],
+            [self._among(key, {each: codes[each] for each in part}) for part in parts],
+        )
+
+    @abstractmethod
+    def _among(self, key: Sql, codes: Mapping[str, int]) -> Sql: ...
 
     def respelt(self, value: Sql, spellings: Mapping[str, str]) -> Sql:
         """With each of these characters replaced. LOWER would depend on the locale."""
@@ -102,7 +114,7 @@ class Dialect(ABC):
 
 class PostgreSQL(Dialect):
     title, sqlglot_name, most_columns = "PostgreSQL", "postgres", 1_664
-    _fence = "OFFSET 0"
+    _fence, _keys_at_once = "OFFSET 0", sys.maxsize
 
     def without_underflow(self, number: Sql) -> Sql:
         """Here that is an error. This makes 0 of a tiny number, and changes no ordinary one."""
@@ -115,7 +127,7 @@ class PostgreSQL(Dialect):
     def entries(self, table: Sequence[float], first: Sql, offsets: Sequence[int]) -> list[Sql]:
         return _array_entries(self.steps, f"{{{_listed(table)}}}", first, offsets)
 
-    def look_up(self, key: Sql, codes: Mapping[str, int]) -> Sql:
+    def _among(self, key: Sql, codes: Mapping[str, int]) -> Sql:
         return fill(
             "CAST(JSONB_OBJECT_FIELD_TEXT(CAST(:codes AS JSONB), :key) AS INT)",
             codes=_as_json(codes),
@@ -135,11 +147,12 @@ class DuckDB(Dialect):
     def entries(self, table: Sequence[float], first: Sql, offsets: Sequence[int]) -> list[Sql]:
         return _array_entries(self.steps, f"[{_listed(table)}]", first, offsets)
 
-    def look_up(self, key: Sql, codes: Mapping[str, int]) -> Sql:
+    def _among(self, key: Sql, codes: Mapping[str, int]) -> Sql:
         kind = exp.DataType(this=exp.DType.ENUM, expressions=list(map(text, codes)), nested=False)
         place = fill("CAST(ENUM_CODE(:x) AS INT)", x=exp.TryCast(this=key, to=kind))
-        if list(codes.values()) == list(range(len(codes))):
-            return place
+        first = min(codes.values())
+        if list(codes.values()) == list(range(first, first + len(codes))):
+            return fill(":place + :first", place=place, first=first)
         return fill("CAST(:x AS INT)", x=self.entries(list(codes.values()), place, [0])[0])
 
     def select(self, table: Sql, steps: Sequence[Step], result: Sql) -> str:
@@ -196,16 +209,9 @@ class SQLite(Dialect):
         entry, run = "CAST(SUBSTR(:run, :start, :width) AS DOUBLE)", self.steps.keep(run)
         return [fill(entry, run=run, start=1 + width * offset, width=width) for offset in offsets]
 
-    def look_up(self, key: Sql, codes: Mapping[str, int]) -> Sql:
-        """It parses JSON anew for each row, so comparisons first lead to a small part."""
-        key, keys = self.steps.keep(key), sorted(codes)
-        parts = [keys[at : at + _KEYS_AT_ONCE] for at in range(0, len(keys), _KEYS_AT_ONCE)]
+    def _among(self, key: Sql, codes: Mapping[str, int]) -> Sql:
         found = "(SELECT value FROM JSON_EACH(:codes) WHERE key = :key)"
-        return search(
-            fill(":key COLLATE BINARY", key=key),
-            [text(part[0]) for part in parts[1:]],
-            [fill(found, codes=_as_json({k: codes[k] for k in part}), key=key) for part in parts],
-        )
+        return fill(found, codes=_as_json(codes), key=key)
 
     def respelt(self, value: Sql, spellings: Mapping[str, str]) -> Sql:
         """Here LOWER changes just the ASCII letters."""

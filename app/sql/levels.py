@@ -80,8 +80,8 @@ def _matched(
         folded |= {_BITS[word]: code for word, code in folded.items()}
     folded |= dict.fromkeys(["", *sorted(listed_gaps(style).keys)], _GAP)
     # A timestamp's text has a space, and its time even at midnight.
-    for key, code in [each for each in folded.items() if _MOMENT.fullmatch(each[0])]:
-        moment = f"{key[:10]} {key[11:] or '00:00:00'}"
+    for iso, code in [each for each in folded.items() if _MOMENT.fullmatch(each[0])]:
+        moment = f"{iso[:10]} {iso[11:] or '00:00:00'}"
         folded.setdefault(moment, code)
         folded.setdefault(f"{moment}.000000", code)
     # An accent may also be a character of its own.
