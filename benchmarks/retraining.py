@@ -136,7 +136,7 @@ def _gate_costs(server):
             post_file(f"cost-{number}", file.getvalue(), form, **options | more)
             for more in ({}, {"promote": "true"})
         )
-        gate, none = race(*(call(server, request) for request in requests), seconds=12)
+        gate, none = race(*(call(server, request) for request in requests), seconds=60)
         row(job, amount(gate, "ms"), amount(none, "ms"), f"{gate / none - 1:+.1%}")
 
 

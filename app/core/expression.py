@@ -25,6 +25,8 @@ class Expression:
     @cached_property
     def degree(self) -> int:
         """The most cells that it multiplies together."""
+        if self.operation == "read":
+            return 0
         degrees = [each.degree for each in self.operands] or [int(self.operation == "cell")]
         return sum(degrees) if self.operation == "*" else max(degrees)
 

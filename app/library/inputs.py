@@ -1,6 +1,7 @@
 """What Python callers give as rows: frames, labelled rows, and values that stand beside them."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -19,9 +20,15 @@ def frame_of(x: Any) -> Frame | None:
     """Arrays and lists are spared the loading of polars."""
     if isinstance(x, np.ndarray | list | tuple | dict | int | float):
         return None
+    return _frame_class().of(x)
+
+
+@cache
+def _frame_class() -> type[Frame]:
+    """Even a repeated import takes a tenth of a row's prediction."""
     from ..tables.formats.frames import Frame
 
-    return Frame.of(x)
+    return Frame
 
 
 def is_labelled(x: Any) -> bool:

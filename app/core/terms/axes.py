@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from ..data.blocks import Rows
 from ..data.dates import SEASONS
 from ..data.features import Dimension, Feature
-from ..expression import Spot, cell
+from ..expression import Spot, cell, read
 from ..types import Floats, Ints
-from .searching import count_passed
+from .searching import count_passed, count_passed_expression
 
 
 class Spots(NamedTuple):
@@ -74,8 +74,7 @@ class Axis:
 
     def spot(self) -> Spot:
         """`locate`, as expressions."""
-        feature, knots = self.feature, self.knots.tolist()
-        x = cell(feature.name)
+        feature, x = self.feature, cell(self.feature.name)
         if feature.type == "category":
             return Spot(x)
         if self.season:
@@ -85,12 +84,11 @@ class Axis:
             hours = days * 24
             millionths = ((hours - (hours + 1e-6) // 1) * 1e6 + 0.5) // 1
             return Spot(place, (millionths / 1e6).clip(0))
-        stretches = enumerate(zip(knots[:-1], self.rates.tolist(), strict=False))
-        between = ((x - knot) * rate + place for place, (knot, rate) in stretches)
-        position = x.piecewise(knots, [0, *between, len(knots) - 1])
-        position = x.if_gap(len(knots), position) if feature.has_gaps else position
-        place = position // 1
-        return Spot(place, position - place)
+        place = count_passed_expression(self.knots[1:].tolist(), x)
+        fraction = ((x - read(self.starts, Spot(place))) * read(self.rates, Spot(place))).clip(0)
+        if not feature.has_gaps:
+            return Spot(place, fraction)
+        return Spot(x.if_gap(len(self.knots), place), x.if_gap(0, fraction))
 
     @cached_property
     def edges(self) -> Floats:

@@ -82,7 +82,8 @@ class Lookup:
         values = self._on_curves(self._tables, spots)
         if self._ends:
             x = rows.numbers.T.take(self._sloping_slots, axis=0)
-            values[self._sloping] += beyond_ends(x, *self._ends)
+            if 1 in ((x < self._ends[0]) | (x > self._ends[1])).tobytes():  # Quicker than any().
+                values[self._sloping] += beyond_ends(x, *self._ends)
         if not len(self._second):
             return values
         cells, down, across = self._surface_cells(spots)

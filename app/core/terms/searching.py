@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from ..expression import Expression, Spot, read
 from ..types import Floats, Ints
 
 _BUCKETS = 8_192
+_MOST_BRANCHES, _FIRST_BRANCHES, _BEYOND_ANY = 64, 8, 8e307
 _FEW_EDGES, _FEW_COMPARISONS, _FEW_NUMBERS = 32, 150_000, 1_000
 
 
@@ -35,3 +37,16 @@ def _by_buckets(edges: Floats, x: Floats) -> Ints:
         further = np.flatnonzero(x >= edges.take(places, mode="clip"))
         places[further] = edges.searchsorted(x[further], "right")
     return places
+
+
+def count_passed_expression(edges: list[float], x: Expression) -> Expression:
+    """A database is slow at very many branches, so then each further step reads the next edge."""
+    stride = (
+        1 if len(edges) <= _MOST_BRANCHES else 2 ** (len(edges) // _FIRST_BRANCHES).bit_length()
+    )
+    coarse = edges[stride - 1 :: stride]
+    count = x.piecewise(coarse, range(len(coarse) + 1))
+    while stride := stride // 2:
+        middle = read([*edges[stride - 1 :: 2 * stride], _BEYOND_ANY], Spot(count))
+        count = 2 * count + (x - middle).piecewise([0], [0, 1])
+    return count
