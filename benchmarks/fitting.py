@@ -83,7 +83,7 @@ def _other_losses():
     logistic = partial(fit, x, outcome, loss="logistic", folds=0)
     exact = np.array(list(logistic().coefficients.values()))
     # The loosest tolerance at which the peer has six digits; ours has nine.
-    rivals = (LogisticRegression(C=np.inf, tol=10.0**-power) for power in range(4, 13))
+    rivals = (LogisticRegression(alpha=0, tol=10.0**-power) for power in range(4, 13))
     rival = next(r for r in rivals if np.abs(r.fit(x, outcome).coef_[0] - exact).max() < 1e-6)
     ours, logit, lbfgs = race(
         logistic, lambda: sm.Logit(outcome, with_ones).fit(disp=0), lambda: rival.fit(x, outcome)

@@ -11,7 +11,7 @@ from typing import IO
 import polars as pl
 
 from ..core import progress
-from ..core.data.passes import Threads
+from ..core.data.passes import Threads, map_in_threads
 from ..core.errors import bad_option, listing, quote
 from ..registry.description import WarningView, merged_warnings
 from ..registry.document import Document
@@ -50,12 +50,9 @@ class PricedFile:
             sink_typed(files, self._table, output, form)
             return
         output.write(csv_titles(self._table, self._added(self._parts[0]).columns))
-
-        def written(_: bytes, rows: bytes) -> bytes:
+        for rows in map_in_threads(self._as_csv, self._parts):
             output.write(rows)
-            return b""
-
-        Threads().reduce(self._as_csv, [None, *self._parts], written, 1)
+            progress.advance(1 / len(self._parts))
 
     def _price(self, part: Part) -> list[WarningView]:
         read = self._reader.rows(self._settled, [part], self._options)
@@ -67,9 +64,7 @@ class PricedFile:
         added = pl.read_ipc(self._file(part).read_bytes())
         return added if self.warnings else added.drop("warnings")
 
-    def _as_csv(self, part: Part | None) -> bytes:
-        if part is None:
-            return b""
+    def _as_csv(self, part: Part) -> bytes:
         comma = self._settled.decimal_comma
         return csv_rows(self._only(part), self._added(part), decimal_comma=comma)
 

@@ -37,7 +37,7 @@ def test_ridge_on_raw_columns():
 
 def test_penalised_logistic():
     x, y = problem()
-    peer = sk.LogisticRegression(C=1 / (0.02 * len(y)), tol=1e-12).fit(scale(x), y > 0)
+    peer = sk.LogisticRegression(alpha=0.02 * len(y), tol=1e-12).fit(scale(x), y > 0)
     model = fit(x, y > 0, loss="logistic", penalty="ridge", alpha=0.02)
     assert_allclose(model.predict(x), peer.predict_proba(scale(x))[:, 1], atol=1e-6)
 

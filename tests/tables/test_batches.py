@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from pytest import approx
 
-from app import fit
+from app.core import fit
 from tests.support.api import codes, ok, refused
 from tests.support.tables import as_csv, as_parquet, warning
 

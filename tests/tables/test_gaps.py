@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 from pytest import approx
 
-from app import fit
+from app.core import fit
 from tests.support.api import codes, ok, refused
 from tests.support.tables import as_csv, as_parquet, feature, priced, prices, warning
 
