@@ -11,12 +11,12 @@ import msgspec
 
 from ..core.errors import bad_option
 from ..core.text import fold_text
-from ..library.inputs import frame_of, refuse_gaps, refuse_misaligned, target_name
+from ..library.inputs import LIST_KEYS, frame_of, pop_checked_lists, target_name
 from ..library.options import plain_options, pop_lists
 from ..registry.formats.encoding import array_as_json
 from ..services.requests import OptionSet
 from ..tables.formats.python_values import plain_values
-from ..tables.parsing.style import CLUSTER, EXPOSURE, WEIGHTS, Y
+from ..tables.parsing.style import Y
 
 if TYPE_CHECKING:
     import polars as pl
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 ARROW = "application/vnd.apache.arrow.file"
 ANY_TABLE = {"Content-Type": "text/csv"}
 """The server tells a table's format by its content."""
-_LISTS = (Y, WEIGHTS, EXPOSURE, CLUSTER)
 
 
 def table_of(x: Any) -> Path | Frame | None:
@@ -38,14 +37,12 @@ def with_lists(
     frame: Frame, options: dict[str, Any], wanted: Collection[str] | None = None
 ) -> pl.DataFrame:
     """Values such as y become columns, which `options` is changed to name."""
-    rows, lists = frame.as_polars(wanted), pop_lists(options, *_LISTS)
-    refuse_misaligned(frame.native, lists)
+    rows, lists = frame.as_polars(wanted), pop_checked_lists(frame.native, options)
     for key, values in lists.items():
         name = key.lower()
         while name in map(fold_text, frame.names):
             name += "_given"
         if key == Y:
-            refuse_gaps(values)
             name = options.get("target") or target_name(values, frame) or name
         rows = rows.with_columns(frame.beside(values, key.lower()).alias(name))
         options["target" if key == Y else key.lower()] = name
@@ -68,7 +65,7 @@ def opened(
 
 def as_text(options: Mapping[str, Any], known: OptionSet) -> dict[str, Any]:
     """For a form or a query."""
-    for key in pop_lists(options := dict(options), *_LISTS):
+    for key in pop_lists(options := dict(options), *LIST_KEYS):
         name = "target" if key == Y else key.lower()
         raise bad_option(f"With a file, {key.lower()} must be a column of it, named in {name}.")
     return {
@@ -82,10 +79,7 @@ def _text(value: object) -> str:
 
 
 def as_json(x: Any, options: Mapping[str, Any], known: OptionSet) -> dict[str, Any]:
-    lists = pop_lists(options := dict(options), *_LISTS)
-    refuse_misaligned(x, lists)
-    if Y in lists:
-        refuse_gaps(lists[Y])
+    lists = pop_checked_lists(x, options := dict(options))
     plain = {key.lower(): plain_values(values, key.lower()) for key, values in lists.items()}
     body = {"x": plain_values(x, "x"), **plain, **plain_options(options, known)}
     content = msgspec.json.encode(body, enc_hook=array_as_json)

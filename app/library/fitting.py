@@ -14,11 +14,11 @@ from ..services.fitting import document_of, fit_table, json_table
 from ..services.recipes import Recipe
 from ..services.requests import FIT
 from ..tables.formats.python_values import plain_values, refuse_path
-from ..tables.parsing.style import CLUSTER, EXPOSURE, WEIGHTS, Styles, Y
+from ..tables.parsing.style import Styles, Y
 from ..tables.schema.notation import fresh_style
-from .inputs import by_name, frame_of, refuse_gaps, refuse_misaligned, target_name, with_target
+from .inputs import by_name, frame_of, pop_checked_lists, target_name, with_target
 from .model import Model
-from .options import plain_options, pop_lists
+from .options import plain_options
 from .warnings import warn
 
 _FOR_ARRAYS = {"name", "note", "features", *(each.name for each in fields(FitOptions))}
@@ -31,12 +31,9 @@ def fit(x: Any, y: Any = None, **options: Any) -> Model:
     as `target`, or give `y`. `weights`, `exposure` and `cluster` may also be either.
     """
     refuse_path(x)
-    lists = pop_lists(options := with_target(y, options), Y, WEIGHTS, EXPOSURE, CLUSTER)
+    lists = pop_checked_lists(x, options := with_target(y, options))
     values = {"name": "model"} | plain_options(options, FIT)
     values |= {key.lower(): True for key in lists if key != Y}
-    if Y in lists:
-        refuse_gaps(lists[Y])
-    refuse_misaligned(x, lists)
     document = _train(by_name(x), lists, values)
     warn(map(warning_view, document.model.warnings))
     return Model(document)

@@ -11,9 +11,13 @@ from ..core.data.blocks import default_names, refuse_masked
 from ..core.errors import InvalidInputError, bad_option, counted, quote
 from ..core.text import fold_text
 from ..tables.formats.python_values import plain_cell
+from ..tables.parsing.style import CLUSTER, EXPOSURE, WEIGHTS, Y
+from .options import pop_lists
 
 if TYPE_CHECKING:
     from ..tables.formats.frames import Frame
+
+LIST_KEYS = (Y, WEIGHTS, EXPOSURE, CLUSTER)
 
 
 def frame_of(x: Any) -> Frame | None:
@@ -73,6 +77,15 @@ def target_name(y: Any, frame: Frame) -> str | None:
     return name if all(is_same) else None
 
 
+def pop_checked_lists(x: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """Takes y, and any other values for each row of x, out of the options."""
+    lists = pop_lists(options, *LIST_KEYS)
+    if Y in lists:
+        _refuse_gaps(lists[Y])
+    refuse_misaligned(x, lists)
+    return lists
+
+
 def refuse_misaligned(x: Any, lists: Mapping[str, Any]) -> None:
     """Rows are paired by position, which a pandas index in another order belies."""
     given = {f"x[{quote(k)}]": v for k, v in x.items()} if isinstance(x, dict) else {"x": x}
@@ -86,7 +99,7 @@ def refuse_misaligned(x: Any, lists: Mapping[str, Any]) -> None:
             )
 
 
-def refuse_gaps(y: Any) -> None:
+def _refuse_gaps(y: Any) -> None:
     refuse_masked(y, "y")
     try:
         array = np.asarray(y if hasattr(y, "dtype") else np.array(y, object)).ravel()

@@ -103,8 +103,9 @@ class Model(core.Model):
             refuse_misaligned(x, lists)
         prediction = None
         if frame is not None and not len(frame):
+            header = frame.table({}).header
             for name in self._reader.names:
-                frame.table({}).header.find(name, "a feature")
+                header.find(name, "a feature")
             prediction = self.predictor.predict(self.design.average_rows(0), asked.predicting)
         elif asked.allows_shortcut and not lists:
             prediction = self._shortcuts.predict(x, frame, asked.predicting)

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import refuse_unknown_options
+from ..services.recipes import LISTS
 from ..services.requests import OptionSet
 from ..tables.formats.python_values import plain_cell
 
-_ROLES = ("target", "weights", "exposure", "cluster")
+_ROLES = ("target", *LISTS)
 
 
 def plain_options(options: Mapping[str, Any], known: OptionSet) -> dict[str, Any]:

@@ -41,9 +41,9 @@ class Dialect(ABC):
         """NULL, or an error of the whole query, for a cell that is no number."""
         return fill("CAST(:x AS DOUBLE)" if may_be_text else "CAST(:x * 1 AS DOUBLE)", x=cell)
 
+    @abstractmethod
     def is_decimal(self, cell: Sql) -> Sql:
         """Whether its type writes 1.5 as 1.50."""
-        return fill("CAST(PG_TYPEOF(:x) AS TEXT) = 'numeric'", x=cell)
 
     def is_nan(self, number: Sql) -> list[Sql]:
         return [fill(":x = CAST('NaN' AS DOUBLE)", x=number)]
@@ -89,7 +89,7 @@ class Dialect(ABC):
     def select(self, table: Sql, steps: Sequence[Step], result: Sql) -> str:
         """The steps are in a subquery for each row, so that their columns stay out of sight."""
         chain = self._chain(steps, [step.passed_on for step in steps], first_source="")
-        last = f"\nFROM {PREFIX}step_{len(steps)}" * bool(steps)
+        last = f"\nFROM {PREFIX}step_{len(steps)}"
         source = self.write(table)
         return (
             f"SELECT {_ROW}.*, (\n{chain}SELECT {self.write(result)}{last}\n) AS prediction\n"
@@ -109,12 +109,15 @@ class Dialect(ABC):
             ending = " ".join(filter(None, [source, self._fence]))
             queries.append(f"{PREFIX}step_{count} AS (\n  SELECT\n    {columns}\n  {ending}\n)")
             source = f"FROM {PREFIX}step_{count}" + f" AS {_ROW}" * bool(first_source)
-        return f"WITH {', '.join(queries)}\n" if queries else ""
+        return f"WITH {', '.join(queries)}\n"
 
 
 class PostgreSQL(Dialect):
     title, sqlglot_name, most_columns = "PostgreSQL", "postgres", 1_664
     _fence, _keys_at_once = "OFFSET 0", sys.maxsize
+
+    def is_decimal(self, cell: Sql) -> Sql:
+        return fill("CAST(PG_TYPEOF(:x) AS TEXT) = 'numeric'", x=cell)
 
     def without_underflow(self, number: Sql) -> Sql:
         """Here that is an error. This makes 0 of a tiny number, and changes no ordinary one."""

@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from ..core.data.features import ANY_LEVEL, Feature
 from ..core.expression import Expression, Spot, cell, read
-from ..core.text import fold_text
+from ..tables.new_columns import Levels
 from ..tables.parsing.scalar import listed_gaps
 from ..tables.parsing.style import Style
 from .dialects import Dialect
@@ -73,9 +73,9 @@ def _matched(
     dialect: Dialect, feature: Feature, style: Style, carried: Mapping[str | None, int]
 ) -> Sql:
     """Each cell's code, or _GAP, or NULL for a level that the model does not know."""
-    keep, exact = dialect.steps.keep, {level: code for code, level in enumerate(feature.levels)}
-    folded = {fold_text(level): code for level, code in carried.items() if level}
-    folded |= {fold_text(level): code for level, code in reversed(exact.items())}
+    keep, levels = dialect.steps.keep, Levels.of(feature)
+    recoded = {code: carried[level] for level, code in levels.carried.items()}
+    folded = {key: recoded.get(code, code) for key, code in levels.folded.items()}
     if not dialect.has_booleans and folded.keys() <= _BITS.keys():
         folded |= {_BITS[word]: code for word, code in folded.items()}
     folded |= dict.fromkeys(["", *sorted(listed_gaps(style).keys)], _GAP)
@@ -89,7 +89,7 @@ def _matched(
 
     # Most cells are spelt just as in training, and are spared the work of folding.
     written = fill("CAST(:x AS TEXT)", x=(column := dialect.column(feature.name)))
-    as_written = keep(_look_up(dialect, written, exact))
+    as_written = keep(_look_up(dialect, written, levels.exact))
     if any(map(_FRACTION.fullmatch, folded)):
         written = fill(_WITHOUT_ZEROS, x=written, is_decimal=dialect.is_decimal(column))
     other = fill("CASE WHEN :x IS NULL THEN COALESCE(:cell, '') END", x=as_written, cell=written)

@@ -108,11 +108,7 @@ class Header:
         if key in self.faults:
             raise unreadable(self.faults[key])
         if key in self.repeated:
-            raise InvalidInputError(
-                f"{self.place} has the column name {quote(self.names[key])} more than once. "
-                "Rename or remove the repeat.",
-                "repeated_column",
-            )
+            raise repeated_column(self.place, self.names[key])
 
 
 @dataclass(frozen=True)
@@ -169,3 +165,10 @@ def cell_at(name: str, place: str, file: str | None) -> str:
 
 def unreadable(detail: str) -> InvalidInputError:
     return InvalidInputError(detail, "unreadable_table")
+
+
+def repeated_column(place: str, name: str) -> InvalidInputError:
+    return InvalidInputError(
+        f"{place} has the column name {quote(name)} more than once. Rename or remove the repeat.",
+        "repeated_column",
+    )

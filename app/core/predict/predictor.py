@@ -260,6 +260,8 @@ class Predictor:
             size = equal_shares(len(rows), self._bare_batch_rows)
         measure = partial(self._measure_batch, options=options)
         batches = list(map_in_threads(measure, rows.split(size)))
+        if len(batches) == 1:
+            return batches[0]
         parts = [[getattr(batch, field.name) for batch in batches] for field in fields(_Measures)]
         return _Measures(*(None if p[0] is None else np.concatenate(p) for p in parts))  # type: ignore[arg-type]
 

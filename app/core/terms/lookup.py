@@ -13,7 +13,7 @@ from .bulk_lookup import BulkLookup
 from .searching import count_passed
 from .smooth import Smooth, beyond_ends
 
-BULK_ROWS = 50000
+BULK_ROWS = 50_000
 _FEW_ROWS, _MANY_ROWS = 16, 1_500
 _CELLS_AT_ONCE = 2**17
 

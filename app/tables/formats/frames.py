@@ -16,7 +16,7 @@ from ...core.errors import InvalidInputError, counted, quote
 from ...core.text import fold_text
 from ..parsing.cells import Cells
 from ..parsing.style import Style, Y
-from ..table import Header, KnowsStyles, Table, Values
+from ..table import Header, KnowsStyles, Table, Values, repeated_column
 from .arrow import precision_of, rows_at_once
 from .frame_columns import of_array, of_arrow, of_cells, of_pandas, of_polars
 from .output import names_beside
@@ -173,11 +173,7 @@ class _FrameChunk(KnowsStyles):
 
 def _refuse_repeats(names: Iterable[str]) -> None:
     for name in (name for name, count in Counter(names).items() if count > 1):
-        raise InvalidInputError(
-            f"The frame has the column name {quote(name)} more than once. Rename or remove the "
-            "repeat.",
-            "repeated_column",
-        )
+        raise repeated_column("The frame", name)
 
 
 def _like(library: Any, column: pl.Series) -> nw.Series[Any]:

@@ -11,8 +11,8 @@ import numpy as np
 
 from ...core.data.blocks import refuse_masked
 from ...core.errors import InvalidInputError
+from ..parsing.cells import LARGEST_EXACT
 
-_LARGEST_EXACT = 2**53
 _AS_THEY_ARE = frozenset({str, int, bool, type(None)})
 _MARKS_OF_A_GAP = ("NAType", "NaTType")
 """Those of pandas, by name, since it may not be installed."""
@@ -21,7 +21,7 @@ _MARKS_OF_A_GAP = ("NAType", "NaTType")
 def is_simple(value: Any) -> bool:
     """Whether it means the same alone as in a typed column. A float may be a rounded integer."""
     if isinstance(value, float | np.floating):
-        return not abs(float(value)) >= _LARGEST_EXACT
+        return not abs(float(value)) >= LARGEST_EXACT
     return type(value) in _AS_THEY_ARE or isinstance(value, np.signedinteger | np.bool_)
 
 

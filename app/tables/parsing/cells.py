@@ -18,7 +18,7 @@ from .style import ParsedCell, Reading, Style
 
 NO_TEXT = -1
 NUMBER_TYPES = frozenset({int, float})
-_LARGEST_EXACT = 2.0**53
+LARGEST_EXACT = 2.0**53
 Where = Callable[[int], str]
 
 
@@ -88,7 +88,7 @@ class Cells:
         rows = np.flatnonzero(~np.isnan(self.numbers))
         values, codes = np.unique(self.numbers[rows], return_inverse=True)
         is_date = self.like.kind == "date"
-        if not is_date and len(values) and np.abs(values).max() > _LARGEST_EXACT:
+        if not is_date and len(values) and np.abs(values).max() > LARGEST_EXACT:
             place = where(int(rows[np.abs(self.numbers[rows]).argmax()]))
             raise InvalidInputError(f"{place} is too large a number for a level. Give it as text.")
         index = np.full(self.rows, NO_TEXT) if self.index is None else self.index.copy()
