@@ -83,11 +83,20 @@ def json_body(schema: Json, samples: Json) -> Json:
 
 def options_body(options: OptionSet, data: Json, samples: Json) -> Json:
     schema = options.schema.model_json_schema()
+    for name, field in schema["properties"].items():
+        if len(members := field.get("anyOf", ())) > 1 and all(map(_is_words, members)):
+            # As one list, since Swagger UI shows only the first of several.
+            del field["anyOf"]
+            field |= {"type": "string"} | _words_of(options.fields[name].type)
     schema["properties"] = data | schema["properties"] | data
     schema["required"] = [*schema.get("required", []), "x"]
     if "name" in options.fields:
         schema["properties"]["name"]["pattern"] = f"^{NAME_PATTERN}$"
     return json_body(schema, samples)
+
+
+def _is_words(schema: Json) -> bool:
+    return "const" in schema or "enum" in schema
 
 
 def or_table(body: Json, options: OptionSet) -> Json:
@@ -100,13 +109,17 @@ def query_parameters(options: OptionSet) -> list[Json]:
     parameters = []
     for name, schema in options.schema.model_json_schema()["properties"].items():
         kind = schema.get("anyOf", [schema])[0]  # Without the null, which a query cannot spell.
-        plain = {key: kind[key] for key in ("type", "enum") if key in kind}
+        plain = {"type": kind["type"]} | _words_of(options.fields[name].type)
         if name in options.lists:
-            plain["items"] = {"type": "string"}
+            plain = {"type": "array", "items": plain | {"type": "string"}}
         parameters.append(
             {"name": name, "in": "query", "description": schema["description"], "schema": plain}
         )
     return parameters
+
+
+def _words_of(kind: object) -> Json:
+    return {"enum": words} if (words := choices(kind)) else {}
 
 
 def form_body(options: OptionSet, examples: dict[str, str]) -> Json:
@@ -117,7 +130,8 @@ def form_body(options: OptionSet, examples: dict[str, str]) -> Json:
     for name, field in options.fields.items():
         schema: Json = {"type": "string", "default": examples.get(name, "")}
         if name in options.lists:
-            schema = {"type": "array", "items": {"type": "string"}, "default": []}
+            items = {"type": "string"} | _words_of(field.type)
+            schema = {"type": "array", "items": items, "default": []}
         elif len(words := choices(field.type)) > 1:
             schema["enum"] = ["", *words]
         properties[name] = {**schema, "description": field.metadata["description"]}

@@ -5,12 +5,10 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .data.blocks import Block
 from .data.features import Feature
-from .data.sampling import choose_rows
 from .equation import write_equation
 from .errors import Notice
 from .families.target import Target
@@ -18,31 +16,11 @@ from .frozen import freeze, read_only, thaw
 from .inference.metrics import LevelTable, Metrics
 from .inference.summary import Effect, Importance, TermSummary
 from .options import FitOptions, PredictOptions
+from .points import Points
 from .predict.parameters import Parameters
 from .predict.predictor import Predictor
 from .terms.design import Design
 from .types import Floats, Ints
-
-_MOST_POINTS = 500
-
-
-@dataclass(frozen=True)
-class Points:
-    """A few training rows, for plots. Each is for one unit of any exposure."""
-
-    x: Floats | None
-    """The value or level code of the feature, if there is only one."""
-    y: Floats
-    fitted: Floats
-
-    @staticmethod
-    def of(design: Design, sample: Block, fitted: Floats) -> Points:
-        rows, x = choose_rows(len(sample), _MOST_POINTS), None
-        if len(design.features) == 1:
-            x = (sample.codes if design.categories else sample.numbers)[rows, 0].astype(float)
-            rows, x = rows[~np.isnan(x)], x[~np.isnan(x)]
-        exposure = 1 if sample.offset is None else np.exp(sample.offset[rows])
-        return Points(x, sample.y[rows] / exposure, fitted[rows] / exposure)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,7 +42,7 @@ class Model:
         object.__setattr__(self, "report", freeze(self.report))
         for array in (
             *self.parameters.arrays,
-            *(vars(self.points).values() if self.points else ()),
+            *(self.points.arrays if self.points else ()),
             self.level_table.errors if self.level_table else None,
         ):
             if array is not None:

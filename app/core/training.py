@@ -17,7 +17,7 @@ from .inference.relations import find_relations
 from .inference.summary import column_effects, plain_importances, plain_terms
 from .inference.totals import to_mean
 from .linalg.double_double import DoubleDouble
-from .model import Model, Points, Trained, Validated
+from .model import Model, Trained, Validated
 from .options import FitOptions, Limits
 from .predict.parameters import Parameters
 from .selection.cross_validation import CrossValidation
@@ -94,7 +94,7 @@ def _finish(choice: Choice) -> Trained:
         effects=column_effects(problem, beta, covariance),
         terms=plain_terms(design, freedom),
         importances=plain_importances(problem, beta),
-        points=Points.of(design, split.sample, problem.target.predictions(evaluation.fitted)),
+        points=evaluation.points,
         level_table=level_table,
     )
     if choice.held_out is None or not len(rows := evaluation.validated_rows):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from ..core.data.blocks import FeatureType
 from ..core.data.dates import iso_date
@@ -16,7 +16,6 @@ from ..core.options import FitOptions
 from ..core.terms.design import WIDE
 from ..core.text import fold_text
 from ..core.types import Label
-from ..tables.parsing.style import Style
 from .document import Document
 from .provenance import Data
 
@@ -88,13 +87,25 @@ class ModelView(Identity, Description):
     """One version of a model."""
 
 
-def describe(document: Document) -> Description:
+class Units(NamedTuple):
+    target: str | None
+    features: dict[str, str | None]
+
+
+def units_of(document: Document) -> Units:
     model, styles = document.model, document.styles
+    numbers = (feature.name for feature in model.features if feature.type == "number")
+    target = styles.of_target(model.target.name, model.design.names).unit
+    return Units(target, {name: styles.of(fold_text(name)).unit for name in numbers})
+
+
+def describe(document: Document) -> Description:
+    model, units = document.model, units_of(document)
     description = Description(
         rows=model.report["train"]["rows"],
         target=model.target.name,
         features=[
-            _feature(feature, styles.of(fold_text(feature.name))) for feature in model.features
+            _feature(feature, units.features.get(feature.name)) for feature in model.features
         ],
         options=_options(model.options) | document.table_options,
         intercept=model.intercept,
@@ -117,8 +128,8 @@ def describe(document: Document) -> Description:
     )
     if document.provenance.asked is not None:
         description["asked"] = document.provenance.asked
-    if unit := styles.of_target(model.target.name, model.design.names).unit:
-        description["target_unit"] = unit
+    if units.target:
+        description["target_unit"] = units.target
     if model.target.exposure:
         description["exposure"] = model.target.exposure
     wide = {term.features[0].name for term, _ in model.design.wide_spans}
@@ -224,10 +235,10 @@ def _example(model: Model) -> dict[str, float | str | None]:
     return example
 
 
-def _feature(feature: Feature, style: Style) -> FeatureView:
+def _feature(feature: Feature, unit: str | None) -> FeatureView:
     view = FeatureView(name=feature.name, type=feature.type)
-    if style.unit and feature.type == "number":
-        view["unit"] = style.unit
+    if unit:
+        view["unit"] = unit
     if feature.type == "category":
         view["levels"] = list(feature.levels)
     elif feature.type == "date":

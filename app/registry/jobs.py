@@ -14,12 +14,13 @@ from .database import Database
 from .idempotency import KEPT_SECONDS, Repeatable, refuse_if_deleted
 from .schema import jobs
 
-State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+State = Literal["held", "queued", "running", "succeeded", "failed", "cancelled"]
 SILENCE_SECONDS = 10
 """A job that its server has not vouched for in this long has died with it."""
 _RECOVERY_SECONDS = 6
 """How long the database must have worked, for a server that lives to have vouched since."""
-_UNFINISHED = jobs.c.state.in_(["queued", "running"])
+_UNFINISHED_STATES = ("held", "queued", "running")
+_UNFINISHED = jobs.c.state.in_(_UNFINISHED_STATES)
 
 
 class Job(NamedTuple):
@@ -38,10 +39,10 @@ class JobStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def create(self, repeatable: Repeatable | None) -> tuple[Job, bool]:
+    def create(self, repeatable: Repeatable | None, state: State = "queued") -> tuple[Job, bool]:
         """The job, and whether it is new. A key finds its earlier job, unless that failed."""
         job, now = (
-            Job(repeatable.key[:32] if repeatable else uuid.uuid4().hex, "queued"),
+            Job(repeatable.key[:32] if repeatable else uuid.uuid4().hex, state),
             time.time(),
         )
         with self._database.write() as connection:
@@ -64,11 +65,24 @@ class JobStore:
     def get(self, job: str) -> Job:
         with self._database.read() as connection:
             row = _row(connection, job)
-        if row.state in ("queued", "running") and row.seen_at < self._dead_before():
+        if row.state in _UNFINISHED_STATES and row.seen_at < self._dead_before():
             with self._database.write() as connection:
                 self._bury(connection, job)
                 row = _row(connection, job)
         return _job(row)
+
+    def start(self, job: str) -> Job:
+        with self._database.write() as connection:
+            _row(connection, job)
+            held = sa.update(jobs).where(jobs.c.id == job, jobs.c.state == "held")
+            connection.execute(held.values(state="queued"))
+            return _job(_row(connection, job))
+
+    def vouch(self, job: str) -> State:
+        """Shows that its server lives, and learns what has become of it."""
+        with self._database.write() as connection:
+            _change(connection, job)
+            return _job(_row(connection, job)).state
 
     def report(self, job: str, state: State, progress: float) -> bool:
         """Whether the job is still wanted."""

@@ -17,8 +17,9 @@ from ..core.inference.intervals import Conformal, LevelUncertainty, Uncertainty
 from ..core.inference.metrics import LevelTable, Metrics
 from ..core.inference.relations import Relation
 from ..core.inference.summary import Effect, Importance, TermSummary, plain_terms
-from ..core.model import Model, Points
+from ..core.model import Model
 from ..core.options import FitOptions
+from ..core.points import Points
 from ..core.predict.parameters import Parameters
 from ..core.retraining.baseline import Baseline, Errors
 from ..core.retraining.bins import Bins
@@ -67,7 +68,7 @@ def pack(model: Model, **beside: Any) -> stored.Document:
         effects=[_pack(stored.Effect, each) for each in model.effects],
         summary=[_pack(stored.TermSummary, each) for each in model.terms],
         importances=[_pack(stored.Importance, each) for each in model.importances],
-        points=_pack(stored.Points, model.points),
+        points=_pack_points(model.points),
         carried={f.name: list(f.carried.items()) for f in model.features if f.carried},
         **beside,
     )
@@ -115,7 +116,7 @@ def unpack(document: stored.Document) -> Model:
             Importance(tuple(map(Dimension._make, each.dimensions)), each.size)
             for each in document.importances
         ),
-        points=_unpack(Points, document.points),
+        points=_unpack_points(document.points),
         level_table=_unpack(LevelTable, document.level_table),
     )
 
@@ -153,6 +154,20 @@ def _unpack(kind: type, part: msgspec.Struct | None, *without: str, **given: Any
         return None
     kept = {name: getattr(part, name) for name in part.__struct_fields__ if name not in without}
     return kind(**kept | given)
+
+
+def _pack_points(points: Points | None) -> Any:
+    if points is None:
+        return None
+    worst, latest = _pack_points(points.worst), _pack_points(points.latest)
+    return _pack(stored.Points, points, worst=worst, latest=latest)
+
+
+def _unpack_points(part: stored.Points | None) -> Any:
+    if part is None:
+        return None
+    worst, latest = _unpack_points(part.worst), _unpack_points(part.latest)
+    return _unpack(Points, part, worst=worst, latest=latest)
 
 
 def _pack_term(term: Term, span: slice, parameters: Parameters) -> Any:

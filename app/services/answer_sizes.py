@@ -14,7 +14,7 @@ from ..core.predict.predictor import Prediction
 from .answers import AnswerFormat, encode
 
 Layout = AnswerFormat | Literal["tensors"]
-_TEXT = ("json", "csv", "tensors")
+_TEXT = ("json", "csv", "report", "tensors")
 _LONGEST_NUMBER, _BINARY_NUMBER, _ROW_NUMBER = 25, 8, 7
 _SAMPLE_ROWS = 101
 _EVERYTHING = PredictOptions(interval=0.9, explain=True)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 TableFormat = Literal["csv", "parquet", "arrow file", "arrow stream"]
-AnswerFormat = Literal["json"] | TableFormat
+AnswerFormat = Literal["json", "report"] | TableFormat
 MOST_COUNTED = 1_024
 _NUMBERS_AT_ONCE = 50_000
 _LARGE_BYTES = 2**20
@@ -63,6 +63,8 @@ class Answer(msgspec.Struct, gc=False):
     priced: Priced | None = None
     json_length: int | None = None
     """Where binary data follows the JSON, how long that is."""
+    content_type: bytes | None = None
+    """Where that depends on the content."""
 
 
 def to_file_if_large(work: Callable[[int], Answer], room: int, file: Path) -> Answer:

@@ -33,6 +33,8 @@ class EffectList(TypedDict):
     model: str
     scale: str
     """What the effects add up to, such as `ln(price)`."""
+    importances: dict[str, float]
+    """Of the features, the greatest first. Each has its share of the pairs that it is in."""
     effects: list[EffectView]
 
 
@@ -40,7 +42,9 @@ def effects_as_json(served: Served) -> bytes:
     effects = Effects(served.model)
     views = [_view(effects, each) for each in effects.ranked]
     scale = served.model.target.expression
-    return msgspec.json.encode(EffectList(model=served.id, scale=scale, effects=views))
+    return msgspec.json.encode(
+        EffectList(model=served.id, scale=scale, importances=effects.by_feature(), effects=views)
+    )
 
 
 def _view(effects: Effects, importance: Importance) -> EffectView:

@@ -4,8 +4,9 @@ from itertools import zip_longest
 from typing import NotRequired, TypedDict
 
 from ..core.data.blocks import FeatureType
+from ..core.types import Label
 from ..registry.description import WarningView, warning_view
-from ..tables.options import ReadOptions
+from ..tables.options import ColumnOptions, ReadOptions
 from ..tables.preview import Cell, preview
 from .prediction import TableBody
 
@@ -23,6 +24,12 @@ class Columns(TypedDict):
     columns: list[ColumnView]
     rows: list[dict[str, Cell]]
     """The first ones, as they were read. A cell that could not be is shown as it is written."""
+    skipped: dict[str, str]
+    """The columns that training would leave out unless they are named, and why."""
+    outcomes: dict[str, tuple[Label, Label]]
+    """The columns that would be yes-or-no targets. The second outcome is the positive one."""
+    counts: list[str]
+    """The columns that look like counts."""
     header_line: int | None
     """From 1, in a CSV file or a sheet."""
     delimiter: str | None
@@ -32,9 +39,9 @@ class Columns(TypedDict):
     warnings: list[WarningView]
 
 
-def inspect(body: TableBody, reading: ReadOptions, target: str | None) -> Columns:
-    table = body.open(reading, wanted=[target] if target else [])
-    columns, notices = preview(table, reading)
+def inspect(body: TableBody, reading: ReadOptions, chosen: ColumnOptions) -> Columns:
+    table = body.open(reading, wanted=[chosen.target] if chosen.target else [])
+    columns, notices = preview(table, reading, chosen.categorical)
     views = []
     for column in columns:
         views.append(view := ColumnView(name=column.name, type=column.type))
@@ -47,6 +54,9 @@ def inspect(body: TableBody, reading: ReadOptions, target: str | None) -> Column
     return Columns(
         columns=views,
         rows=[dict(zip(names, row, strict=True)) for row in rows],
+        skipped={each.name: each.skipped for each in columns if each.skipped},
+        outcomes={each.name: each.outcomes for each in columns if each.outcomes},
+        counts=[each.name for each in columns if each.is_count],
         header_line=table.header_line,
         delimiter=table.delimiter if table.is_text and table.header_line else None,
         sheets=list(table.sheets),

@@ -9,13 +9,14 @@ from dataclasses import replace
 
 import anyio
 
-from ..core.errors import SlopewiseError, UnavailableError
+from ..core.errors import IdleError, SlopewiseError, UnavailableError
 from ..registry.jobs import SILENCE_SECONDS, Job, JobStore, State, lost
 from .database_threads import DatabaseThreads
 from .training import Order, Trainer
 from .workers import as_our_error
 
 logger = logging.getLogger("slopewise")
+HOLD_SECONDS = 300
 _WATCH_SECONDS = 0.2
 _GRACE_SECONDS = 5
 _OUTAGE_SECONDS = 600
@@ -28,15 +29,16 @@ class Jobs:
         self._reports = DatabaseThreads(3)
         self._running: dict[asyncio.Task[None], tuple[str, anyio.CancelScope]] = {}
 
-    async def start(self, order: Order) -> Job:
-        job, is_new = await self._writes.run(self.store.create, order.origin.repeatable)
+    async def add(self, order: Order, *, is_held: bool) -> Job:
+        state: State = "held" if is_held else "queued"
+        job, is_new = await self._writes.run(self.store.create, order.origin.repeatable, state)
         if is_new:
             # A job that was cancelled or given up may still be winding down under this id.
             self._stop(job.id)
             origin = order.origin._replace(job=job.id)
             order = replace(order, workspace=order.workspace.hand_over(), origin=origin)
             scope = anyio.CancelScope()
-            task = asyncio.create_task(self._run(job.id, order, scope))
+            task = asyncio.create_task(self._run(job, order, scope))
             self._running[task] = (job.id, scope)
             task.add_done_callback(self._running.pop)
         return job
@@ -63,15 +65,30 @@ class Jobs:
             for job, _ in unfinished.values():
                 await self._reports.run(self.store.fail, job, lost())
 
-    async def _run(self, job: str, order: Order, scope: anyio.CancelScope) -> None:
+    async def _run(self, job: Job, order: Order, scope: anyio.CancelScope) -> None:
         try:
             with scope:
+                if job.state == "held" and not await self._is_started(job.id):
+                    return
                 async with anyio.create_task_group() as group:
-                    group.start_soon(self._watch, job, order, scope)
-                    await self._train(job, order)
+                    group.start_soon(self._watch, job.id, order, scope)
+                    await self._train(job.id, order)
                     group.cancel_scope.cancel()
         finally:
             await order.workspace.close()
+
+    async def _is_started(self, job: str) -> bool:
+        """Waits for that. Any replica may be told to start it, so only the database knows."""
+        since = time.monotonic()
+        while (waited := time.monotonic() - since) < HOLD_SECONDS:
+            await anyio.sleep(min(0.05 + waited / 4, SILENCE_SECONDS / 4))
+            with suppress(UnavailableError):
+                if (state := await self._reports.run(self.store.vouch, job)) != "held":
+                    return state == "queued"
+        forgotten = IdleError("The job was held, and nobody started it. Send it again.")
+        with suppress(UnavailableError):
+            await self._reports.run(self.store.fail, job, forgotten)
+        return False
 
     async def _train(self, job: str, order: Order) -> None:
         try:

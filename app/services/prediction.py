@@ -27,6 +27,7 @@ from ..tables.table import Header, Table
 from . import answer_sizes, answers, requests
 from .answer_sizes import AnswerSizes, Layout
 from .answers import Answer, AnswerFormat, Priced
+from .priced_report import as_form, report_of
 from .requests import OptionSet, pick
 from .scratch import Body, contents
 
@@ -135,16 +136,23 @@ class Served:
             return self._as_json(prediction, priced, room)
         check = partial(self._sizes.check, prediction, asked.predicting, form, room)
         check(notes := answer_sizes.of_warning_column(prediction.notices))
+        if form == "report" and (table.sheet or asked.reading.encoding):
+            # Without the mark, a spreadsheet would read the answer in its system's encoding.
+            table = replace(table, has_byte_order_mark=True)
         content = answers.as_table(
             replace(table, header=Header(), chunks=()) if is_minimal else table,
             self.model,
             prediction,
             asked.predicting,
-            form,
+            "csv" if form == "report" else form,
             lambda own: check(notes + own),
             decimal_comma=read.decimal_comma,
         )
-        return Answer(content, priced)
+        if form != "report":
+            return Answer(content, priced)
+        report = report_of(self.id, read.columns, prediction, asked.predicting)
+        content, kind = as_form(report, content)
+        return Answer(content, priced, content_type=kind)
 
     def _as_json(self, prediction: Prediction, priced: Priced, room: int) -> Answer:
         options = priced.options

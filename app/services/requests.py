@@ -84,7 +84,10 @@ _SCORING = (*_ON_NEW_ROWS, ScoreOptions)
 SCORE_FILE = OptionSet("ScoreFileOptions", *_SCORING, without=_NOT_SCORING)
 SCORE_JSON = OptionSet("ScoreOptions", *_SCORING, without=_NOT_SCORING + FILES_ONLY)
 INSPECT_FILE = OptionSet(
-    "InspectOptions", ColumnOptions, ReadOptions, without=(*_CHOOSING, "weights", "exposure")
+    "InspectOptions",
+    ColumnOptions,
+    ReadOptions,
+    without=("features", "exclude", "cluster", "weights", "exposure"),
 )
 EXPORT = OptionSet("ExportOptions", ExportOptions, SqlOptions)
 SQL = OptionSet("SqlOptions", SqlOptions)

@@ -95,6 +95,11 @@ class NewColumns:
         chunk, row = self._find(row)
         return self.chunks[chunk][key].text_at(row)
 
+    def cell_of(self, row: int, name: str) -> dict[str, str]:
+        """By its name and as it is written, if that is a column's."""
+        key = fold_text(name)
+        return {name: self._text(row, key)} if key in self.scanner.styles else {}
+
     def codes(self, key: str, folded: dict[str, int], exact: dict[str, int] | None = None) -> Ints:
         style = self.scanner.styles[key]
         codes: Ints = self._join(

@@ -1,7 +1,7 @@
 """Every column of a table as training would read it, with no column's fault stopping the rest."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -10,6 +10,8 @@ from ..core.data.dates import iso_date
 from ..core.data.passes import Threads
 from ..core.errors import InvalidInputError, Notice
 from ..core.options import Limits
+from ..core.text import fold_text
+from ..core.types import Label
 from .options import ReadOptions
 from .parsing.cells import Cells
 from .parsing.conversion import to_numbers
@@ -17,12 +19,14 @@ from .parsing.levels import tidy_level
 from .parsing.scalar import parse_cell
 from .parsing.style import Readable, Style
 from .schema import locale
-from .schema.features import accept, judge
+from .schema.column_types import reason_to_skip
+from .schema.features import accept, count_as_levels, judge
 from .schema.names import is_postcode
 from .schema.notation import fresh_style, learn_notation, with_options
 from .schema.readings import typed_style
 from .schema.scan import Scanner
 from .schema.strays import Handling, settle_strays, skipped_lines
+from .schema.targets import is_count, two_outcomes
 from .table import Table
 
 Cell = float | str | None
@@ -35,6 +39,9 @@ class Column:
     type: FeatureType | None = None
     unit: str | None = None
     problem: str | None = None
+    skipped: str | None = None
+    outcomes: tuple[Label, Label] | None = None
+    is_count: bool = False
     cells: list[Cell] = field(default_factory=list)
 
     @contextmanager
@@ -45,12 +52,15 @@ class Column:
             self.problem = error.detail
 
 
-def preview(table: Table, options: ReadOptions) -> tuple[list[Column], list[Notice]]:
+def preview(
+    table: Table, options: ReadOptions, categorical: Iterable[str]
+) -> tuple[list[Column], list[Notice]]:
     header, start = table.header, with_options(fresh_style(), options)
     columns = {key: Column(header.names[key]) for key in header.keys if key not in header.unnamed}
     table.check_density(len(columns), Limits())
     scanner = Scanner(table, Threads(), None)
-    styles = {key: start.as_category() if is_postcode(key) else start for key in columns}
+    as_levels = {*map(fold_text, categorical), *filter(is_postcode, columns)}
+    styles = {key: start.as_category() if key in as_levels else start for key in columns}
     for key, error in scanner.scan_what_can_be(styles).items():
         columns[key].problem = error.detail
     keys = list(scanner.column_stats)
@@ -75,6 +85,10 @@ def preview(table: Table, options: ReadOptions) -> tuple[list[Column], list[Noti
             notices += settle_strays(scanner, key, strays, Handling(options.skips))
             columns[key].type, columns[key].unit = kind, scanner.styles[key].unit
 
+    count_as_levels(scanner, [key for key in keys if columns[key].type == "category"])
+    for key in keys:
+        _note_uses(columns[key], scanner, key)
+
     shown = {
         key: scanner.styles[key] if columns[key].type in ("number", "date") else start.as_category()
         for key in keys
@@ -82,6 +96,17 @@ def preview(table: Table, options: ReadOptions) -> tuple[list[Column], list[Noti
     for key, cells in scanner.parts[0].fetch(shown, None).items():
         columns[key].cells = _first_cells(cells, shown[key])
     return list(columns.values()), notices
+
+
+def _note_uses(column: Column, scanner: Scanner, key: str) -> None:
+    if column.type is None:
+        return
+    stats, is_number = scanner.column_stats[key], column.type == "number"
+    column.skipped = reason_to_skip(stats, column.type, scanner.table.header, key)
+    if column.type != "date" and not column.skipped:
+        column.outcomes = two_outcomes(stats, is_number=is_number)
+    if is_number and not (column.skipped or column.outcomes):
+        column.is_count = is_count(stats, scanner.styles[key], column.name)
 
 
 def _first_cells(cells: Cells, style: Style) -> list[Cell]:

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import FuncFormatter
 
 from ..core.data.blocks import Rows
 from ..core.data.dates import FIRST_DAY, LAST_DAY
@@ -16,7 +17,7 @@ from ..core.predict.predictor import Prediction
 from ..core.text import label_text
 from ..core.types import Floats
 
-LINE, DOTS, GREY = "#0b6e6e", "#c2571a", "#66727a"
+LINE, DOTS, GREY, INK = "#0b6e6e", "#c2571a", "#66727a", "#1d272d"
 MOST_BARS = 20
 STEPS = [1, 2, 5, 10]
 _COVERAGE = 0.9
@@ -24,6 +25,13 @@ _COVERAGE = 0.9
 
 def tick(value: float, _position: int) -> str:
     return f"{value:,.10g}" if abs(value) >= 10_000 else f"{round(value, 14):.8g}"
+
+
+def measure(axis: Axis, name: str, unit: str | None) -> None:
+    """Names an axis, with its unit. A percentage is held as its fraction."""
+    axis.set_label_text(f"{name} ({label(unit, 12)})" if unit and unit != "%" else name)
+    if unit == "%":
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{tick(100 * value, 0)}%"))
 
 
 def show_dates(axis: Axis) -> None:
@@ -61,6 +69,16 @@ def scatter(axes: Axes, x: Floats, y: Floats, name: str) -> None:
     if len(x):
         size, alpha = (28, 0.85) if len(x) < 100 else (14, 0.5)
         axes.scatter(x, y, size, DOTS, alpha=alpha, linewidths=0, label=name, zorder=3)
+
+
+def mark_worst(axes: Axes, x: Floats, y: Floats) -> None:
+    name = f"the {len(x)} largest errors"
+    axes.scatter(x, y, 30, "none", edgecolors=INK, linewidths=1, label=name, zorder=3.5)
+
+
+def legend_below(axes: Axes) -> None:
+    """Where it hides no dot."""
+    axes.figure.legend(loc="outside lower center", ncols=3, fontsize=9, columnspacing=1)
 
 
 def with_interval(model: Model, rows: Rows) -> Prediction:

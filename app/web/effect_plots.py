@@ -1,4 +1,4 @@
-"""Plots of what the features do: their importance, curves, levels and maps, and forecasts."""
+"""Plots of what the features do: their importance, curves, levels and maps."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,40 +9,37 @@ from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ..core.data.blocks import NO_LEVEL
-from ..core.data.dates import LAST_DAY, SEASONS
-from ..core.data.features import Dimension, Feature
-from ..core.effects import BAND, HORIZON, Effects, Shape, Side
-from ..core.model import Model
+from ..core.data.features import Dimension
+from ..core.effects import BAND, Effects, Shape, Side
 from ..core.types import Floats
-from .dots import Dots
 from .drawing import (
     DOTS,
     GREY,
+    INK,
     LINE,
     MOST_BARS,
     STEPS,
     label,
-    outcome,
-    scatter,
-    shade_interval,
+    measure,
     show_dates,
     tick,
     title_above,
-    with_interval,
 )
+from .subject import Subject
+from .time_plots import forecast
 
-_MOST_LEVELS, _MOST_TIMES, _WIDEST_IN_PERCENT = 24, 240, 8
+_MOST_LEVELS, _WIDEST_IN_PERCENT = 24, 8
 _COLOURS = LinearSegmentedColormap.from_list("effect", [DOTS, "#f7f5f0", LINE])
 
 
-def importance(axes: Axes, model: Model) -> None:
-    sizes = Effects(model).by_feature()
+def importance(axes: Axes, subject: Subject) -> None:
+    sizes = Effects(subject.model).by_feature()
     names = list(sizes)[:MOST_BARS]
     axes.barh(-np.arange(len(names)), [sizes[name] for name in names], 0.6, color=LINE)
     _name_rows(axes, names)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=STEPS))
-    axes.set_xlabel(f"typical change in {model.target.scale.units(label(model.target.name, 24))}")
+    measure_change(axes.xaxis, subject)
+    axes.set_xlabel(f"typical {axes.get_xlabel()}")
     rest = f" (the first {MOST_BARS} of {len(sizes):,})" * (len(sizes) > MOST_BARS)
     title_above(axes, f"Features by importance{rest}")
 
@@ -53,34 +50,34 @@ def _name_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.grid(axis="y", visible=False)
 
 
-def effect(axes: Axes, model: Model, dimensions: Sequence[Dimension], dots: Dots | None) -> None:
-    effects = Effects(model)
+def effect(axes: Axes, subject: Subject, dimensions: Sequence[Dimension]) -> None:
+    effects = Effects(subject.model)
     if len(dimensions) == 2:
-        _map(axes, model, effects.together(dimensions))
+        _map(axes, subject, effects.together(dimensions))
         return
     shape = effects.shape(dimensions)
     (side,) = shape.sides
     if side.names:
-        _levels(axes, model, shape, side.names)
+        _levels(axes, subject, shape, side.names)
     elif side.feature.type == "date" and side.feature.min < side.feature.max:
-        _forecast(
-            axes,
-            model,
-            side.feature,
-            [each.season for each in effects.dimensions if each.feature == side.feature.name],
-            dots,
-        )
+        forecast(axes, subject, side.feature)
     else:
-        _curve(axes, model, shape)
+        _curve(axes, subject, shape)
 
 
-def _show_change(axis: Axis, model: Model) -> None:
+def measure_change(axis: Axis, subject: Subject) -> None:
+    """Names an axis on the scale of the fit, which has the target's unit unless it has a link."""
+    target = subject.model.target
+    axis.set_major_formatter(FuncFormatter(tick))
+    name = f"change in {target.scale.units(label(target.name, 24))}"
+    measure(axis, name, subject.units.target if target.scale.is_identity else None)
+
+
+def _show_change(axis: Axis, subject: Subject) -> None:
     """Labels the axis that an effect is on. In a logarithm, that is a percentage."""
-    name, scale = label(model.target.name, 24), model.target.scale
-    low, high = axis.get_view_interval()
-    if scale.name != "log" or high - low > _WIDEST_IN_PERCENT:
-        axis.set_label_text(f"change in {scale.units(name)}")
-        axis.set_major_formatter(FuncFormatter(tick))
+    target, (low, high) = subject.model.target, axis.get_view_interval()
+    if target.scale.name != "log" or high - low > _WIDEST_IN_PERCENT:
+        measure_change(axis, subject)
         return
     changes = MaxNLocator(6, steps=STEPS).tick_values(*np.expm1([low, high]))
     if high - low > 1.5:
@@ -88,14 +85,14 @@ def _show_change(axis: Axis, model: Model) -> None:
     places = np.log1p([change for change in changes if np.expm1(low) <= change <= np.expm1(high)])
     percents = [round(100 * change, 8) for change in np.expm1(places).tolist()]
     axis.set_ticks(places, [f"{percent:+,.6g}%" if percent else "0%" for percent in percents])
-    axis.set_label_text(f"change in {name}")
+    axis.set_label_text(f"change in {label(target.name, 24)}")
 
 
 def _name(side: Side) -> str:
     return label(Dimension(side.feature.name, side.season).name, 30)
 
 
-def _curve(axes: Axes, model: Model, shape: Shape) -> None:
+def _curve(axes: Axes, subject: Subject, shape: Shape) -> None:
     (side,), y = shape.sides, shape.values
     axes.axhline(0, color=GREY, linewidth=1)
     axes.plot(side.values, y, color=LINE, linewidth=2, marker="o" * (len(y) < 12), label="effect")
@@ -104,22 +101,23 @@ def _curve(axes: Axes, model: Model, shape: Shape) -> None:
         axes.fill_between(side.values, lower, upper, color=LINE, alpha=0.14, lw=0, label=name)
     if shape.missing is not None:
         axes.axhline(shape.missing, color=DOTS, linestyle=":", label="when missing")
-    _show_change(axes.yaxis, model)
-    axes.set(xlabel=_name(side), title=f"Effect of {_name(side)}")
+    _show_change(axes.yaxis, subject)
+    measure(axes.xaxis, _name(side), subject.units.features.get(side.feature.name))
+    axes.set_title(f"Effect of {_name(side)}")
 
 
-def _levels(axes: Axes, model: Model, shape: Shape, names: Sequence[str | None]) -> None:
+def _levels(axes: Axes, subject: Subject, shape: Shape, names: Sequence[str | None]) -> None:
     (side,) = shape.sides
     shown = _shown(side, shape.values)
     places, values = -np.arange(len(shown)), shape.values[shown]
     axes.barh(places, values, 0.6, color=[LINE if value >= 0 else DOTS for value in values])
     title = f"Effect of {_name(side)}"
     if shape.margins is not None:
-        axes.errorbar(values, places, xerr=shape.margins[shown], fmt="none", ecolor="#1d272d")
+        axes.errorbar(values, places, xerr=shape.margins[shown], fmt="none", ecolor=INK)
         title += f", with {BAND:.0%} intervals"
     axes.axvline(0, color=GREY, linewidth=1)
     _name_rows(axes, [names[index] or "(missing)" for index in shown])
-    _show_change(axes.xaxis, model)
+    _show_change(axes.xaxis, subject)
     rest = f" (the {len(shown)} largest of {len(names):,})" * (len(shown) < len(names))
     axes.set_xlabel(axes.get_xlabel() + rest)
     title_above(axes, title)
@@ -133,7 +131,7 @@ def _shown(side: Side, values: Floats) -> list[int]:
     return sorted(largest, key=lambda index: -values[index])
 
 
-def _map(axes: Axes, model: Model, shape: Shape) -> None:
+def _map(axes: Axes, subject: Subject, shape: Shape) -> None:
     # The wildest values are in corners that have no rows, and must not set the colours.
     reach = float(np.quantile(np.abs(shape.values), 0.9)) or 1
     sides = list(zip(shape.sides, (axes.xaxis, axes.yaxis), strict=True))
@@ -150,11 +148,11 @@ def _map(axes: Axes, model: Model, shape: Shape) -> None:
     bar = axes.figure.colorbar(drawn, ax=axes, ticks=MaxNLocator(6, steps=STEPS))
     if bar.solids:
         bar.solids.set(rasterized=False, edgecolor="face")  # Its policy forbids embedded images.
-    _show_change(bar.ax.yaxis, model)
+    _show_change(bar.ax.yaxis, subject)
     for side, axis in sides:
         count = len(side.names or ())
         rest = f" (the {_MOST_LEVELS} largest of {count:,})" * (count > _MOST_LEVELS)
-        axis.set_label_text(_name(side) + rest)
+        measure(axis, _name(side) + rest, subject.units.features.get(side.feature.name))
         if side.feature.type == "date" and not side.season:
             show_dates(axis)
     axes.grid(visible=False)
@@ -175,37 +173,3 @@ def _cells(side: Side, axis: Axis, values: Floats, index: int) -> tuple[Floats, 
 def _name_places(axis: Axis, names: Sequence[str], *, is_across: bool) -> None:
     slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_across else {}
     axis.set_ticks(range(len(names)), [label(name, 14) for name in names], fontsize=8, **slant)  # type: ignore[arg-type]
-
-
-def _forecast(
-    axes: Axes, model: Model, date: Feature, seasons: Sequence[str | None], dots: Dots | None
-) -> None:
-    times = _times(date, seasons)
-    rows = model.design.average_rows(len(times), NO_LEVEL)
-    rows.numbers[:, date.slot] = times
-    prediction, past = with_interval(model, rows), times.searchsorted(date.max, "right")
-    if dots is not None and dots.x is not None:
-        scatter(axes, dots.x[dots.x >= times[0]], dots.y[dots.x >= times[0]], dots.label)
-    axes.plot(times[:past], prediction.values[:past], color=LINE, lw=1.2, label="fit", zorder=4)
-    ahead = slice(max(past - 1, 0), None)
-    axes.plot(times[ahead], prediction.values[ahead], color="#1d272d", lw=1.2, label="forecast")
-    shade_interval(axes, times, prediction)
-    show_dates(axes.xaxis)
-    axes.figure.legend(loc="outside lower center", ncols=4, fontsize=9, columnspacing=1)
-    others = ", with the other features at their average" * (len(model.features) > 1)
-    axes.set(xlabel=label(date.name), ylabel=outcome(model))
-    title_above(axes, f"History and forecast{others}")
-
-
-def _times(date: Feature, seasons: Sequence[str | None]) -> Floats:
-    """One in each of the shortest seasons, or the plot would show a cycle that is not there."""
-    span = date.max - date.min
-    cycles = [SEASONS[season] for season in seasons if season]
-    step = min((cycle.days / len(cycle.names) for cycle in cycles), default=span / _MOST_TIMES)
-    past = min(int(span / step + 0.5), _MOST_TIMES)
-    times = date.max + step * np.arange(-past, max(int(HORIZON * past), 2) + 1)
-    if cycles and step > 1:  # Months differ in length, so these keep to the last date's day.
-        first = np.datetime64(int(date.max // 1), "D").astype("datetime64[M]")
-        starts = (first + np.arange(-past, len(times) - past)).astype("datetime64[D]").astype(float)
-        times = starts + min(date.max - starts[past], 27)
-    return np.asarray(times[(times >= date.min - step) & (times < LAST_DAY)])

@@ -17,6 +17,12 @@ async def get_job(id: JobId, services: Use) -> JobView:
     return job_view(await services.reads.run(services.jobs.store.get, id))
 
 
+@router.post("/jobs/{id}/start")
+async def start_job(id: JobId, services: Use) -> JobView:
+    """Start a job that was sent with Prefer: respond-async, hold. Any other stays as it is."""
+    return job_view(await services.writes.run(services.jobs.store.start, id))
+
+
 @router.delete("/jobs/{id}")
 async def cancel_job(id: JobId, services: Use) -> JobView:
     """Stop a job. It stores no model."""

@@ -27,14 +27,15 @@ _TABLE = re.compile(rb"csv|tab-separated|tsv|ndjson|jsonl|parquet|arrow|spreadsh
 _ANSWERS: dict[str, AnswerFormat] = {
     "application/json": "json",
     "text/csv": "csv",
+    "multipart/form-data": "report",
     "application/vnd.apache.parquet": "parquet",
     "application/x-parquet": "parquet",
     "application/vnd.apache.arrow.file": "arrow file",
     "application/vnd.apache.arrow.stream": "arrow stream",
 }
-_TABLE_ANSWERS = {"text/csv": {"schema": {"type": "string"}}} | {
-    kind: {"schema": openapi.BINARY} for kind in _ANSWERS if "vnd.apache" in kind
-}
+_TABLE_ANSWERS = {
+    kind: {"schema": {"type": "string"}} for kind in ("text/csv", "multipart/form-data")
+} | {kind: {"schema": openapi.BINARY} for kind in _ANSWERS if "vnd.apache" in kind}
 _IMAGE_HEADERS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
 
 
@@ -86,7 +87,13 @@ async def predict(id: Id, call: Incoming) -> Reply:
         return Reply(call, built.content)
     kind += "; charset=utf-8" * (form == "csv")
     applied = [(b"preference-applied", b"return=minimal")] * is_minimal
-    return Reply(call, built.content, kind.encode(), (b"x-model-id", served.id.encode()), *applied)
+    return Reply(
+        call,
+        built.content,
+        built.content_type or kind.encode(),
+        (b"x-model-id", served.id.encode()),
+        *applied,
+    )
 
 
 @router.get("/models/{id}/metrics", response_model=ModelMetrics)
@@ -170,7 +177,7 @@ async def plot(
     if kind not in get_args(PlotKind):
         raise NotFoundError(f"There is no plot {quote(kind)}. Use {listing(get_args(PlotKind))}.")
     served = await services.served(parse_id(id))
-    work = partial(draw, kind, served.model, feature or [], shows_rows=call.may_write)
+    work = partial(draw, kind, served, feature or [], shows_rows=call.may_write)
     with call.while_connected():
         image = await services.batches.run(work)
     return Response(image, media_type="image/svg+xml", headers=_IMAGE_HEADERS)

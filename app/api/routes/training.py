@@ -23,7 +23,7 @@ from ...services.recipes import Recipe
 from ...services.requests import INSPECT_FILE, TRAIN_FILE, TRAIN_JSON, pick
 from ...services.scratch import Body, contents, size_of
 from ...services.training import Order, Size
-from ...tables.options import ReadOptions
+from ...tables.options import ColumnOptions, ReadOptions
 from .. import examples, openapi
 from ..bodies import read_body
 from ..call import Call
@@ -46,6 +46,9 @@ class Ticket:
     def __init__(self, call: Call, origin: Origin, prefer: str, key: str | None) -> None:
         self._call, self._origin, self._key = call, origin, key
         self._later = "respond-async" in prefer.lower()
+        self._held = "hold" in map(str.strip, prefer.lower().split(","))
+        if self._held and not self._later:
+            raise bad_option("Only a job can be held. Send Prefer: respond-async, hold.")
 
     async def train(
         self, fit: Callable[..., Any], digest: Callable[[], str], size: Size
@@ -59,8 +62,9 @@ class Ticket:
             repeatable = Repeatable(_sha256(self._key.encode()), digested)
         order = Order(fit, call.workspace, self._origin._replace(repeatable=repeatable), size)
         if self._later:
-            job = await services.jobs.start(order)
-            headers = call.location(f"/jobs/{job.id}") | {"Preference-Applied": "respond-async"}
+            job = await services.jobs.add(order, is_held=self._held)
+            applied = "respond-async" + ", hold" * self._held
+            headers = call.location(f"/jobs/{job.id}") | {"Preference-Applied": applied}
             return JSONResponse(job_view(job), 202, headers)
         model = None
         if repeatable:
@@ -75,7 +79,10 @@ class Ticket:
 
 async def _ticket(
     call: Incoming,
-    prefer: Annotated[str, Header(description="respond-async answers at once, with a job.")] = "",
+    prefer: Annotated[
+        str,
+        Header(description="respond-async answers at once, with a job. With hold too, it waits."),
+    ] = "",
     idempotency_key: Annotated[
         str | None, Header(description="Sent again with the same key, it gets its first answer.")
     ] = None,
@@ -148,7 +155,7 @@ async def list_columns(call: Incoming, services: Use) -> Columns:
     body, reading = TableBody(upload.path, limits), pick(ReadOptions, values)
     lane = services.lane_for(size_of(upload.path))
     with call.while_connected():
-        return await lane.run(partial(inspect, body, reading, values.get("target")))
+        return await lane.run(partial(inspect, body, reading, pick(ColumnOptions, values)))
 
 
 @router.post("/models/import", **_ANSWERS, openapi_extra=openapi.json_body({"type": "object"}, {}))

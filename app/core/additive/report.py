@@ -26,7 +26,8 @@ from ..inference.summary import (
     wide_importances,
 )
 from ..inference.totals import biased_total, to_mean
-from ..model import Model, Points, Trained, Validated
+from ..inference.training_errors import training_errors
+from ..model import Model, Trained, Validated
 from ..options import FitOptions
 from ..predict.parameters import Parameters
 from ..selection.folds import ForwardFolds
@@ -62,10 +63,9 @@ class Report:
         block, design, beta = fit.sample.block, parameters.design, parameters.beta
         lookup = Lookup(parameters.smooth_terms)
         fitted = block.fitted(_linear(parameters, lookup, block))
-        if split.is_sampled:
-            sums = split.data.reduce(partial(_sums, parameters, lookup))
-        else:
-            sums = target.error_sums(fitted, target.mean)
+        linear = partial(_linear, parameters, lookup)
+        sample = split.sample.fitted(linear(split.sample))
+        sums, points = training_errors(split, design, target, sample, linear)
         smearing, lift = to_mean(target, sums)
         parameters = replace(parameters, smearing=smearing, lift=lift)
         validation, about_totals, poor, validated = self._judge(target, fitted)
@@ -92,7 +92,6 @@ class Report:
             TermSummary(term.name, term.features, round(term.degrees_of_freedom, 3))
             for term in parameters.smooth_terms
         )
-        shown = split.sample.take(choose_rows(len(split.sample), _ROWS_FOR_IMPORTANCE))
         notices += [*stray_times(parameters.smooth_terms, block), *about_totals]
         if dispersion := report["statistics"].get("dispersion"):
             uncertainty = replace(
@@ -107,7 +106,7 @@ class Report:
             effects=column_effects(problem, beta, covariance) if problem else (),
             terms=(*plain_terms(design, covariance.freedom), *smooth),
             importances=self._importances(parameters, lookup),
-            points=Points.of(design, shown, target.predictions(_linear(parameters, lookup, shown))),
+            points=points,
             level_table=level_table,
         )
         return Trained(model, split.sample, validated)
@@ -230,8 +229,3 @@ def _linear(parameters: Parameters, lookup: Lookup, block: Block) -> Floats:
     return parameters.limited(
         parameters.design.linear(block, parameters.beta) + lookup.total(block)
     )
-
-
-def _sums(parameters: Parameters, lookup: Lookup, block: Block) -> ErrorSums:
-    rows = block.fitted(_linear(parameters, lookup, block))
-    return parameters.target.error_sums(rows, parameters.target.mean)

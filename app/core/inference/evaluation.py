@@ -10,6 +10,7 @@ from ..data.sampling import choose_rows
 from ..errors import Notice
 from ..families.scores import ErrorSums, Fitted, Scores
 from ..families.target import Target
+from ..points import Points
 from ..selection.cross_validation import CrossValidation
 from ..selection.folds import ForwardFolds
 from ..selection.search import Choice
@@ -19,6 +20,7 @@ from ..types import Floats, Ints
 from .intervals import CALIBRATION_ROWS, Conformal, Leverage, Uncertainty
 from .outcomes import calibrate_outcomes
 from .totals import biased_total
+from .training_errors import training_errors
 
 FEWEST_VALIDATED_ROWS = 5
 _ENOUGH_KNOWN = 200
@@ -29,8 +31,7 @@ class Evaluation:
     sums: ErrorSums
     of_fit: ErrorSums
     """The same, but at the likelihood's maximum, where the rows set aside have no error."""
-    fitted: Floats
-    """The linear prediction for each row of the sample."""
+    points: Points
     train: Scores
     validation: Scores | None
     validated_rows: Ints
@@ -42,8 +43,9 @@ def evaluate(choice: Choice, beta: Floats, solved: Floats) -> Evaluation:
     """`solved` is beta as the solver left it."""
     winner, split, target = choice.winner, choice.winner.split, choice.winner.target
     sample = split.sample.fitted(winner.design.linear(split.sample, beta))
-    task = partial(_sums, winner.design, target, beta)
-    sums = split.data.reduce(task) if split.is_sampled else target.error_sums(sample, target.mean)
+    sums, points = training_errors(
+        split, winner.design, target, sample, partial(_linear, winner.design, beta)
+    )
     train, of_fit = target.family.scores(sums, sample), sums
     if winner.problem.aside:
         of_fit = winner.problem.data.reduce(partial(_sums, winner.design, target, solved))
@@ -59,7 +61,7 @@ def evaluate(choice: Choice, beta: Floats, solved: Floats) -> Evaluation:
             choice, winner=other, held_out=other.hold_out([choice.options.strength]).column(0)
         )
         validation = _validation(again, _validated_rows(again), sample, train)[0]
-    return Evaluation(sums, of_fit, sample.linear, train, validation, rows, poor, notices)
+    return Evaluation(sums, of_fit, points, train, validation, rows, poor, notices)
 
 
 def _validation(
@@ -79,6 +81,10 @@ def _validation(
         validation = _on_every_row(choice, validation, train, in_sample)
     validation["folds"] = sum(bool(np.isfinite(b[0])) for b in choice.held_out.betas.values())
     return validation, held_out
+
+
+def _linear(design: Design, beta: Floats, block: Block) -> Floats:
+    return design.linear(block, beta)
 
 
 def _sums(design: Design, target: Target, beta: Floats, block: Block) -> ErrorSums:

@@ -216,6 +216,8 @@ class Points(_Part, kw_only=True):
     x: Array | None
     y: Array
     fitted: Array
+    worst: Points | None = None
+    latest: Points | None = None
 
 
 class Style(_Part, kw_only=True, omit_defaults=True):

@@ -27,7 +27,7 @@ def settle_features(
     """The type of each feature that is of use, and warnings about them all."""
     header, column_stats = scanner.table.header, scanner.column_stats
     verdicts = {key: judge(scanner, key, options, key in roles.ordered) for key in roles.features}
-    _count_as_levels(scanner, [key for key, each in verdicts.items() if each.type == "category"])
+    count_as_levels(scanner, [key for key, each in verdicts.items() if each.type == "category"])
     filled = [key for key in roles.features if column_stats[key].filled]
     filled = [key for key in filled if not column_types.is_index(header, key)] or filled
 
@@ -83,7 +83,7 @@ def cluster_as_a_slope(name: str) -> list[Notice]:
     return [] if is_time else [Notice("mixed_column", message, name)]
 
 
-def _count_as_levels(scanner: Scanner, keys: Sequence[str]) -> None:
+def count_as_levels(scanner: Scanner, keys: Sequence[str]) -> None:
     """Cells that were read as numbers or as listed gaps have to be read again, as text."""
     recount = {}
     for key in keys:

@@ -22,6 +22,12 @@ _PERIOD = "day|month|period|week|quarter|ym|yyyymm|yearmonth|yrmo|monat|mes|time
 _NAMES_A_DATE = re.compile(rf"(.* )?\w*date( key| id)?|({_DATE})( .*)?|.* ({_DATE})( key| id)?")
 _NAMES_A_PERIOD = re.compile(rf"(.* )?({_PERIOD})( key| id| start| end| ending)?|.* (at|on)")
 _NAMES_AN_AMOUNT = re.compile(r".*\b(per|to|since|candidate|mandate)\b.*")
+_NAMES_A_COUNT = re.compile(
+    r"(n|num|number of|no of|count of|anzahl) .+|(.* )?(count|cnt|nb|claims|visits|clicks)"
+)
+_NAMES_A_MEASURE = re.compile(
+    r"price|cost|amount|score|rating|grade|percent|temp|\b(value|age|rate|pct|fare)\b"
+)
 
 
 @lru_cache(maxsize=4_096)
@@ -68,6 +74,15 @@ def names_a_date(name: str) -> bool:
 
 def names_a_birth(name: str) -> bool:
     return bool(re.search(r"birth|\b(born|dob)\b", _words(name)))
+
+
+def names_a_count(name: str) -> bool:
+    words = _words(name)
+    return bool(_NAMES_A_COUNT.fullmatch(words)) and not names_a_measure(name)
+
+
+def names_a_measure(name: str) -> bool:
+    return bool(_NAMES_A_MEASURE.search(_words(name)))
 
 
 def names_a_temperature(name: str) -> bool:

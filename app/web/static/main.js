@@ -1,25 +1,54 @@
-import { fill, h, show } from "./dom.js";
-import { listPage } from "./list.js";
-import { modelPage } from "./model.js";
-import { trainPage } from "./train.js";
+// Picks the screen by the address, and draws the frame around it.
 
-const main = document.querySelector("main");
+import { listScreen } from "./list.js";
+import { modelScreen } from "./model/screen.js";
+import { askForKey, hasKey } from "./shared/api.js";
+import { h, mount, redraw } from "./shared/dom.js";
+import { button } from "./shared/parts.js";
+import { resumeTraining, trainingNotice, whenTrained } from "./train/job.js";
+import { trainScreen } from "./train/screen.js";
 
-async function route() {
-  const [, section, id] = location.hash.split("/");
-  const page = section !== "models" ? trainPage : id ? () => modelPage(decodeURIComponent(id), route) : listPage;
-  for (const link of document.querySelectorAll("nav a")) {
-    link.ariaCurrent = link.hash === (section === "models" ? "#/models" : "#/") ? "page" : null;
-  }
-  const place = h("div");
-  fill(main, place);
-  await show(place, "Loading…", async () => page());
-  document.title = `${place.querySelector("h1")?.textContent ?? "Error"} · Slopewise`;
+let screen;
+
+function route() {
+  const [, section, id, tab] = location.hash.split("/");
+  if (section !== "models") screen = trainScreen;
+  else screen = id ? modelScreen(id.replace(/%3A/i, ":"), tab) : listScreen();
+}
+
+function frame() {
+  const isTraining = screen === trainScreen;
+  const link = (href, text, isHere) => h("a", { href, "aria-current": isHere && "page" }, text);
+  document.title = `${screen.title} · Slopewise`;
+  return [
+    h("header", { class: "bar" },
+      h("a", { class: "brand", href: "#/" }, h("img", { src: "static/icon.svg", alt: "" }), h("span", {}, "Slopewise")),
+      h("nav", { "aria-label": "Main" },
+        link("#/", "Train", isTraining), link("#/models", "Models", !isTraining), link("docs", "API"),
+        hasKey() && button("Key", () => askForKey("This tab has a key. You can change it, or forget it.").then(renew)))),
+    h("main", { tabindex: -1 },
+      !isTraining && trainingNotice(),
+      h("div", { key: screen.title }, screen.view())),
+  ];
+}
+
+function renew() {
+  route();
+  redraw();
 }
 
 addEventListener("hashchange", () => {
-  main.focus();
+  const earlier = screen;
+  renew();
+  if (screen === earlier) return;
+  document.querySelector("main").focus();
   scrollTo(0, 0);
-  route();
 });
+// A file that is dropped beside its place would be opened instead of the page.
+for (const event of ["dragover", "drop"]) {
+  addEventListener(event, (drag) => drag.dataTransfer.types.includes("Files") && drag.preventDefault());
+}
+whenTrained((id) => (screen === trainScreen ? (location.hash = `#/models/${id}`) : renew()));
 route();
+mount(document.getElementById("page"), frame);
+resumeTraining();

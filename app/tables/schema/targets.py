@@ -1,0 +1,39 @@
+"""What kind of target a column would make: one of two outcomes, or a count."""
+
+from collections import Counter
+
+from ...core.text import label_key, order_labels
+from ...core.types import Label
+from ..parsing.levels import level_key
+from ..parsing.style import Style
+from . import column_types, names
+from .column_stats import ColumnStats
+
+_MOST_OUTCOMES = 20
+_LARGEST_UNNAMED_COUNT = 200
+
+
+def two_outcomes(stats: ColumnStats, *, is_number: bool) -> tuple[Label, Label] | None:
+    """In the order that training would give them. A few cells of a third outcome are slips."""
+    if is_number:
+        return (0, 1) if stats.whole and (stats.low, stats.high) == (0, 1) else None
+    if len(stats.spellings) > _MOST_OUTCOMES:
+        return None
+    counts: Counter[str] = Counter()
+    for text, count in stats.spellings.items():
+        counts[level_key(text)] += count
+    labels = column_types.outcomes_of(column_types.levels_of(stats).values())
+    if len(labels) < 2:
+        return None
+    *others, second, first = sorted(labels, key=lambda label: counts[label_key(label)])
+    slips = sum(counts[label_key(label)] for label in others)
+    is_two = not slips or (stats.are_few(slips) and 10 * slips <= counts[label_key(second)])
+    return order_labels([first, second], None) if is_two else None
+
+
+def is_count(stats: ColumnStats, style: Style, name: str) -> bool:
+    """Prices are whole numbers too, so these must start at 0 and stay small, or be named so."""
+    if style.unit or not stats.whole or not 0 <= stats.low < stats.high:
+        return False
+    is_small = stats.low == 0 and stats.high <= _LARGEST_UNNAMED_COUNT
+    return names.names_a_count(name) or (is_small and not names.names_a_measure(name))
