@@ -78,7 +78,9 @@ def mark_worst(axes: Axes, x: Floats, y: Floats) -> None:
 
 def legend_below(axes: Axes) -> None:
     """Where it hides no dot."""
-    axes.figure.legend(loc="outside lower center", ncols=3, fontsize=9, columnspacing=1)
+    axes.figure.legend(
+        loc="outside lower center", ncols=4, fontsize=9, columnspacing=1, handletextpad=0.4
+    )
 
 
 def with_interval(model: Model, rows: Rows) -> Prediction:

@@ -96,7 +96,7 @@ def _scatter_since(axes: Axes, subject: Subject, start: float) -> None:
     name = subject.dots_label
     if dots.latest and dots.latest.x is not None:
         earlier = dots.take(np.flatnonzero(dots.x < dots.latest.x.min()))
-        dots, name = earlier.joined(dots.latest), "some training rows"
+        dots, name = earlier.joined(dots.latest), "sampled rows"
     assert dots.x is not None
     scatter(axes, dots.x[dots.x >= start], dots.y[dots.x >= start], name)
 

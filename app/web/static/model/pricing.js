@@ -22,7 +22,7 @@ export function withRange(ask) {
 /** The API states a range in bare numbers, which for percentages are fractions. */
 export function inUnits(warning, model) {
   const feature = warning.code === "extrapolation" && model.features.find(({ name }) => name === warning.feature);
-  if (feature?.type !== "number") return warning;
+  if (!feature?.unit) return warning;
   const range = [feature.min, feature.max].map((end) => quantity(end, feature.unit, 6)).join(" to ");
   return { ...warning, message: warning.message.replace(/(?<=training range, )\S+ to \S+(?=, in )/, () => range) };
 }

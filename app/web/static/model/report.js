@@ -46,13 +46,14 @@ export function reportTab(model, { effects: { importances, effects } }) {
       !isSeries && seasons.map(effect)),
     more("curves", alone, "plot"));
   const fit = () => card("How well it fits", plots(
-    plot("fit", "The fit, against the training rows"), !model.labels && plot("residuals", "The errors on the training rows")));
+    alone.length > 0 && plot("fit", "The fit, against the training rows"),
+    !model.labels && plot("residuals", "The errors on the training rows")));
   const isSimple = model.features.length === 1 && !isSeries;
 
   return {
     view: () => [
       model.validation ? headline(model, model.validation) : outcomeOf(metrics, ({ train }) => headline(model, train)),
-      isSeries && card("History and forecast",
+      isSeries && card("Over time",
         h("div", { class: "plots wide" }, plot("effect", "The history and the forecast", [model.options.order_by]), seasons.map(effect))),
       isSimple ? fit() : model.features.length > 1 && importance(),
       warnings(model),
@@ -95,7 +96,7 @@ function headline(model, scores) {
     : share && share !== 0.5 ? `It is meant to be ${share > 0.5 ? "high" : "low"}: it predicts ${meaning(model)}.`
       : scores.r2 != null && (scores.r2 > 0 ? `It explains ${percent(scores.r2)} of how ${model.target} varies.` : "That is no better than guessing the average.");
   return h("section", { class: "card headline" },
-    h("p", {}, `${where}, `, model.labels ? [`it gets ${model.target} right `, error, " of the time."] : [`its ${model.target} is off by `, error, " on average."]),
+    h("p", {}, `${where}, `, model.labels ? [`it gets ${model.target} right `, error, " of the time."] : [`its predictions of ${model.target} are off by `, error, " on average."]),
     muted(aside, !model.validation && " None was held out to test it, so expect it to do worse on new rows."),
     actions(h("a", { class: "button primary", href: `#/models/${model.id}/predict` }, "Use this model")));
 }

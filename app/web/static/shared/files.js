@@ -17,11 +17,12 @@ export function dropZone(style, onFile, ...children) {
   return h("div", { class: `drop ${style}`, ondrop }, children);
 }
 
-/** A browser will not send a file that has changed on disk, and blames the network for it. */
+/** Of a file that has changed on disk, Chromium sends nothing and Firefox only its old length. */
 export async function unchanged(file) {
-  await file.slice(0, 1).arrayBuffer().catch(() => {
-    throw failure({ detail: `'${file.name}' has changed or moved since it was chosen.`, code: "file_changed" });
-  });
+  let size = 0;
+  const counter = new WritableStream({ write: ({ length }) => void (size += length) });
+  const isWhole = await file.stream().pipeTo(counter).then(() => size === file.size, () => false);
+  if (!isWhole) throw failure({ detail: `'${file.name}' has changed or moved since it was chosen.`, code: "file_changed" });
   return file;
 }
 

@@ -4,12 +4,12 @@ const CURRENCY = /^([A-Z]{0,3}\p{Sc})(\/.*)?$/u;
 const COUNTS_AND_COSTS = ["poisson", "gamma", "tweedie"];
 
 /** To so many significant digits, but with every whole one. */
-export function number(value, digits = 4, options = {}) {
+export function number(value, digits = 4) {
   if (value == null) return "–";
   const size = Math.abs(value);
   if (size && (size < 1e-5 || size >= 1e15)) return value.toExponential(Math.min(digits, 4) - 1);
   const rounding = size >= 10 ** (digits - 1) ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
-  return value.toLocaleString("en", { ...rounding, signDisplay: "negative", ...options });
+  return value.toLocaleString("en", { ...rounding, signDisplay: "negative" });
 }
 
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
@@ -17,11 +17,11 @@ export const percent = (share, digits = 3) => (share == null ? "–" : `${number
 export const signed = (value, show) => (value < 0 ? "−" : "+") + show(Math.abs(value));
 export const moment = (iso) => new Date(iso).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
-/** A percentage is held as its fraction. A year gets no comma. */
+/** A percentage is held as its fraction. */
 export function quantity(value, unit, digits = 4) {
   if (unit === "%" || value == null) return percent(value, digits);
   const [, sign, per = ""] = CURRENCY.exec(unit) ?? [];
-  if (!sign) return number(value, digits, { useGrouping: "min2" }) + (unit ? ` ${unit}` : "");
+  if (!sign) return number(value, digits) + (unit ? ` ${unit}` : "");
   return `${value < 0 ? "-" : ""}${sign}${number(Math.abs(value), digits).replace(/\.\d$/, "$&0")}${per}`;
 }
 

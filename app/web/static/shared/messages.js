@@ -20,12 +20,13 @@ const REWORDINGS = [
   [/lacks the live version's (.*?), which like would keep,/, "lacks some of the live version's settings,"],
   [/\bthe gate\b/, "the checks"],
   [/, with SHA-256 \w+/, ""],
+  [/; to train on more, upload a file to \S+/, "."],
   [/^date_format/, "The date pattern"],
   [/ must be a strptime pattern for a date, such as \S+/, " must be like DD/MM/YYYY,"],
   [/^The logistic loss needs a target with/, "A yes-or-no target needs"],
   [/, or another loss\./, ", or change what it predicts."],
-  [/^([xy])\[(\d+)\]/, (_, list, index) => `Value ${Number(index) + 1} of ${list}`],
   [/^x(?:\[0\])?\[(\0\d+\0)\]/, "$1"],
+  [/^([xy])\[(\d+)\]/, (_, list, index) => `Value ${Number(index) + 1} of ${list}`],
 ];
 
 /** Its `text` for people, its `advice` for programs, and the users' own words that are `quoted` in it. */

@@ -63,13 +63,13 @@ function remedies(message, { choices = {}, change, more = () => [] }) {
 /** Each is a button's text, and the change that it makes. */
 function* offers({ code, text, advice, quoted }, choices) {
   if (/set stray to skip/.test(advice)) {
-    yield [["stray_cell", "mixed_column"].includes(code) ? "Skip such cells" : "Skip these rows", { stray: "skip" }];
+    yield [["totals_row", "unreadable_table"].includes(code) ? "Skip these rows" : "Skip such cells", { stray: "skip" }];
   }
   if (/set unknown to (average or )?skip/.test(advice)) yield ["Skip these rows", { unknown: "skip" }];
-  if (/na_values/.test(advice) && choices.na_values) {
+  if (/na_values/.test(advice) && code !== "column_skipped" && choices.na_values) {
     const cells = code === "wild_value" ? / is (.*?) in [\d,]+ rows?, far/.exec(text)[1].split(" or ") : [cellOf(text, quoted)];
     if (cells.every((cell) => cell && !cell.endsWith("..."))) {
-      yield [`Take ${cells.join(" and ")} as missing, in any column`, { na_values: [...choices.na_values, ...cells] }];
+      yield [`Take '${cells.join("' and '")}' as missing everywhere`, { na_values: [...choices.na_values, ...cells] }];
     }
   }
   if (code === "bad_encoding") {

@@ -41,7 +41,7 @@ function* trainingOffers({ text, advice, quoted, code, feature }) {
   const isMeant = ({ name }) => name === (feature ?? quoted[0]) || (name.length > 40 && quoted[0] === `${name.slice(0, 37)}...`);
   const column = others.find(isMeant)?.name;
   if (column && /in categorical/.test(advice)) {
-    yield [`Make ${column} a category`, { categorical: [...choices.categorical, column] }];
+    yield [/To keep it so/.test(advice) ? "Keep it so" : `Make ${column} a category`, { categorical: [...choices.categorical, column] }];
   }
   if (column && code !== "column_skipped" && (/^Column /.test(text) || /max_levels|categorical|na_values/.test(advice))) {
     yield [`Leave out ${column}`, { exclude: [...choices.exclude, column] }];

@@ -10,8 +10,9 @@ const PREVIEW_BYTES = 4 << 20;
 const LIKELY_TARGET = /price|cost|charges|sales|revenue|salary|wage|value|target|label|outcome|surviv|churn|^y$/i;
 
 // Null is what the user has not chosen, and what then follows from the table.
-const aboutTheTarget = () => ({ loss: null, positive_label: null, exposure: "" });
-const aboutTheTable = () => ({ target: null, exclude: [], include: [], categorical: [], order_by: null, ...aboutTheTarget() });
+const aboutTheTable = () => ({
+  target: null, exclude: [], include: [], categorical: [], loss: null, positive_label: null, exposure: "", order_by: null,
+});
 const aboutTheModel = () => ({ name: null, degree: "", quantile: "50", penalty: "", solver: "", target_transform: "" });
 
 export const choices = { source: "file", x: "", y: "", ...freshReading(), ...aboutTheTable(), ...aboutTheModel() };
@@ -28,8 +29,8 @@ export const upload = {
 export const namesake = new Task();
 
 export function change(changes) {
-  if ("target" in changes) Object.assign(choices, aboutTheTarget());
   Object.assign(choices, changes);
+  if ("target" in changes && (choices.loss === "logistic" || plan().outcomes)) choices.loss = null;
   if (upload.file && [...READING, "categorical"].some((name) => name in changes)) look();
   if ("source" in changes) lookForNamesake();
 }
@@ -39,7 +40,7 @@ export function choose(file) {
   const isSame = file.name === upload.file?.name;
   const { sheet } = choices;
   // It may have been saved another way, and so is read afresh.
-  Object.assign(choices, freshReading(), isSame ? { sheet } : aboutTheTable());
+  Object.assign(choices, freshReading(), isSame || !upload.file ? { sheet } : aboutTheTable());
   if (!isSame && upload.trained) Object.assign(choices, aboutTheModel());
   Object.assign(upload, { file, seen: null, trained: null });
   upload.preview.clear();
@@ -51,7 +52,7 @@ function look() {
   const { file } = upload;
   const options = { ...readingOptions(choices), categorical: choices.categorical };
   upload.preview.run(async (call) => {
-    const head = await headOf(await unchanged(file));
+    const head = await unchanged(await headOf(file).catch(() => file));
     const table = await api.json("tables/columns", { ...call, body: api.form(options, head, file.name) });
     call.signal.throwIfAborted();
     followRenames(upload.seen, table);
@@ -69,7 +70,7 @@ async function headOf(file) {
     if (byte === quote) isQuoted = !isQuoted;
     else if (byte === newline && !isQuoted) end = index + 1;
   });
-  return end > PREVIEW_BYTES / 2 && !head.includes(0) ? file.slice(0, end) : file;
+  return end > PREVIEW_BYTES / 2 && !head.includes(0) ? new File([head.subarray(0, end)], file.name) : file;
 }
 
 /** Another encoding spells the same columns another way. */

@@ -36,18 +36,19 @@ export function fileView(place) {
       sheetField(choices, place.change, seen),
       settled.table && field("Column to predict", select(names, settled.target, (target) => place.change({ target }))),
       names.length > MANY_COLUMNS && field("Find a column", input(search.text, (text) => (search.text = text), { type: "search" }))),
-    outcomeOf(preview, () => [findings(settled, place), sheet(settled, place.change)], place),
+    outcomeOf(preview, () => findings(settled, place, sheet(settled, place.change)), place),
     readingFields(choices, place.change),
   ];
 }
 
-/** Only those about the columns in use. */
-function findings({ table, target, exposure, isUsed }, place) {
+/** Refusals go above the `rows`, and warnings below. Only those about the columns in use count. */
+function findings({ table, target, exposure, isUsed }, place, rows) {
   const matters = (name) => name === undefined || name === target || name === exposure || isUsed(name);
   const problems = table.columns.filter(({ name, problem }) => problem && matters(name));
   return [
     problems.slice(0, MOST_PROBLEMS).map(({ problem }) => refusal({ message: problem, code: "stray_cell" }, place)),
     problems.length > MOST_PROBLEMS && muted(`And so in ${counted(problems.length - MOST_PROBLEMS, "more column")}.`),
+    rows,
     warningList(table.warnings.filter(({ feature }) => matters(feature)), place),
   ];
 }
@@ -58,7 +59,7 @@ function sheet(settled, change) {
   // The target comes first, so that it is in sight however wide the table is.
   const columns = found.toSorted((a, b) => (b.name === target) - (a.name === target)).slice(0, MOST_COLUMNS);
   const style = ({ name, type }) => `${type} ${name === target ? "target" : name === exposure || isUsed(name) ? "" : "unused"}`;
-  const cell = (value, { unit }) => (typeof value === "number" ? quantity(value, unit, 8) : value);
+  const cell = (value, { unit }) => (typeof value === "number" && unit ? quantity(value, unit, 8) : value);
   const use = (names, isIn) => {
     const without = (list) => list.filter((name) => !names.includes(name));
     const [include, exclude] = [without(choices.include), without(choices.exclude)];
