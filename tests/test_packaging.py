@@ -79,7 +79,12 @@ def test_it_imports_from_the_wheel_and_leaves_numpy_for_later(scripts, project, 
 def test_the_examples_run_beside_a_foreign_app(scripts, project, env, page):
     with Process([scripts / "slopewise", "serve", "--port", "{port}"], project, env) as server:
         run_examples(ROOT / page, server, env)
-        for path in ("/", "/static/main.js", "/static/houses.csv", "/static-docs/swagger-ui.css"):
+        for path in (
+            "/",
+            "/static/train/job.js",
+            "/static/houses.csv",
+            "/static-docs/swagger-ui.css",
+        ):
             assert server.http.get(path).status_code == 200
 
 

@@ -1,3 +1,4 @@
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -130,3 +131,52 @@ def test_the_read_keys_plots_do_not_tell_rows_of_one_group_apart(keyed, x):
 def test_the_read_key_sees_no_average_of_a_rare_level(keyed):
     model = with_key(keyed, "write").train(x=[*"pqr"] * 9 + ["p"] * 3, y=list(range(30)))
     assert dots_in(plot(with_key(keyed, "read"), model, "fit")) == 1
+
+
+def heights(svg, group):
+    return np.array(
+        [-float(each.get("y")) for each in svg.findall(f".//{{*}}g[@id='{group}']//{{*}}use")]
+    )
+
+
+@pytest.mark.parametrize("rows", [3_000, 70_000])
+@pytest.mark.parametrize("options", [{}, {"terms": "smooth(x)"}])
+def test_the_residuals_have_the_worst_errors_of_all_rows(keyed, rows, options):
+    x = np.linspace(0, 1, rows)
+    y = x + np.random.default_rng(1).uniform(-0.1, 0.1, rows)
+    y[[7, rows // 2 + 1, rows - 2]] += [3, -6, 9]
+    model = with_key(keyed, "write").train(x=x.tolist(), y=y.tolist(), **options)
+    svg = plot(keyed, model, "residuals")
+    assert f"a sample of 500 of {rows:,} rows" in words(svg)
+    worst, level = (
+        np.sort(heights(svg, "PathCollection_2")),
+        np.median(heights(svg, "PathCollection_1")),
+    )
+    assert len(worst) == 20
+    assert (worst[[0, -2]] - level) / (worst[-1] - level) == pytest.approx(
+        [-6 / 9, 3 / 9], abs=0.03
+    )
+    assert "largest" not in words(plot(with_key(keyed, "read"), model, "residuals"))
+
+
+@pytest.mark.parametrize("options", [{"seasonality": ["weekday"]}, {"terms": "auto"}])
+@pytest.mark.parametrize("kind", ["fit", "effect"])
+def test_a_daily_series_shows_its_weekly_cycle(api, options, kind):
+    days = np.arange("2020-01-01", "2023-10-10", dtype="datetime64[D]")
+    sales = 100 + 50 * (days.astype(int) % 7 == 2) + np.random.default_rng(0).normal(size=len(days))
+    svg = plot(api, api.train(x=days.astype(str).tolist(), y=sales.tolist(), **options), kind)
+    lines = (
+        each for each in svg.iterfind(".//{*}path") if "stroke: #0b6e6e" in each.get("style", "")
+    )
+    x, y = np.array(re.findall(r"[ML] (\S+) (\S+)", next(lines).get("d")), float).T
+    peaks = x[y < y.min() + 0.2 * np.ptp(y)]
+    assert len(peaks) in (16, 17)
+    assert np.diff(peaks) == pytest.approx(np.ptp(x) / 16, rel=0.01)
+    assert len(heights(svg, "PathCollection_1")) == 16 * 7 + 1
+
+
+def test_axes_have_their_units(api):
+    content = "rate,price\n" + "".join(f"{n}%,{100 + n * n} km\n" for n in range(1, 9))
+    text = words(plot(api, api.upload(content), "fit"))
+    assert "price (km)" in text
+    assert "4%" in text

@@ -22,18 +22,16 @@ NOT_REACHED = ("core/options.py", "core/solvers/gradient_descent.py")
 
 
 def sentences_in(node):
-    """With a quoted word for each blank. Docstrings and the options' descriptions are no messages."""
+    """With a quoted word for each blank."""
+    is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    is_description = isinstance(node, ast.Call) and ast.unparse(node.func) == "option"
     if isinstance(node, ast.JoinedStr):
-        yield "".join(
-            getattr(part, "value", None) if isinstance(part, ast.Constant) else "'it'"
-            for part in node.values
-        )
+        yield "".join(p.value if isinstance(p, ast.Constant) else "'it'" for p in node.values)
     elif isinstance(node, ast.Constant):
         yield str(node.value)
-    elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
-        if not (isinstance(node, ast.Call) and ast.unparse(node.func) == "option"):
-            for child in ast.iter_child_nodes(node):
-                yield from sentences_in(child)
+    elif not (is_docstring or is_description):
+        for child in ast.iter_child_nodes(node):
+            yield from sentences_in(child)
 
 
 def as_the_page_shows(user, messages):
