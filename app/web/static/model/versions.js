@@ -47,7 +47,7 @@ export function versionsTab(model, { reload }) {
       [meaning(each), whyHeldBack(each).map((reason) => h("small", {}, reason)), each.note && h("small", {}, `Note: ${each.note}`)],
       heldOutError(each), number(each.rows), moment(each.created_at),
       !each.live && h("span", { class: "together" },
-        act(each.version < live.version ? "Roll back" : "Promote", () => promote(each).then(reload)), " ",
+        act(each.version < live.version && !whyHeldBack(each).length ? "Roll back" : "Promote", () => promote(each).then(reload)), " ",
         act("Delete", () => remove(each.id, `Callers that ask for ${each.id} will get an error.`), `Delete ${each.id}`)),
     ];
     const all = `${total > 1 ? `All ${total} versions` : "Its only version"} will go, and callers that ask for ${name} will get an error.`;

@@ -41,9 +41,10 @@ function* trainingOffers({ text, advice, quoted, code, feature }) {
   const isMeant = ({ name }) => name === (feature ?? quoted[0]) || (name.length > 40 && quoted[0] === `${name.slice(0, 37)}...`);
   const column = others.find(isMeant)?.name;
   if (column && /in categorical/.test(advice)) {
-    yield [/To keep it so/.test(advice) ? "Keep it so" : `Make ${column} a category`, { categorical: [...choices.categorical, column] }];
+    const asText = code === "totals_row" ? "It is a row like the others" : /To keep it so/.test(advice) && "Keep it so";
+    yield [asText || `Make ${column} a category`, { categorical: [...choices.categorical, column] }];
   }
-  if (column && code !== "column_skipped" && (/^Column /.test(text) || /max_levels|categorical|na_values/.test(advice))) {
+  if (column && !["column_skipped", "totals_row"].includes(code) && (/^Column /.test(text) || /max_levels|categorical|na_values/.test(advice))) {
     yield [`Leave out ${column}`, { exclude: [...choices.exclude, column] }];
   }
   if (/loss: logistic/.test(advice)) yield ["Predict yes or no", { loss: "logistic" }];

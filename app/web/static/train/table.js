@@ -58,7 +58,7 @@ function sheet(settled, change) {
   const found = table.columns.filter(({ name }) => name.toLowerCase().includes(search.text.trim().toLowerCase()));
   // The target comes first, so that it is in sight however wide the table is.
   const columns = found.toSorted((a, b) => (b.name === target) - (a.name === target)).slice(0, MOST_COLUMNS);
-  const style = ({ name, type }) => `${type} ${name === target ? "target" : name === exposure || isUsed(name) ? "" : "unused"}`;
+  const style = ({ name }) => (name === target ? "target" : name !== exposure && !isUsed(name) && "unused");
   const cell = (value, { unit }) => (typeof value === "number" && unit ? quantity(value, unit, 8) : value);
   const use = (names, isIn) => {
     const without = (list) => list.filter((name) => !names.includes(name));
