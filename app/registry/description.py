@@ -55,6 +55,8 @@ class Description(TypedDict):
     """The column that a row to predict may carry."""
     labels: NotRequired[list[Label]]
     positive_label: NotRequired[Label]
+    positive_share: NotRequired[float]
+    """Of the training rows. Absent from a version that release 0.1.0 stored."""
     features: list[FeatureView]
     options: dict[str, Any]
     intercept: float
@@ -138,6 +140,7 @@ def describe(document: Document) -> Description:
             view["level_count"] = len(feature.levels)
     if labels := model.target.labels:
         description["labels"], description["positive_label"] = list(labels), labels[1]
+        description["positive_share"] = model.target.mean
     if spelling := _spelling(document):
         description["spelling"] = spelling
     return description

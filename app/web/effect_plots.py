@@ -1,6 +1,7 @@
 """Plots of what the features do: their importance, curves, levels and maps."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from .subject import Subject
 from .time_plots import forecast
 
 _MOST_LEVELS, _WIDEST_IN_PERCENT = 24, 8
+_MANY_KNOTS, _LONG_STEP = 8, 0.3
 _COLOURS = LinearSegmentedColormap.from_list("effect", [DOTS, "#f7f5f0", LINE])
 
 
@@ -74,9 +76,9 @@ def measure_change(axis: Axis, subject: Subject) -> None:
 
 
 def _show_change(axis: Axis, subject: Subject) -> None:
-    """Labels the axis that an effect is on. In a logarithm, that is a percentage."""
+    """Labels the axis that an effect is on. In a logarithm, even of odds, that is a percentage."""
     target, (low, high) = subject.model.target, axis.get_view_interval()
-    if target.scale.name != "log" or high - low > _WIDEST_IN_PERCENT:
+    if target.scale.name not in ("log", "logit") or high - low > _WIDEST_IN_PERCENT:
         measure_change(axis, subject)
         return
     changes = MaxNLocator(6, steps=STEPS).tick_values(*np.expm1([low, high]))
@@ -85,7 +87,7 @@ def _show_change(axis: Axis, subject: Subject) -> None:
     places = np.log1p([change for change in changes if np.expm1(low) <= change <= np.expm1(high)])
     percents = [round(100 * change, 8) for change in np.expm1(places).tolist()]
     axis.set_ticks(places, [f"{percent:+,.6g}%" if percent else "0%" for percent in percents])
-    axis.set_label_text(f"change in {label(target.name, 24)}")
+    axis.set_label_text(f"change in {'the odds of ' * bool(target.labels)}{label(target.name, 24)}")
 
 
 def _name(side: Side) -> str:
@@ -132,6 +134,8 @@ def _shown(side: Side, values: Floats) -> list[int]:
 
 
 def _map(axes: Axes, subject: Subject, shape: Shape) -> None:
+    if subject.model.options.has_smoothing:
+        shape = _without_far_ends(shape)
     # The wildest values are in corners that have no rows, and must not set the colours.
     reach = float(np.quantile(np.abs(shape.values), 0.9)) or 1
     sides = list(zip(shape.sides, (axes.xaxis, axes.yaxis), strict=True))
@@ -157,6 +161,19 @@ def _map(axes: Axes, subject: Subject, shape: Shape) -> None:
             show_dates(axis)
     axes.grid(visible=False)
     title_above(axes, f"Effect of {' and '.join(map(_name, shape.sides))} together")
+
+
+def _without_far_ends(shape: Shape) -> Shape:
+    """Knots are at quantiles, so a long last step is a few rows that would take most of a map."""
+    values, sides = shape.values, []
+    for index, side in enumerate(shape.sides):
+        kept = np.arange(len(side.values))
+        if side.names is None and len(kept) >= _MANY_KNOTS:
+            is_long = np.diff(side.values) > _LONG_STEP * np.ptp(side.values)
+            kept = kept[int(is_long[0]) : len(kept) - int(is_long[-1])]
+        values = values.take(kept, axis=index)
+        sides.append(replace(side, values=side.values[kept]))
+    return Shape(tuple(sides), values)
 
 
 def _cells(side: Side, axis: Axis, values: Floats, index: int) -> tuple[Floats, Floats]:

@@ -65,6 +65,7 @@ def _along_time(axes: Axes, subject: Subject, date: Feature, horizon: float) -> 
         axes.plot(times[ahead], prediction.values[ahead], color=INK, lw=1.2, label="forecast")
     shade_interval(axes, times, prediction)
     show_dates(axes.xaxis)
+    axes.set_xlabel(label(date.name))
     measure(axes.yaxis, outcome(model), subject.units.target)
     legend_below(axes)
     if seasons and times[0] - date.min > seasons[0].days:

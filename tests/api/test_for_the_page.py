@@ -23,7 +23,7 @@ def test_the_first_look_tells_what_each_column_is_good_for(api):
         town=["a", "b", "c"] * 20,
         faults=[0, 1, 4] * 20,
         n_visits=[300 + n % 7 for n in rows],
-        price=[0, 150, 90] * 20,
+        price=[0, 15, 9] * 20,
         size=[80 + n % 9 for n in rows],
     )
     found = look_at(api, content)

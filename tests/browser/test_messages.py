@@ -13,7 +13,7 @@ NAMES_AN_OPTION = re.compile(
         [
             *(rf"\b{name}\b" for name in OPTIONS if "_" in name),
             *(rf"\b[Ss]et {name} to|\b{name}: [a-z_]+[.,]|option {name}" for name in OPTIONS),
-            r"in (categorical|exclude|features)\b|\b(GET|PUT) ",
+            r"in (categorical|exclude|features|against)\b|\b(GET|PUT) ",
         ]
     )
 )

@@ -77,13 +77,28 @@ def test_a_percentage_and_a_quantile_say_what_they_are(user, api):
     user.sees("outside its training range, 1% to 6.9%")
 
 
-def test_a_number_that_reads_two_ways_is_asked_about(user, api):
-    model = api.train(x=[1_000, 2_000, 3_000], y=[1, 2, 3], features=["size"])
+@pytest.mark.parametrize(
+    ("sizes", "typed", "read"),
+    [
+        (["1000", "2000", "3000"], "1,500", 1_500),
+        (["0,5", "1,5", "2,5"], "2.125", 2.125),
+        (["0,5", "1,5", "2,5"], "2,125", 2.125),
+        (["1.000,5", "2.000,5", "3.000,5"], "2.125", 2_125),
+    ],
+)
+def test_a_number_that_reads_two_ways_is_read_to_fit_its_column(user, api, sizes, typed, read):
+    y = [float(size.replace(".", "").replace(",", ".")) for size in sizes]
+    model = api.train(x=sizes, y=y, features=["size"])
     user.open(f"#/models/{model['id']}/predict")
-    user.fill("size", "1,500\n")
-    user.sees("'size' is '1,500', which reads two ways")
-    user.press("Point: 1,234.5")
-    user.sees(re.compile(r"^1\.5$"), ".price")
+    user.fill("size", typed)
+    assert as_number(predicts(user)) == read
+    user.sees(f"size: read as {read}.")
+
+
+def test_a_chance_is_held_against_always_giving_one_answer(user, api):
+    model = api.train(x=list(range(40)), y=["no", "no", "yes", "no"] * 10, loss="logistic")
+    user.open(f"#/models/{model['id']}")
+    user.sees("Always answering no would be right 75% of the time.", ".headline")
 
 
 def test_names_stay_text(user, api):

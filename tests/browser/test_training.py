@@ -71,6 +71,7 @@ def test_the_table_is_shown_as_read_and_trained_as_shown(user, api):
     [
         ("sold", ["yes", "no", "no"], "Yes or no", "logistic"),
         ("faults", [0, 2, 1, 0, 5], "A count", "poisson"),
+        ("visits", list(range(100, 190)), "A number", "huber"),
     ],
 )
 def test_the_kind_of_target_is_noticed(user, api, saved, name, cells, noticed, loss):
@@ -92,6 +93,44 @@ def test_a_corrected_file_trains_when_it_is_chosen_again(user, api, saved):
     user.choose(path, "Choose the file again")
     model = stored(api, user.trains())
     assert (model["rows"], model["names"]) == (31, ["size"])
+
+
+def test_choices_outlast_a_correction_of_the_header(user, api, saved):
+    path = saved(table((4, "-200,0,1400"), header="sise,roms,price"))
+    starts_with(user, path)
+    user.pick("Column to predict", "sise")
+    user.tick("roms")
+    user.press("How it is read")
+    user.fill("Also missing", "-200\n")
+    user.waits()
+    path.write_text(table((4, "-200,0,1400")))
+    user.choose(path)
+    model = stored(api, user.trains())
+    assert (model["target"], model["names"], model["rows"]) == ("size", ["price"], 29)
+
+
+def test_train_reads_the_file_again_after_an_outage(user, link, saved):
+    user.open()
+    user.sees("Drop a spreadsheet")
+    link.cut()
+    user.choose(saved(table()))
+    user.sees("The server cannot be reached.")
+    link.is_cut = False
+    user.trains()
+
+
+def test_a_typed_name_goes_only_with_the_file_that_it_was_used_for(user, saved):
+    starts_with(user, saved(table()))
+    user.fill("Name", new_name())
+    user.trains()
+    user.follow("Train")
+    user.choose(path := saved(table()))
+    assert user.value("Name") == path.stem
+    user.trains()
+    user.follow("Train")
+    user.fill("Name", "next")
+    user.choose(saved(table()))
+    assert user.value("Name") == "next"
 
 
 def test_a_file_that_changed_on_disk_is_never_sent_in_part(user, api, saved):
@@ -206,6 +245,7 @@ def pastes(user, x, y):
         ("1, 2,3, 4, 5", "2 4 6 8 10", "y = 2*x"),
         ("[80, 100, 120]", "$120,000, $150,000, $180,000", "y = 1500*x"),
         ("1,5; 2,5; 4", "3,\n5,\n8\n", "y = 2*x"),
+        ("1,2,3\n4,5", "$1,000,$2,000,$3,000,$4,000,$5,000", "y = 1000*x"),
         ("size\n1\n2\n4", "price\n3\n6\n12", "price = 3*size"),
     ],
 )

@@ -10,7 +10,7 @@ from . import column_types, names
 from .column_stats import ColumnStats
 
 _MOST_OUTCOMES = 20
-_LARGEST_UNNAMED_COUNT = 200
+_MEAN_OF_A_SMALL_COUNT = 10
 
 
 def two_outcomes(stats: ColumnStats, *, is_number: bool) -> tuple[Label, Label] | None:
@@ -32,8 +32,9 @@ def two_outcomes(stats: ColumnStats, *, is_number: bool) -> tuple[Label, Label] 
 
 
 def is_count(stats: ColumnStats, style: Style, name: str) -> bool:
-    """Prices are whole numbers too, so these must start at 0 and stay small, or be named so."""
+    """Prices are whole numbers too, so these must be named so, or be small and repeat from 0."""
     if style.unit or not stats.whole or not 0 <= stats.low < stats.high:
         return False
-    is_small = stats.low == 0 and stats.high <= _LARGEST_UNNAMED_COUNT
+    mean = stats.sums[0] / stats.count("number")
+    is_small = stats.low == 0 and mean <= _MEAN_OF_A_SMALL_COUNT and 2 * stats.high < stats.filled
     return names.names_a_count(name) or (is_small and not names.names_a_measure(name))

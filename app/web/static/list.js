@@ -25,6 +25,5 @@ export function listScreen() {
     : card(null,
       table("Models", ["Name", "Predicts", "Average error", "Rows", "Trained", "Live"], models.map(row), "stacking"),
       models.length < total && button(`Show more of the ${number(total)}`, () => extend(models)));
-  extend([]);
-  return { title: "Models", view: () => [h("h1", {}, "Models"), outcomeOf(names, list)] };
+  return { title: "Models", open: () => extend([]), view: () => [h("h1", {}, "Models"), outcomeOf(names, list)] };
 }

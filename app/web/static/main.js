@@ -12,8 +12,8 @@ let screen;
 
 function route() {
   const [, section, id, tab] = location.hash.split("/");
-  if (section !== "models") screen = trainScreen;
-  else screen = id ? modelScreen(id.replace(/%3A/i, ":"), tab) : listScreen();
+  screen = section !== "models" ? trainScreen : id ? modelScreen(id.replace(/%3A/i, ":")) : listScreen();
+  screen.open(tab);
 }
 
 function frame() {
@@ -24,7 +24,7 @@ function frame() {
     h("header", { class: "bar" },
       h("a", { class: "brand", href: "#/" }, h("img", { src: "static/icon.svg", alt: "" }), h("span", {}, "Slopewise")),
       h("nav", { "aria-label": "Main" },
-        link("#/", "Train", isTraining), link("#/models", "Models", !isTraining), link("docs", "API"),
+        link("#/", "Train", isTraining), link("#/models", "Models", !isTraining), h("a", { href: "docs", target: "_blank" }, "API"),
         hasKey() && button("Key", () => askForKey("This tab has a key. You can change it, or forget it.").then(renew)))),
     h("main", { tabindex: -1 },
       !isTraining && trainingNotice(),

@@ -9,18 +9,24 @@ import { Task } from "../shared/task.js";
 
 const PERIODS = [["1", "The last hour"], ["24", "The last day"], ["168", "The last week"], ["720", "The last 30 days"]];
 const FEWEST_ROWS = 100;
+/** How long the server may take to count the rows that it has just priced. */
+const COUNTING_MS = 3000;
 const LARGE_SCORE = 0.25;
 
 export function driftTab(model) {
   const drift = new Task();
   let hours = "24";
   const refresh = () => drift.run((call) => api.json(`models/${model.id}/drift?hours=${hours}`, call));
-  refresh();
+  function open() {
+    refresh();
+    setTimeout(refresh, COUNTING_MS);
+  }
+  open();
   const view = () => card("Drift",
     muted("Whether the rows that this version is asked about still look like those that it learnt from."),
     grid(field("Period", select(PERIODS, hours, (chosen) => ((hours = chosen), refresh()))), h("div", {}, button("Refresh", refresh))),
     outcomeOf(drift, findings));
-  return { view, refresh };
+  return { view, refresh: open };
 }
 
 function findings({ rows, features, prediction }) {

@@ -2,7 +2,7 @@
 
 import { h, reveal } from "../shared/dom.js";
 import { dropZone, filePicker, unchanged } from "../shared/files.js";
-import { freshReading, readingFields, readingOptions } from "../shared/reading.js";
+import { freshReading, readingFields, readingOf, readingOptions } from "../shared/reading.js";
 import { outcomeOf } from "../shared/remedies.js";
 import { Task } from "../shared/task.js";
 
@@ -21,9 +21,9 @@ export function newRows(id, ownChoices, send) {
   }
 
   function choose(picked) {
-    const sheet = picked.name === file?.name ? choices.sheet : "";
+    const reading = readingOf(picked, file);
     file = picked;
-    change({ ...freshReading(), sheet });
+    change(reading);
   }
 
   const place = { choices, change, choose };

@@ -6,7 +6,7 @@ import { amount, capitalised, counted, meaning, multiplies, percent, prediction,
 import { actions, bars, button, card, code, details, field, input, muted, select } from "../shared/parts.js";
 import { outcomeOf, warningList } from "../shared/remedies.js";
 import { Task } from "../shared/task.js";
-import { COVERAGE, fileCard, inUnits, withRange } from "./pricing.js";
+import { COVERAGE, fileCard, reworded, withRange } from "./pricing.js";
 
 const FIELDS_AT_FIRST = 9;
 const MOST_DRIVERS = 8;
@@ -19,7 +19,7 @@ export function predictTab(model, { effects: { importances } }) {
     features.unshift({ name: model.exposure, type: "number" });
   }
   const typed = new Map();
-  const form = { search: "", showsAll: false, hasAsked: false, decimal: "" };
+  const form = { search: "", showsAll: false, hasAsked: false };
   const result = new Task();
   const file = fileCard(model);
 
@@ -28,11 +28,11 @@ export function predictTab(model, { effects: { importances } }) {
     const text = ({ name }) => typed.get(name)?.trim() ?? "";
     const x = Object.fromEntries(features.map((feature) => [feature.name, cellOf(model, feature, text(feature))]));
     const blanks = features.filter((feature) => !text(feature));
-    const options = Object.fromEntries(api.pairs({ decimal: form.decimal, unknown: blanks.length ? "average" : null }));
+    const doubts = features.filter((feature) => feature.type === "number" && readsTwoWays(model, feature, text(feature)));
     result.clear();
     return result.run((call) => withRange(async (range) => {
-      const json = { x, ...range, explain: true, ...options };
-      return { json, blanks, answer: await api.json(`models/${model.id}/predict`, { ...call, json }) };
+      const json = { x, ...range, explain: true, ...(blanks.length > 0 && { unknown: "average" }) };
+      return { json, blanks, doubts, answer: await api.json(`models/${model.id}/predict`, { ...call, json }) };
     }));
   }
 
@@ -55,7 +55,6 @@ export function predictTab(model, { effects: { importances } }) {
       ask().then(() => reveal(".result"));
     };
     const onchange = ({ target }) => form.hasAsked && target.type !== "search" && ask();
-    const place = { choices: form, change: (changes) => (Object.assign(form, changes), ask()) };
     return [
       card("One prediction", h("div", { class: "halves" },
         h("form", { onsubmit, onchange },
@@ -65,7 +64,7 @@ export function predictTab(model, { effects: { importances } }) {
             isLong && !form.showsAll && button(`Show all ${counted(features.length, "column")}`, () => (form.showsAll = true)))),
         h("div", { class: "result", "aria-live": "polite" },
           !(result.isBusy || result.value || result.error) && muted("Fill in what you know, and press Predict. Any field may stay blank."),
-          outcomeOf(result, (value) => outcome(model, value), place)))),
+          outcomeOf(result, (value) => outcome(model, value))))),
       file(),
     ];
   }
@@ -90,18 +89,32 @@ function controlOf(feature, value, onValue, list) {
 }
 
 /** What the API gets for a field. */
-function cellOf(model, { name, type, unit, max, has_gaps: hasGaps }, text) {
+function cellOf(model, feature, text) {
+  const { name, type, unit, max, has_gaps: hasGaps } = feature;
   if (text === GAP) return null;
   if (!text && type === "date") return max;
   // Where training had gaps, a gap means something, such as no garage. That is not the same as unknown.
   if (!text && hasGaps) return type === "category" ? "(not known)" : model.example[name];
   if (!text) return null;
   if (type !== "number") return text;
+  if (readsTwoWays(model, feature, text)) return likelierReading(feature, text);
   if (unit === "%") return /\d$/.test(text) ? `${text}%` : text;
-  return String(Number(text)) === text && !model.spelling?.[name] ? Number(text) : text;
+  return String(Number(text)) === text ? Number(text) : text;
 }
 
-function outcome(model, { answer, json, blanks }) {
+/** As 1,500 does; and 1.500, for a column that had decimal commas. */
+const readsTwoWays = (model, { name }, text) =>
+  /^-?[1-9]\d{0,2}[.,]\d{3}$/.test(text) && (text.includes(",") || model.spelling?.[name] === "decimal comma");
+
+/** The two are a thousand times apart, so the training range nearly always tells. If not, it is as the page writes numbers. */
+function likelierReading({ unit, min = -Infinity, max = Infinity }, text) {
+  const thousands = Number(text.replace(/[.,]/, "")) / (unit === "%" ? 100 : 1);
+  const [usual, other] = text.includes(",") ? [thousands, thousands / 1000] : [thousands / 1000, thousands];
+  const distance = (value) => Math.abs(Math.log(Math.abs(Math.min(Math.max(value, min), max) / value)));
+  return distance(other) < distance(usual) ? other : usual;
+}
+
+function outcome(model, { answer, json, blanks, doubts }) {
   const blankNames = blanks.map(({ name }) => name);
   const show = ([value]) => prediction(value, model);
   const warnings = answer.warnings.filter(({ feature }) => !blankNames.includes(feature));
@@ -115,8 +128,9 @@ function outcome(model, { answer, json, blanks }) {
       `: taken as average.${answer.lower ? " The range does not allow for not knowing them." : ""}`),
     blanks.filter(({ type }) => type === "date").map(({ name, max }) => muted(`${name}: taken as the latest in training, ${max}.`)),
     blankNames.includes(model.exposure) && muted(`${model.exposure}: taken as 1.`),
-    warningList(warnings.map((warning) => inUnits(warning, model))),
-    drivers(model, Object.entries(answer.explanations[0].contributions).filter(([name]) => !blankNames.includes(name))),
+    doubts.map(({ name, unit }) => muted(`${name}: read as ${unit === "%" ? Number((100 * json.x[name]).toPrecision(12)) : json.x[name]}.`)),
+    warningList(warnings.map((warning) => reworded(warning, model))),
+    drivers(model, Object.entries(answer.explanations[0].contributions).filter(([name]) => ![...blankNames, model.exposure].includes(name))),
     details("The same request, for a program", false, code("The request", curl(model, json))),
   ];
 }

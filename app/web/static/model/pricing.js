@@ -19,9 +19,13 @@ export function withRange(ask) {
   });
 }
 
-/** The API states a range in bare numbers, which for percentages are fractions. */
-export function inUnits(warning, model) {
+/** The API states a range in bare numbers, which for percentages are fractions. And a forecast is no slip. */
+export function reworded(warning, model) {
   const feature = warning.code === "extrapolation" && model.features.find(({ name }) => name === warning.feature);
+  if (feature?.type === "date" && feature.name === model.options.order_by) {
+    const dates = `The training dates run from ${feature.min} to ${feature.max}.`;
+    return { ...warning, message: `${dates} Beyond them this is a forecast, and less sure the further it goes.` };
+  }
   if (!feature?.unit) return warning;
   const range = [feature.min, feature.max].map((end) => quantity(end, feature.unit, 6)).join(" to ");
   return { ...warning, message: warning.message.replace(/(?<=training range, )\S+ to \S+(?=, in )/, () => range) };
@@ -47,7 +51,7 @@ export function fileCard(model) {
         flagged ? [h("strong", {}, counted(flagged, "row")), flagged === 1 ? " is flagged." : " are flagged."] : "None is flagged."),
       grid(sheetField(choices, change, report)),
       actions(button(`Download ${name}`, () => download(csv, name), { class: "primary" })),
-      warningList(warnings.map((warning) => inUnits(warning, model)), rows),
+      warningList(warnings.map((warning) => reworded(warning, model)), rows),
       hasUnknowns && checkbox("Where a value is blank or new to the model, take the average", choices.unknown === "average",
         (averages) => change({ unknown: averages ? "average" : "skip" })),
       flagged > 0 && [

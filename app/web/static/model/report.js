@@ -2,7 +2,7 @@
 
 import * as api from "../shared/api.js";
 import { h, reveal } from "../shared/dom.js";
-import { amount, counted, meaning, multiplies, number, percent, quantileOf } from "../shared/format.js";
+import { amount, counted, isExact, meaning, multiplies, number, percent, quantileOf } from "../shared/format.js";
 import { actions, bars, button, card, code, details, muted, table } from "../shared/parts.js";
 import { outcomeOf, warningList } from "../shared/remedies.js";
 import { Task } from "../shared/task.js";
@@ -10,6 +10,7 @@ import { placeOfTraining } from "../train/screen.js";
 
 const AT_FIRST = { bars: 12, curves: 6, maps: 2 };
 const MOST_COEFFICIENTS = 500;
+const LONG_EQUATION = 600;
 
 export function reportTab(model, { effects: { importances, effects } }) {
   const shown = { ...AT_FIRST, picked: new Set() };
@@ -62,7 +63,7 @@ export function reportTab(model, { effects: { importances, effects } }) {
         muted("Each map has both columns' effects. Where the table has no rows, it is a guess."),
         plots(pairs.slice(0, shown.maps).map(effect)), more("maps", pairs, "map")),
       !isSimple && fit(),
-      card("The equation", code("The equation", model.equation), metrics.value && workings(model, metrics.value, plot)),
+      card("The equation", equation(model), metrics.value && workings(model, metrics.value, plot)),
       actions(button("Print this report", () => print())),
     ],
   };
@@ -89,16 +90,25 @@ function headline(model, scores) {
   const { order_by: time } = model.options;
   const where = !model.validation ? "On the rows that it learnt from"
     : time && time !== "none" ? "Forecasting later rows from earlier ones" : "On rows that it had not seen";
-  const share = quantileOf(model);
-  const error = h("strong", {}, model.labels ? percent(scores.accuracy) : amount(scores.mae, model));
-  const aside = model.labels
-    ? scores.roc_auc != null && `Given one row of each outcome, it tells which is which ${percent(scores.roc_auc)} of the time.`
-    : share && share !== 0.5 ? `It is meant to be ${share > 0.5 ? "high" : "low"}: it predicts ${meaning(model)}.`
-      : scores.r2 != null && (scores.r2 > 0 ? `It explains ${percent(scores.r2)} of how ${model.target} varies.` : "That is no better than guessing the average.");
+  const error = h("strong", {}, model.labels ? percent(scores.accuracy) : amount(isExact(scores) ? 0 : scores.mae, model));
   return h("section", { class: "card headline" },
     h("p", {}, `${where}, `, model.labels ? [`it gets ${model.target} right `, error, " of the time."] : [`its predictions of ${model.target} are off by `, error, " on average."]),
-    muted(aside, !model.validation && " None was held out to test it, so expect it to do worse on new rows."),
+    muted(perspective(model, scores), !model.validation && " None was held out to test it, so expect it to do worse on new rows."),
     actions(h("a", { class: "button primary", href: `#/models/${model.id}/predict` }, "Use this model")));
+}
+
+/** What that error is to be held against. */
+function perspective(model, { r2, roc_auc: auc }) {
+  const { labels, positive_share: yes, target } = model;
+  const share = quantileOf(model);
+  if (labels) {
+    return [
+      yes !== undefined && `Always answering ${labels[Number(yes > 0.5)]} would be right ${percent(Math.max(yes, 1 - yes))} of the time. `,
+      auc != null && `Given one row of each outcome, the model tells which is which ${percent(auc)} of the time.`,
+    ];
+  }
+  if (share && share !== 0.5) return `It is meant to be ${share > 0.5 ? "high" : "low"}: it predicts ${meaning(model)}.`;
+  return r2 != null && (r2 > 0 ? `It explains ${percent(r2)} of how ${target} varies.` : "That is no better than guessing the average.");
 }
 
 function warnings(model) {
@@ -106,6 +116,15 @@ function warnings(model) {
   // That a column of row numbers was left out is the least of them.
   const ordered = all.toSorted((a, b) => (a.code === "column_skipped") - (b.code === "column_skipped"));
   return all.length > 0 && card("Worth knowing", warningList(ordered, placeOfTraining(model)));
+}
+
+function equation({ equation: text, terms = [] }) {
+  const whole = code("The equation", text);
+  const hasCurves = /\b(smooth|shrink|trend)\(/.test(text);
+  return [
+    hasCurves && muted(`It is a sum of ${counted(terms.length, "term")}. Each smooth, shrink or trend stands for a curve, a map or a set of levels, like those above.`),
+    text.length > LONG_EQUATION ? details("In full", false, whole) : whole,
+  ];
 }
 
 function workings(model, { coefficients, solver, candidates }, plot) {

@@ -19,9 +19,8 @@ const TABS = new Map([
 ]);
 let current = null;
 
-export function modelScreen(id, tab) {
+export function modelScreen(id) {
   if (current?.title !== id) current = newScreen(id);
-  current.open(TABS.has(tab) ? tab : "");
   return current;
 }
 
@@ -70,7 +69,7 @@ function newScreen(id) {
   return {
     title: id,
     open(chosen) {
-      tab = chosen;
+      tab = TABS.has(chosen) ? chosen : "";
       reload();
     },
     view: () => [outcomeOf(loaded, page), loaded.error && h("p", {}, h("a", { href: "#/models" }, "See all the models"))],

@@ -41,9 +41,13 @@ export function prediction(value, model) {
   return quantity(Number(value.toPrecision(digits)), model.target_unit, digits);
 }
 
+/** What is left of an error in an exact fit is the arithmetic's own rounding. */
+export const isExact = ({ r2 }) => r2 > 1 - 1e-14;
+
 export function heldOutError(model) {
   if (!model.validation) return "–";
-  return model.labels ? `${percent(1 - model.validation.accuracy)} wrong` : amount(model.validation.mae, model);
+  const { accuracy, mae } = model.validation;
+  return model.labels ? `${percent(1 - accuracy)} wrong` : amount(isExact(model.validation) ? 0 : mae, model);
 }
 
 /** Whether its effects are multipliers: of the target, or of a yes's odds. */

@@ -8,19 +8,19 @@ const NAMES_AN_OPTION = new RegExp([
   /\b(max_iterations|learning_rate|positive_label|biased_total|SLOPEWISE_MAX_\w+)\b/,
   /\b(loss|terms|penalty|estimate|extrapolate|like): /,
   /\bset (stray|unknown|decimal|missing|standardize)\b/,
-  /\bin (categorical|features|exclude|shrink|target)\b/,
+  /\bin (categorical|features|exclude|shrink|target|against)\b/,
   /\bthe option\b|\b(named|plain|trend) terms?\b|\bwith folds\b|\b(GET|PUT|POST) |\/models/,
 ].map((pattern) => pattern.source).join("|"));
 /** The first part of such a sentence says nothing without the rest. */
 const LEADS_TO_ADVICE = /^(To|If|For|With|Beside|Please)\b/;
 const REWORDINGS = [
   [/^This version was stored but not made live, as/, "It was held back, as"],
-  [/\bpromote is false/, "that was asked for"],
-  [/\bpromote is true/, "that was asked for"],
+  [/\bpromote is (false|true)/, "that was asked for"],
   [/lacks the live version's (.*?), which like would keep,/, "lacks some of the live version's settings,"],
   [/\bthe gate\b/, "the checks"],
   [/, with SHA-256 \w+/, ""],
   [/; to train on more, upload a file to \S+/, "."],
+  [/^The solver \w+ cannot fit .*/, "That solver cannot fit this kind of model."],
   [/^date_format/, "The date pattern"],
   [/ must be a strptime pattern for a date, such as \S+/, " must be like DD/MM/YYYY,"],
   [/^The logistic loss needs a target with/, "A yes-or-no target needs"],

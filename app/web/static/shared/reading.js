@@ -19,6 +19,9 @@ export const freshReading = () => ({
 });
 export const READING = Object.keys(freshReading());
 
+/** A file of the same name is the corrected one. It may well have been saved in another encoding. */
+export const readingOf = (file, earlier) => (file.name === earlier?.name ? { encoding: "" } : freshReading());
+
 /** As people write a date's pattern, from the API's. */
 export const asPattern = (format) =>
   format.replace(/%./g, (part) => Object.keys(DATE_PARTS).find((key) => DATE_PARTS[key] === part) ?? part);

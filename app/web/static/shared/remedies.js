@@ -67,8 +67,8 @@ function* offers({ code, text, advice, quoted }, choices) {
   }
   if (/set unknown to (average or )?skip/.test(advice)) yield ["Skip these rows", { unknown: "skip" }];
   if (/na_values/.test(advice) && code !== "column_skipped" && choices.na_values) {
-    const cells = code === "wild_value" ? / is (.*?) in [\d,]+ rows?, far/.exec(text)[1].split(" or ") : [cellOf(text, quoted)];
-    if (cells.every((cell) => cell && !cell.endsWith("..."))) {
+    const cells = code === "wild_value" ? / is (.*?) in [\d,]+ rows?, far/.exec(text)?.[1].split(" or ") : [cellOf(text, quoted)];
+    if (cells?.every((cell) => cell && !cell.endsWith("..."))) {
       yield [`Take '${cells.join("' and '")}' as missing everywhere`, { na_values: [...choices.na_values, ...cells] }];
     }
   }

@@ -112,6 +112,6 @@ export function trainingNotice() {
   if (model && location.hash.startsWith(`#/models/${model}`)) training.model = null;
   const content = stage ? trainingProgress()
     : training.model ? h("p", {}, modelLink(model), wasTooLate ? " was stored before it could be cancelled." : " is ready.")
-      : error?.status && h("p", {}, "The training was refused. ", h("a", { href: "#/" }, "See why"));
+      : error && error.code !== "cancelled" && h("p", {}, "The training did not go through. ", h("a", { href: "#/" }, "See why"));
   return content && h("div", { class: "note training", role: "status" }, content);
 }

@@ -13,12 +13,21 @@ const BETWEEN_VALUES = /(?<!\d),|(?<![a-z]\.? \d\d?),(?!\d{3}(?!\d))/i;
 /** One to a line, or all on one line. A blank keeps its place, or the pairs after it would shift. */
 function valuesOf(text) {
   const list = /^\s*\[([^]*)\]\s*$/.exec(text)?.[1].replaceAll("\n", " ") ?? text.trimEnd();
-  const values = list.includes("\n") ? list.split(/,? *\n/) : alongLine(list.replace(/^ +|[,;] *$/g, ""));
+  const lines = list.split(/,? *\n/);
+  const isOneLine = lines.length === 1 || isWrappedList(lines[0]);
+  const values = isOneLine ? alongLine(lines.join(list.includes(", ") ? ", " : ",").replace(/^ +|[,;] *$/g, "")) : lines;
   return list ? values.map((value) => value.trim().replace(/^(["'])(.*)\1$/, "$2")) : [];
+}
+
+/** Whether a line is several numbers, and not one such as 1,200,000 or 12,00,000. */
+function isWrappedList(line) {
+  const isOneNumber = /^-?\d{1,3}(,\d{2,3})*,\d{3}(\.\d+)?$/.test(line.trim());
+  return /^[-\d., ]+$/.test(line) && !isOneNumber && /, \S|,.*,/.test(line);
 }
 
 function alongLine(line) {
   if (/[\t;]/.test(line)) return line.split(/[\t;]/);
+  if (/,\p{Sc}/u.test(line)) return line.split(/,\s*(?=\p{Sc})/u);
   if (!line.includes(", ")) return line.split(line.includes(" ") ? / +/ : ",");
   const spaced = line.split(/, +/);
   const hasDecimalCommas = choices.decimal === "," || spaced.every((value) => /\d,\d/.test(value));
@@ -36,7 +45,8 @@ export function pastedPairs() {
   const pairs = Array.from({ length }, (_, index) => ({ place: index + 1, x: xs[index] ?? "", y: ys[index] ?? "" }))
     .filter(({ x, y }) => x || y);
   const [first, second] = pairs;
-  const isHeader = second && first.x && /^\p{L}/u.test(first.y) && /^\P{L}*\d/u.test(second.y) && !/^\P{L}*\d/u.test(first.x);
+  const hasNumbers = ({ x, y }) => [x, y].map((value) => /^\P{L}*\d/u.test(value));
+  const isHeader = second && first.x && /^\p{L}/u.test(first.y) && !hasNumbers(first)[0] && hasNumbers(second).every(Boolean);
   return isHeader ? { names: first, pairs: pairs.slice(1) } : { names: { x: "x", y: "y" }, pairs };
 }
 

@@ -21,8 +21,7 @@ async function start() {
   if (training.stage) return;
   const { file } = upload;
   const model = await train(order);
-  if (model && upload.file === file) upload.trained = model;
-  if (model) state.lookForNamesake();
+  if (model && choices.source === "file" && upload.file === file) upload.trained = model;
 }
 
 /** Where the warnings of a model that was just trained here can be acted on. */
@@ -36,7 +35,7 @@ export function placeOfTraining(model) {
 
 /** The remedies that only a training has. */
 function* trainingOffers({ text, advice, quoted, code, feature }) {
-  const { target, others } = state.plan();
+  const { table, target, outcomes, others, features } = state.plan();
   // A message cuts a long name short.
   const isMeant = ({ name }) => name === (feature ?? quoted[0]) || (name.length > 40 && quoted[0] === `${name.slice(0, 37)}...`);
   const column = others.find(isMeant)?.name;
@@ -44,14 +43,16 @@ function* trainingOffers({ text, advice, quoted, code, feature }) {
     const asText = code === "totals_row" ? "It is a row like the others" : /To keep it so/.test(advice) && "Keep it so";
     yield [asText || `Make ${column} a category`, { categorical: [...choices.categorical, column] }];
   }
-  if (column && !["column_skipped", "totals_row"].includes(code) && (/^Column /.test(text) || /max_levels|categorical|na_values/.test(advice))) {
+  const canGo = column && features.length > 1 && !["column_skipped", "totals_row"].includes(code);
+  if (canGo && (/^Column /.test(text) || /max_levels|categorical|na_values/.test(advice))) {
     yield [`Leave out ${column}`, { exclude: [...choices.exclude, column] }];
   }
   if (/loss: logistic/.test(advice)) yield ["Predict yes or no", { loss: "logistic" }];
   if (/loss: gamma/.test(advice)) yield ["Predict it as a cost", { loss: "gamma" }];
   if (/loss: tweedie/.test(advice)) yield ["Predict it as a cost that is often zero", { loss: "tweedie" }];
-  if (/^A yes-or-no target needs/.test(text) && state.plan().outcomes) yield ["Skip the other outcomes", { stray: "skip" }];
-  if (/^A yes-or-no target needs|outside the range of the \w+ loss/.test(text)) {
+  if (/^A yes-or-no target needs/.test(text) && outcomes) yield ["Skip the other outcomes", { stray: "skip" }];
+  const isText = table?.columns.some(({ name, type }) => name === target && type === "category");
+  if (!isText && /^A yes-or-no target needs|outside the range of the \w+ loss/.test(text)) {
     yield [`Predict ${target ?? "y"} as a number`, { loss: "" }];
   }
   if (/target_transform: none/.test(advice)) yield ["Fit the target as it is", { target_transform: "none" }];
@@ -84,6 +85,7 @@ function source(value, text) {
 
 export const trainScreen = {
   title: "Train a model",
+  open: state.lookForNamesake,
   view: () => [
     h("h1", {}, "Train a model"),
     h("p", { class: "lead" }, "Give it past prices. Get a formula, how far to trust it, and a price for anything new."),

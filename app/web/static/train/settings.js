@@ -2,6 +2,7 @@
 
 import * as api from "../shared/api.js";
 import { confirmed } from "../shared/dialog.js";
+import { reveal } from "../shared/dom.js";
 import { unchanged } from "../shared/files.js";
 import { counted, hasExposure, meaning } from "../shared/format.js";
 import { details, field, grid, input, modelLink, muted, select } from "../shared/parts.js";
@@ -34,7 +35,7 @@ export function settingsView(change) {
   const live = namesake.value;
   return [
     grid(
-      field("Name", input(choices.name ?? modelName(), (name) => change({ name }), { onchange: lookForNamesake })),
+      field("Name", input(choices.name ?? modelName(), (name) => change({ name }), { id: "name", onchange: lookForNamesake })),
       menu("Predicts", "loss", LOSSES, loss),
       loss === "quantile" && field("Percentile", input(choices.quantile, (quantile) => change({ quantile }), { inputmode: "decimal" })),
       loss === "logistic" && outcomes && menu("The chance of", "positive_label", outcomes.map(String), positiveOf(outcomes)),
@@ -64,7 +65,11 @@ export async function order() {
   if (choices.source === "pairs") return orderOfPairs();
   if (!upload.file) throw mistake("Choose a file first, or use the example.");
   while (upload.preview.isBusy) await upload.preview.finished;
-  if (upload.preview.error) throw upload.preview.error;
+  if (upload.preview.error) await upload.preview.again();
+  if (upload.preview.error) {
+    reveal(".card .problem");
+    return null;
+  }
   const file = await unchanged(upload.file);
   const { table, target, outcomes, loss, others, exposure, features, dates, time, whySkipped } = plan();
   const used = features.map(({ name }) => name);

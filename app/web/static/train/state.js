@@ -3,26 +3,29 @@
 import * as api from "../shared/api.js";
 import { stemOf, unchanged } from "../shared/files.js";
 import { hasExposure } from "../shared/format.js";
-import { freshReading, READING, readingOptions } from "../shared/reading.js";
+import { freshReading, READING, readingOf, readingOptions } from "../shared/reading.js";
 import { Task } from "../shared/task.js";
 
 const PREVIEW_BYTES = 4 << 20;
+const SMALL_COUNT = 10;
 const LIKELY_TARGET = /price|cost|charges|sales|revenue|salary|wage|value|target|label|outcome|surviv|churn|^y$/i;
 
 // Null is what the user has not chosen, and what then follows from the table.
 const aboutTheTable = () => ({
   target: null, exclude: [], include: [], categorical: [], loss: null, positive_label: null, exposure: "", order_by: null,
 });
-const aboutTheModel = () => ({ name: null, degree: "", quantile: "50", penalty: "", solver: "", target_transform: "" });
 
-export const choices = { source: "file", x: "", y: "", ...freshReading(), ...aboutTheTable(), ...aboutTheModel() };
+export const choices = {
+  source: "file", x: "", y: "", ...freshReading(), ...aboutTheTable(),
+  name: null, degree: "", quantile: "50", penalty: "", solver: "", target_transform: "",
+};
 export const upload = {
   file: null,
   /** The first look at it. */
   preview: new Task(),
   /** The last look that succeeded. */
   seen: null,
-  /** The model that was last trained from it. */
+  /** The id of the model that was last trained here. */
   trained: null,
 };
 /** The live version of the name, if it has one. */
@@ -35,14 +38,15 @@ export function change(changes) {
   if ("source" in changes) lookForNamesake();
 }
 
-/** A file of the same name is taken to be the corrected one, so its columns stay as they were chosen. */
+/** A file of the same name is the corrected one, so its columns stay as they were chosen. */
 export function choose(file) {
-  const isSame = file.name === upload.file?.name;
-  const { sheet } = choices;
-  // It may have been saved another way, and so is read afresh.
-  Object.assign(choices, freshReading(), isSame || !upload.file ? { sheet } : aboutTheTable());
-  if (!isSame && upload.trained) Object.assign(choices, aboutTheModel());
-  Object.assign(upload, { file, seen: null, trained: null });
+  Object.assign(choices, readingOf(file, upload.file));
+  if (upload.file && file.name !== upload.file.name) {
+    Object.assign(choices, aboutTheTable());
+    if (upload.trained?.startsWith(`${modelName().toLowerCase()}:`)) choices.name = null;
+    upload.seen = upload.trained = null;
+  }
+  upload.file = file;
   upload.preview.clear();
   look();
   lookForNamesake();
@@ -73,11 +77,12 @@ async function headOf(file) {
   return end > PREVIEW_BYTES / 2 && !head.includes(0) ? new File([head.subarray(0, end)], file.name) : file;
 }
 
-/** Another encoding spells the same columns another way. */
+/** Another encoding, or a correction, spells the same columns another way. */
 function followRenames(before, after) {
   if (!before || before.sheet !== after.sheet || before.columns.length !== after.columns.length) return;
   const names = new Map(before.columns.map(({ name }, index) => [name, after.columns[index].name]));
-  const renamed = (name) => names.get(name) ?? name;
+  const isGone = (name) => !after.columns.some((column) => column.name === name);
+  const renamed = (name) => (isGone(name) ? (names.get(name) ?? name) : name);
   for (const key of ["target", "exposure", "order_by"]) choices[key] = renamed(choices[key]);
   for (const key of ["exclude", "include", "categorical"]) choices[key] = choices[key].map(renamed);
 }
@@ -85,19 +90,25 @@ function followRenames(before, after) {
 export function lookForNamesake() {
   const name = encodeURIComponent(modelName());
   namesake.clear();
-  if (name) namesake.run((call) => api.json(`models/${name}`, { ...call, asksForKey: false }));
+  if (name && (upload.file || choices.name)) namesake.run((call) => api.json(`models/${name}`, { ...call, asksForKey: false }));
 }
 
 /** A name has only plain letters. If a file's has others, a digest of it keeps two such files apart. */
 export function modelName() {
   if (choices.name !== null) return choices.name.trim();
-  if (choices.source !== "file" || !upload.file) return "model";
+  if (choices.source === "pairs") return `pasted-${digest(`${choices.x}\0${choices.y}`)}`;
+  if (!upload.file) return "model";
   const stem = stemOf(upload.file.name).normalize().toLowerCase();
   const latin = stem.normalize("NFKD").replace(/(?<=[a-z])\p{M}+/gu, "");
   const name = latin.replace(/[^\w.]+/g, "-").replace(/^[\W_]+|-$/g, "");
   if (name && name.length <= 64 && /^[ -~]*$/.test(latin)) return name;
-  const digest = [...stem].reduce((sum, letter) => Math.imul(sum ^ letter.codePointAt(0), 16777619), 2166136261);
-  return `${name.slice(0, 56) || "model"}-${(digest >>> 0).toString(36)}`;
+  return `${name.slice(0, 56) || "model"}-${digest(stem)}`;
+}
+
+/** FNV-1a, in up to seven letters and digits. */
+function digest(text) {
+  const sum = [...text].reduce((sum, letter) => Math.imul(sum ^ letter.codePointAt(0), 16777619), 2166136261);
+  return (sum >>> 0).toString(36);
 }
 
 /** The choices, with what follows from the table where the user has not chosen. */
@@ -106,21 +117,24 @@ export function plan() {
   const columns = table?.columns ?? [];
   const among = (some, name) => (some.some((column) => column.name === name) ? name : null);
   const noted = (notes, name) => (notes && Object.hasOwn(notes, name) ? notes[name] : null);
-  const whySkipped = (name) => noted(table?.skipped, name);
+  // Of just two columns, neither can be spared.
+  const whySkipped = (name) => (columns.length > 2 ? noted(table.skipped, name) : null);
 
   const usable = columns.filter(({ name, type }) =>
     !whySkipped(name) && (type === "number" || type === null || noted(table.outcomes, name)));
   const likely = usable.findLast(({ name }) => LIKELY_TARGET.test(name)) ?? usable.at(-1) ?? columns.at(-1);
   const target = among(columns, choices.target) ?? likely?.name;
-  const outcomes = noted(table?.outcomes, target);
-  const noticed = outcomes ? "logistic" : table?.counts.includes(target) ? "poisson" : "";
-  const loss = choices.loss ?? noticed;
   const others = columns.filter(({ name }) => name !== target);
-  const exposure = hasExposure(loss) ? among(others, choices.exposure) : null;
-
   const isUsed = (name) => !choices.exclude.includes(name) && (!whySkipped(name) || choices.include.includes(name));
-  const features = others.filter(({ name }) => name !== exposure && isUsed(name));
-  const dates = features.filter(({ type }) => type === "date");
+  const dates = others.filter(({ name, type }) => type === "date" && isUsed(name));
   const time = choices.order_by === "" ? null : among(dates, choices.order_by) ?? (dates.length === 1 ? dates[0].name : null);
+
+  const outcomes = noted(table?.outcomes, target);
+  // A count's trend is exponential, which forecasts a large and growing series badly.
+  const isCount = table?.counts.includes(target) && !(time && table.rows.some((row) => row[target] > SMALL_COUNT));
+  const noticed = outcomes ? "logistic" : isCount ? "poisson" : "";
+  const loss = choices.loss ?? noticed;
+  const exposure = hasExposure(loss) ? among(others, choices.exposure) : null;
+  const features = others.filter(({ name }) => name !== exposure && isUsed(name));
   return { table, target, outcomes, noticed, loss, others, exposure, features, dates, time, isUsed, whySkipped };
 }

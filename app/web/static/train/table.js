@@ -42,10 +42,13 @@ export function fileView(place) {
 }
 
 /** Refusals go above the `rows`, and warnings below. Only those about the columns in use count. */
-function findings({ table, target, exposure, isUsed }, place, rows) {
+function findings({ table, target, outcomes, exposure, isUsed }, place, rows) {
   const matters = (name) => name === undefined || name === target || name === exposure || isUsed(name);
   const problems = table.columns.filter(({ name, problem }) => problem && matters(name));
+  const isText = table.columns.some(({ name, type }) => name === target && type !== null && type !== "number");
+  const isMixed = table.warnings.some(({ feature }) => feature === target);
   return [
+    isText && !outcomes && !isMixed && refusal({ message: `'${target}' cannot be predicted. Pick a column of numbers, or one with just two outcomes.` }),
     problems.slice(0, MOST_PROBLEMS).map(({ problem }) => refusal({ message: problem, code: "stray_cell" }, place)),
     problems.length > MOST_PROBLEMS && muted(`And so in ${counted(problems.length - MOST_PROBLEMS, "more column")}.`),
     rows,
@@ -67,6 +70,7 @@ function sheet(settled, change) {
   };
   const others = found.map(({ name }) => name).filter((name) => name !== target);
   return [
+    columns.length > MANY_COLUMNS && button("Skip to the settings", () => document.getElementById("name").focus(), { class: "small skip" }),
     h("div", { class: "scroll sheet", tabindex: 0, role: "region", "aria-label": "The first rows" }, h("table", {},
       h("thead", {}, h("tr", {}, columns.map((column) =>
         h("th", { key: column.name, scope: "col", class: style(column) }, heading(column, settled, use, change))))),
