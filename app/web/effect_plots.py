@@ -30,7 +30,7 @@ from .subject import Subject
 from .time_plots import forecast
 
 _MOST_LEVELS, _WIDEST_IN_PERCENT = 24, 8
-_MANY_KNOTS, _LONG_STEP = 8, 0.3
+_MANY_KNOTS, _FAR_KNOTS, _LONG_STEP = 10, 3, 6
 _COLOURS = LinearSegmentedColormap.from_list("effect", [DOTS, "#f7f5f0", LINE])
 
 
@@ -137,7 +137,7 @@ def _map(axes: Axes, subject: Subject, shape: Shape) -> None:
     if subject.model.options.has_smoothing:
         shape = _without_far_ends(shape)
     # The wildest values are in corners that have no rows, and must not set the colours.
-    reach = float(np.quantile(np.abs(shape.values), 0.9)) or 1
+    reach = float(np.quantile(np.abs(shape.values), 0.97)) or 1
     sides = list(zip(shape.sides, (axes.xaxis, axes.yaxis), strict=True))
     if all(side.names is None and len(side.values) > 1 for side in shape.sides):
         steps, (x, y) = np.linspace(-reach, reach, 22), (side.values for side in shape.sides)
@@ -164,13 +164,15 @@ def _map(axes: Axes, subject: Subject, shape: Shape) -> None:
 
 
 def _without_far_ends(shape: Shape) -> Shape:
-    """Knots are at quantiles, so a long last step is a few rows that would take most of a map."""
+    """Knots follow the rows, so long steps at an end are a few rows that would fill the map."""
     values, sides = shape.values, []
     for index, side in enumerate(shape.sides):
         kept = np.arange(len(side.values))
         if side.names is None and len(kept) >= _MANY_KNOTS:
-            is_long = np.diff(side.values) > _LONG_STEP * np.ptp(side.values)
-            kept = kept[int(is_long[0]) : len(kept) - int(is_long[-1])]
+            steps = np.diff(side.values)
+            is_long = steps > _LONG_STEP * np.median(steps)
+            low, high = (np.cumprod(end[:_FAR_KNOTS]).sum() for end in (is_long, is_long[::-1]))
+            kept = kept[low : len(kept) - high]
         values = values.take(kept, axis=index)
         sides.append(replace(side, values=side.values[kept]))
     return Shape(tuple(sides), values)

@@ -180,3 +180,13 @@ def test_axes_have_their_units(api):
     text = words(plot(api, api.upload(content), "fit"))
     assert "price (km)" in text
     assert "4%" in text
+
+
+def test_a_map_leaves_off_a_few_far_values(api):
+    x = np.random.default_rng(2).uniform(0, 100, (600, 2))
+    x[0, 0] = 5_000
+    model = api.train(x=x.tolist(), y=(x[:, 0] * x[:, 1]).tolist(), terms="smooth(x1, x2)")
+    ticks = plot(api, model, "effect", feature=["x1", "x2"]).iterfind(
+        ".//{*}g[@id='matplotlib.axis_1']//{*}text"
+    )
+    assert 60 <= max(float(each.text) for each in ticks if each.text != "x1") <= 100

@@ -63,7 +63,7 @@ def test_the_table_is_shown_as_read_and_trained_as_shown(user, api):
     assert model["names"] == ["id", "town", "size", "rooms", "built", "garage"]
     assert (model["features"][3]["type"], model["options"]["terms"]) == ("category", "auto")
     user.has_in_view(".headline")
-    user.sees(f"off by ${float(f'{model["validation"]["mae"]:.3g}'):,.0f} on average")
+    user.sees(f"misses price by ${float(f'{model["validation"]["mae"]:.3g}'):,.0f} on average")
 
 
 @pytest.mark.parametrize(

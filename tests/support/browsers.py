@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 import subprocess
+from contextlib import ExitStack
 
 from websockets.sync.client import connect
 
@@ -51,7 +52,7 @@ class ChromiumTab:
 
 
 class Firefox:
-    """By WebDriver BiDi, its own protocol. Playwright drives only a build that it patches."""
+    """By WebDriver BiDi, its own protocol. Playwright sends a command that it does not know."""
 
     def __init__(self, program, folder):
         self.downloads, log = folder / "downloads", folder / "log"
@@ -64,7 +65,10 @@ class Firefox:
         with log.open("w") as output:
             self._process = subprocess.Popen(command, stdout=output, stderr=output)
         address = eventually(lambda: re.search(r"ws://127\.0\.0\.1:\d+", log.read_text()))[0]
-        self._socket = connect(f"{address}/session", proxy=None, max_size=None, ping_interval=None)
+        self._open = ExitStack()
+        self._socket = self._open.enter_context(
+            connect(f"{address}/session", proxy=None, max_size=None, ping_interval=None)
+        )
         self._numbers, self.faults = itertools.count(), []
         self.send("session.new", capabilities={})
         self.send("session.subscribe", events=["log.entryAdded"])
@@ -79,7 +83,7 @@ class Firefox:
         return message["result"]
 
     def close(self):
-        self._socket.close()
+        self._open.close()
         self._process.terminate()
         self._process.wait(60)
 

@@ -49,6 +49,8 @@ export function reportTab(model, { effects: { importances, effects } }) {
   const fit = () => card("How well it fits", plots(
     alone.length > 0 && plot("fit", "The fit, against the training rows"),
     !model.labels && plot("residuals", "The errors on the training rows")));
+  const notes = (title, isMeant) => model.warnings.some(isMeant)
+    && card(title, warningList(model.warnings.filter(isMeant), placeOfTraining(model)));
   const isSimple = model.features.length === 1 && !isSeries;
 
   return {
@@ -57,12 +59,13 @@ export function reportTab(model, { effects: { importances, effects } }) {
       isSeries && card("Over time",
         h("div", { class: "plots wide" }, plot("effect", "The history and the forecast", [model.options.order_by]), seasons.map(effect))),
       isSimple ? fit() : model.features.length > 1 && importance(),
-      warnings(model),
+      notes("Worth knowing", ({ code }) => !["not_promoted", "column_skipped"].includes(code)),
       alone.length > 0 && curves(),
       pairs.length > 0 && card("Columns that act together",
         muted("Each map has both columns' effects. Where the table has no rows, it is a guess."),
         plots(pairs.slice(0, shown.maps).map(effect)), more("maps", pairs, "map")),
       !isSimple && fit(),
+      notes("Columns left out", ({ code }) => code === "column_skipped"),
       card("The equation", equation(model), metrics.value && workings(model, metrics.value, plot)),
       actions(button("Print this report", () => print())),
     ],
@@ -92,7 +95,7 @@ function headline(model, scores) {
     : time && time !== "none" ? "Forecasting later rows from earlier ones" : "On rows that it had not seen";
   const error = h("strong", {}, model.labels ? percent(scores.accuracy) : amount(isExact(scores) ? 0 : scores.mae, model));
   return h("section", { class: "card headline" },
-    h("p", {}, `${where}, `, model.labels ? [`it gets ${model.target} right `, error, " of the time."] : [`its predictions of ${model.target} are off by `, error, " on average."]),
+    h("p", {}, `${where}, `, model.labels ? [`it gets ${model.target} right `, error, " of the time."] : [`it misses ${model.target} by `, error, " on average."]),
     muted(perspective(model, scores), !model.validation && " None was held out to test it, so expect it to do worse on new rows."),
     actions(h("a", { class: "button primary", href: `#/models/${model.id}/predict` }, "Use this model")));
 }
@@ -109,13 +112,6 @@ function perspective(model, { r2, roc_auc: auc }) {
   }
   if (share && share !== 0.5) return `It is meant to be ${share > 0.5 ? "high" : "low"}: it predicts ${meaning(model)}.`;
   return r2 != null && (r2 > 0 ? `It explains ${percent(r2)} of how ${target} varies.` : "That is no better than guessing the average.");
-}
-
-function warnings(model) {
-  const all = model.warnings.filter(({ code }) => code !== "not_promoted");
-  // That a column of row numbers was left out is the least of them.
-  const ordered = all.toSorted((a, b) => (a.code === "column_skipped") - (b.code === "column_skipped"));
-  return all.length > 0 && card("Worth knowing", warningList(ordered, placeOfTraining(model)));
 }
 
 function equation({ equation: text, terms = [] }) {
