@@ -8,6 +8,7 @@ from ..errors import FitError
 from ..linalg.elimination import Curvature, ridge_solver
 from ..types import Floats
 from .coordinate_descent import Quadratic
+from .inliers import InlierHessian
 from .objective import Point, RowObjective
 from .penalties import ElasticNet
 from .problem import Problem, Solution
@@ -37,6 +38,7 @@ class _Search:
         self._always_exact = problem.data.rows * len(problem.active) ** 2 < _CHEAP_HESSIAN
         self._is_unbounded = problem.family.most_curvature == np.inf
         self._solver: Callable[[Floats], Floats] | None = None
+        self._inliers: InlierHessian | None = None
         self._hessian: Curvature
         if self._is_wide or not problem.first_curvature:
             self._hessian = self._objective.hessian(problem.start)
@@ -63,12 +65,20 @@ class _Search:
             if stopping.now(len(losses) - 1, converged=(converged := converged or bool(drift))):
                 beta = self._coordinates.to_beta @ (start.position + step * converged)
                 return Solution(beta, len(losses) - 1, converged, losses, drift)
-            self._point = self._line_search(start, step, penalty)
+            self._point, share = self._line_search(start, step, penalty)
             losses.append(self._point.value + penalty.value(self._point.position))
-            if self._needs_hessian(lengths):
-                self._hessian, self._solver = objective.hessian(self._point.position), None
+            if self._inliers or self._needs_hessian(lengths):
+                self._hessian, self._solver = self._exact_hessian(share), None
             elif not self._is_wide:
                 self._update_hessian(start, self._point)
+
+    def _exact_hessian(self, share: float) -> Curvature:
+        """Once Huber's has been computed, it is cheap to keep exact."""
+        objective, position = self._objective, self._point.position
+        if self._is_wide or not objective.family.needs_scale:
+            return objective.hessian(position)
+        self._inliers = self._inliers or InlierHessian(self._problem, objective)
+        return self._inliers.after_step(position, share)
 
     def _needs_hessian(self, lengths: list[float]) -> bool:
         """Given the lengths of the steps so far, after three infinite ones."""
@@ -88,18 +98,18 @@ class _Search:
         precision = tolerance * self._objective.unit / 100
         return model.minimise(point.position, precision) - point.position
 
-    def _line_search(self, start: Point, step: Floats, penalty: ElasticNet) -> Point:
+    def _line_search(self, start: Point, step: Floats, penalty: ElasticNet) -> tuple[Point, float]:
+        """And the share of the step that leads there."""
         before = penalty.value(start.position)
-        for _ in range(40):
-            point = self._objective.at(start.position + step)
+        for share in (0.5**halvings for halvings in range(40)):
+            point = self._objective.at(start.position + (taken := share * step))
             change = point.value - start.value
-            is_short = self._is_unbounded and self._coordinates.length(step) < 1e-6
+            is_short = self._is_unbounded and self._coordinates.length(taken) < 1e-6
             if is_short or abs(change) < 1e-11 * start.value:  # Lost in rounding; slopes show it.
-                change = float((start.gradient + point.gradient) @ step) / 2
+                change = float((start.gradient + point.gradient) @ taken) / 2
             if change + penalty.value(point.position) - before <= 1e-14 * before:
                 break
-            step = step / 2
-        return point
+        return point, share
 
     def _update_hessian(self, start: Point, end: Point) -> None:
         assert isinstance(self._hessian, np.ndarray)

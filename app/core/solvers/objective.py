@@ -57,25 +57,25 @@ class RowObjective:
     """Any smooth loss, at the cost of a pass for each point."""
 
     def __init__(self, problem: Problem) -> None:
-        self._problem, self._family = problem, problem.family
-        if self._family.needs_scale:
-            self._family = replace(self._family, scale=problem.spread)
-        if self._family.has_labels and not problem.gram.variances[-1]:
+        self._problem, self.family = problem, problem.family
+        if self.family.needs_scale:
+            self.family = replace(self.family, scale=problem.spread)
+        if self.family.has_labels and not problem.gram.variances[-1]:
             raise FitError("The target has the same outcome in every row. It needs both.")
         self._measured = _ROWS_FOR_SCALE / problem.data.rows
-        size = abs(problem.shift) + problem.spread if self._family.is_additive else 0.0
+        size = abs(problem.shift) + problem.spread if self.family.is_additive else 0.0
         self._noise = 1e-15 * size
         self._scales = ScaleSearch(least=100 * self._noise)
 
     @property
     def unit(self) -> float:
         """The size of a typical error, but never so small that rounding decides convergence."""
-        return max(self._family.scale, self._noise * 1e10)
+        return max(self.family.scale, self._noise * 1e10)
 
     def at(self, position: Floats) -> Point:
         problem = self._problem
         to_beta, weight = problem.coordinates.to_beta, problem.gram.weight
-        task = partial(_descend, problem.design, self._family, to_beta @ position, self._measured)
+        task = partial(_descend, problem.design, self.family, to_beta @ position, self._measured)
         value, gradient, sizes = problem.data.reduce(task, _add_pairwise)
         return Point(position, value / weight, gradient @ to_beta / weight, sizes)
 
@@ -86,16 +86,16 @@ class RowObjective:
         sizes, weights = zip(*point.sizes, strict=True)
         joined = None if weights[0] is None else np.concatenate(weights)
         estimate = robust_scale(np.concatenate(sizes), joined)
-        scale = self._scales.next(self._family.scale, estimate, 1e-9 * self.unit, fitted=fitted)
-        if scale == self._family.scale:
+        scale = self._scales.next(self.family.scale, estimate, 1e-9 * self.unit, fitted=fitted)
+        if scale == self.family.scale:
             return point
-        self._family = replace(self._family, scale=scale)
+        self.family = replace(self.family, scale=scale)
         return self.at(point.position)
 
     def hessian(self, position: Floats) -> Curvature:
         problem = self._problem
         weighted = curvature_gram(
-            problem, self._family.curvature, problem.coordinates.to_beta @ position
+            problem, self.family.curvature, problem.coordinates.to_beta @ position
         )
         return problem.coordinates.curvature_of(weighted, problem.gram.weight)
 
@@ -107,7 +107,7 @@ class RowObjective:
     def margins(self, step: Floats) -> list[float]:
         problem = self._problem
         direction = problem.coordinates.to_beta @ step
-        return problem.data.reduce(partial(_margins, problem.design, self._family, direction))
+        return problem.data.reduce(partial(_margins, problem.design, self.family, direction))
 
 
 def objective_of(problem: Problem) -> QuadraticObjective | RowObjective:
