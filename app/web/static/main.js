@@ -12,7 +12,8 @@ let screen;
 
 function route() {
   const [, section, id, tab] = location.hash.split("/");
-  screen = section !== "models" ? trainScreen : id ? modelScreen(id.replace(/%3A/i, ":")) : listScreen();
+  screen =
+    section !== "models" ? trainScreen : id ? modelScreen(id.replace(/%3A/i, ":")) : listScreen();
   screen.open(tab);
 }
 
@@ -21,14 +22,33 @@ function frame() {
   const link = (href, text, isHere) => h("a", { href, "aria-current": isHere && "page" }, text);
   document.title = `${screen.title} · Slopewise`;
   return [
-    h("header", { class: "bar" },
-      h("a", { class: "brand", href: "#/" }, h("img", { src: "static/icon.svg", alt: "" }), h("span", {}, "Slopewise")),
-      h("nav", { "aria-label": "Main" },
-        link("#/", "Train", isTraining), link("#/models", "Models", !isTraining), h("a", { href: "docs", target: "_blank" }, "API"),
-        hasKey() && button("Key", () => askForKey("This tab has a key. You can change it, or forget it.").then(renew)))),
-    h("main", { tabindex: -1 },
+    h(
+      "header",
+      { class: "bar" },
+      h(
+        "a",
+        { class: "brand", href: "#/" },
+        h("img", { src: "static/icon.svg", alt: "" }),
+        h("span", {}, "Slopewise"),
+      ),
+      h(
+        "nav",
+        { "aria-label": "Main" },
+        link("#/", "Train", isTraining),
+        link("#/models", "Models", !isTraining),
+        h("a", { href: "docs", target: "_blank" }, "API"),
+        hasKey() &&
+          button("Key", () =>
+            askForKey("This tab has a key. You can change it, or forget it.").then(renew),
+          ),
+      ),
+    ),
+    h(
+      "main",
+      { tabindex: -1 },
       !isTraining && trainingNotice(),
-      h("div", { key: screen.title }, screen.view())),
+      h("div", { key: screen.title }, screen.view()),
+    ),
   ];
 }
 
@@ -46,7 +66,10 @@ addEventListener("hashchange", () => {
 });
 // A file that is dropped beside its place would be opened instead of the page.
 for (const event of ["dragover", "drop"]) {
-  addEventListener(event, (drag) => drag.dataTransfer.types.includes("Files") && drag.preventDefault());
+  addEventListener(
+    event,
+    (drag) => drag.dataTransfer.types.includes("Files") && drag.preventDefault(),
+  );
 }
 whenTrained((id) => (screen === trainScreen ? (location.hash = `#/models/${id}`) : renew()));
 route();

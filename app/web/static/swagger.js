@@ -3,15 +3,20 @@
 const PREDICT = "/models/{id}/predict";
 
 ui.getConfigs().responseInterceptor = (response) => {
-  if (response.status === 201 && response.url.includes("/models/from-file")) useAsExample(response.body);
+  if (response.status === 201 && response.url.includes("/models/from-file"))
+    useAsExample(response.body);
   return response;
 };
 
 function useAsExample({ id, example }) {
   const spec = ui.specSelectors.specJson().toJS();
   const { parameters, requestBody } = spec.paths[PREDICT].post;
-  const put = (part, value) => (part.examples = { [`The uploaded model, ${id}`]: { value }, ...part.examples });
-  put(parameters.find(({ name }) => name === "id"), id);
+  const put = (part, value) =>
+    (part.examples = { [`The uploaded model, ${id}`]: { value }, ...part.examples });
+  put(
+    parameters.find(({ name }) => name === "id"),
+    id,
+  );
   put(requestBody.content["application/json"], { x: example, interval: 0.9 });
   ui.specActions.updateJsonSpec(spec);
   ui.specActions.changeParam([PREDICT, "post"], "id", "path", id);

@@ -17,7 +17,9 @@ export function newRows(id, ownChoices, send) {
     if (!file) return;
     const [sent, options] = [file, { ...choices, ...readingOptions(choices) }];
     task.clear();
-    task.run(async (call) => send(await unchanged(sent), options, call)).then(() => reveal(`#${id}`));
+    task
+      .run(async (call) => send(await unchanged(sent), options, call))
+      .then(() => reveal(`#${id}`));
   }
 
   function choose(picked) {
@@ -28,8 +30,17 @@ export function newRows(id, ownChoices, send) {
 
   const place = { choices, change, choose };
   const view = (prompt, show) => [
-    dropZone("", choose, file ? h("strong", {}, file.name) : "Drop a table here", filePicker(prompt, choose)),
-    h("div", { id, "aria-live": "polite" }, outcomeOf(task, (value) => show(value, file), place)),
+    dropZone(
+      "",
+      choose,
+      file ? h("strong", {}, file.name) : "Drop a table here",
+      filePicker(prompt, choose),
+    ),
+    h(
+      "div",
+      { id, "aria-live": "polite" },
+      outcomeOf(task, (value) => show(value, file), place),
+    ),
     file && readingFields(choices, change),
   ];
   return { ...place, view };

@@ -21,51 +21,102 @@ export function withRange(ask) {
 
 /** The API states a range in bare numbers, which for percentages are fractions. And a forecast is no slip. */
 export function reworded(warning, model) {
-  const feature = warning.code === "extrapolation" && model.features.find(({ name }) => name === warning.feature);
+  const feature =
+    warning.code === "extrapolation" && model.features.find(({ name }) => name === warning.feature);
   if (feature?.type === "date" && feature.name === model.options.order_by) {
     const dates = `The training dates run from ${feature.min} to ${feature.max}.`;
-    return { ...warning, message: `${dates} Beyond them this is a forecast, and less sure the further it goes.` };
+    return {
+      ...warning,
+      message: `${dates} Beyond them this is a forecast, and less sure the further it goes.`,
+    };
   }
   if (!feature?.unit) return warning;
-  const range = [feature.min, feature.max].map((end) => quantity(end, feature.unit, 6)).join(" to ");
-  return { ...warning, message: warning.message.replace(/(?<=training range, )\S+ to \S+(?=, in )/, () => range) };
+  const range = [feature.min, feature.max]
+    .map((end) => quantity(end, feature.unit, 6))
+    .join(" to ");
+  return {
+    ...warning,
+    message: warning.message.replace(/(?<=training range, )\S+ to \S+(?=, in )/, () => range),
+  };
 }
 
 export function fileCard(model) {
-  const rows = newRows("priced", { unknown: "skip", estimate: "" }, (body, options, call) => withRange(async (range) => {
-    const headers = { ...TABLE, Accept: "multipart/form-data" };
-    const path = `models/${model.id}/predict?${api.query({ ...options, ...range })}`;
-    const parts = await (await api.request(path, { ...call, body, headers })).formData();
-    return { report: JSON.parse(parts.get("report")), csv: parts.get("file") };
-  }));
+  const rows = newRows("priced", { unknown: "skip", estimate: "" }, (body, options, call) =>
+    withRange(async (range) => {
+      const headers = { ...TABLE, Accept: "multipart/form-data" };
+      const path = `models/${model.id}/predict?${api.query({ ...options, ...range })}`;
+      const parts = await (await api.request(path, { ...call, body, headers })).formData();
+      return { report: JSON.parse(parts.get("report")), csv: parts.get("file") };
+    }),
+  );
   const { choices, change } = rows;
 
   function priced({ report, csv }, file) {
     const { rows: all, flagged, first_flagged: first, sheet, warnings } = report;
     const name = `${stemOf(file.name)}${report.sheets.length > 1 ? `-${sheet}` : ""}-predicted.csv`;
-    const cells = (row) => Object.entries(row.cells).map(([column, text]) => `${column}: ${text || "blank"}`).join("; ");
-    const hasUnknowns = choices.unknown === "average" || warnings.some(({ code }) => code === "unknown_value");
+    const cells = (row) =>
+      Object.entries(row.cells)
+        .map(([column, text]) => `${column}: ${text || "blank"}`)
+        .join("; ");
+    const hasUnknowns =
+      choices.unknown === "average" || warnings.some(({ code }) => code === "unknown_value");
     return [
-      h("p", { class: "summary" }, h("strong", {}, `${number(report.priced)} of ${counted(all, "row")}`),
-        sheet && ` of the sheet ${sheet}`, report.priced === 1 ? " has a prediction. " : " have a prediction. ",
-        flagged ? [h("strong", {}, counted(flagged, "row")), flagged === 1 ? " is flagged." : " are flagged."] : "None is flagged."),
+      h(
+        "p",
+        { class: "summary" },
+        h("strong", {}, `${number(report.priced)} of ${counted(all, "row")}`),
+        sheet && ` of the sheet ${sheet}`,
+        report.priced === 1 ? " has a prediction. " : " have a prediction. ",
+        flagged
+          ? [
+              h("strong", {}, counted(flagged, "row")),
+              flagged === 1 ? " is flagged." : " are flagged.",
+            ]
+          : "None is flagged.",
+      ),
       grid(sheetField(choices, change, report)),
       actions(button(`Download ${name}`, () => download(csv, name), { class: "primary" })),
-      warningList(warnings.map((warning) => reworded(warning, model)), rows),
-      hasUnknowns && checkbox("Where a value is blank or new to the model, take the average", choices.unknown === "average",
-        (averages) => change({ unknown: averages ? "average" : "skip" })),
+      warningList(
+        warnings.map((warning) => reworded(warning, model)),
+        rows,
+      ),
+      hasUnknowns &&
+        checkbox(
+          "Where a value is blank or new to the model, take the average",
+          choices.unknown === "average",
+          (averages) => change({ unknown: averages ? "average" : "skip" }),
+        ),
       flagged > 0 && [
         // The header is the download's first line.
-        table("Flagged rows", ["Line of the download", "Prediction", "What to check"], first.map((row) =>
-          [row.row + 2, row.prediction === null ? "None" : prediction(row.prediction, model), cells(row) || "The prediction itself"]), "wrapping"),
-        muted(first.length < flagged && `These are ${first.length} of them. `, "In the download, the column warnings marks each one."),
+        table(
+          "Flagged rows",
+          ["Line of the download", "Prediction", "What to check"],
+          first.map((row) => [
+            row.row + 2,
+            row.prediction === null ? "None" : prediction(row.prediction, model),
+            cells(row) || "The prediction itself",
+          ]),
+          "wrapping",
+        ),
+        muted(
+          first.length < flagged && `These are ${first.length} of them. `,
+          "In the download, the column warnings marks each one.",
+        ),
       ],
     ];
   }
 
-  return () => card("A whole file",
-    muted("Choose a table with the same columns. It comes back as CSV, with a prediction and its range on each row."),
-    model.options.loss !== "quantile" && model.warnings.some(({ code }) => code === "biased_total")
-      && checkbox("Give means, which add up to a total", choices.estimate === "mean", (means) => change({ estimate: means ? "mean" : "" })),
-    rows.view("Choose a file to predict", priced));
+  return () =>
+    card(
+      "A whole file",
+      muted(
+        "Choose a table with the same columns. It comes back as CSV, with a prediction and its range on each row.",
+      ),
+      model.options.loss !== "quantile" &&
+        model.warnings.some(({ code }) => code === "biased_total") &&
+        checkbox("Give means, which add up to a total", choices.estimate === "mean", (means) =>
+          change({ estimate: means ? "mean" : "" }),
+        ),
+      rows.view("Choose a file to predict", priced),
+    );
 }

@@ -2,7 +2,7 @@
 
 import * as api from "../shared/api.js";
 import { h } from "../shared/dom.js";
-import { meaning, moment, counted } from "../shared/format.js";
+import { counted, meaning, moment } from "../shared/format.js";
 import { plain } from "../shared/messages.js";
 import { actions, badge, button, modelLink } from "../shared/parts.js";
 import { outcomeOf } from "../shared/remedies.js";
@@ -14,8 +14,11 @@ import { reportTab } from "./report.js";
 import { promote, versionsTab } from "./versions.js";
 
 const TABS = new Map([
-  ["", ["Report", reportTab]], ["predict", ["Predict", predictTab]], ["versions", ["Versions", versionsTab]],
-  ["drift", ["Drift", driftTab]], ["export", ["Export", exportTab]],
+  ["", ["Report", reportTab]],
+  ["predict", ["Predict", predictTab]],
+  ["versions", ["Versions", versionsTab]],
+  ["drift", ["Drift", driftTab]],
+  ["export", ["Export", exportTab]],
 ]);
 let current = null;
 
@@ -36,7 +39,7 @@ function newScreen(id) {
     loaded.run(async (call) => {
       const model = await api.json(`models/${encodeURIComponent(id)}`, call);
       const known = loaded.value?.model.id === model.id ? loaded.value : null;
-      const effects = known?.effects ?? await api.json(`models/${model.id}/effects`, call);
+      const effects = known?.effects ?? (await api.json(`models/${model.id}/effects`, call));
       if (!known) tabs = new Map();
       return { model, effects };
     });
@@ -44,12 +47,18 @@ function newScreen(id) {
 
   function page({ model, effects }) {
     if (!tabs.has(tab)) tabs.set(tab, TABS.get(tab)[1](model, { effects, reload }));
-    const link = ([path, [text]]) => h("a", { href: `#/models/${id}/${path}`, "aria-current": path === tab && "page" }, text);
+    const link = ([path, [text]]) =>
+      h("a", { href: `#/models/${id}/${path}`, "aria-current": path === tab && "page" }, text);
     const files = model.data?.files.length === 1 ? ` of ${model.data.files[0]}` : "";
     return [
       h("h1", {}, model.id, " ", model.live ? badge("live") : badge("not live", "off")),
-      h("p", { class: "lead" }, `Predicts ${meaning(model)}. `,
-        `Trained on ${counted(model.rows, "row")}${files}, ${moment(model.created_at)}.`, model.note && ` Note: ${model.note}`),
+      h(
+        "p",
+        { class: "lead" },
+        `Predicts ${meaning(model)}. `,
+        `Trained on ${counted(model.rows, "row")}${files}, ${moment(model.created_at)}.`,
+        model.note && ` Note: ${model.note}`,
+      ),
       heldBack(model),
       h("nav", { class: "tabs", "aria-label": "This model" }, [...TABS].map(link)),
       h("div", { key: tab }, tabs.get(tab).view()),
@@ -59,11 +68,25 @@ function newScreen(id) {
   function heldBack(model) {
     const reason = model.warnings.find(({ code }) => code === "not_promoted");
     const makeLive = () => promotion.run(() => promote(model).then(reload));
-    return reason && tab !== "versions" && [
-      h("div", { class: "note" }, h("p", {}, plain(reason.message), " Callers still get ", modelLink(model.name, "the live version"), "."),
-        actions(button("Make it live", makeLive))),
-      promotion.error && outcomeOf(promotion),
-    ];
+    return (
+      reason &&
+      tab !== "versions" && [
+        h(
+          "div",
+          { class: "note" },
+          h(
+            "p",
+            {},
+            plain(reason.message),
+            " Callers still get ",
+            modelLink(model.name, "the live version"),
+            ".",
+          ),
+          actions(button("Make it live", makeLive)),
+        ),
+        promotion.error && outcomeOf(promotion),
+      ]
+    );
   }
 
   return {
@@ -72,6 +95,9 @@ function newScreen(id) {
       tab = TABS.has(chosen) ? chosen : "";
       reload();
     },
-    view: () => [outcomeOf(loaded, page), loaded.error && h("p", {}, h("a", { href: "#/models" }, "See all the models"))],
+    view: () => [
+      outcomeOf(loaded, page),
+      loaded.error && h("p", {}, h("a", { href: "#/models" }, "See all the models")),
+    ],
   };
 }

@@ -8,16 +8,19 @@ const FORGET = "Forget the key";
 let asking = null;
 
 export const hasKey = () => sessionStorage.getItem(KEY) !== null;
-export const failure = ({ detail, code, status }) => Object.assign(new Error(detail), { code, status });
+export const failure = ({ detail, code, status }) =>
+  Object.assign(new Error(detail), { code, status });
 /** Whether the same request may well succeed in a moment. */
-export const isPassing = (error) => error.code === "unreachable" || [502, 503, 504].includes(error.status);
+export const isPassing = (error) =>
+  error.code === "unreachable" || [502, 503, 504].includes(error.status);
 
 export const json = async (path, options) => (await request(path, options)).json();
 export const blob = async (path, options) => (await request(path, options)).blob();
 /** Options as a query or a form has them: a list is repeated, and a blank is left out. */
-export const pairs = (options) => Object.entries(options)
-  .flatMap(([name, values]) => [values].flat().map((value) => [name, value]))
-  .filter(([, value]) => value !== "" && value != null);
+export const pairs = (options) =>
+  Object.entries(options)
+    .flatMap(([name, values]) => [values].flat().map((value) => [name, value]))
+    .filter(([, value]) => value !== "" && value != null);
 export const query = (options) => new URLSearchParams(pairs(options));
 
 export function form(options, file, name) {
@@ -36,12 +39,20 @@ export async function request(path, { json, asksForKey = true, ...options } = {}
     if (response.ok) return response;
     const { status } = response;
     if (status !== 401 && !(status === 403 && key)) {
-      throw failure({ status, ...(await response.json().catch(() => ({ detail: `The server answered ${status}.` }))) });
+      throw failure({
+        status,
+        ...(await response.json().catch(() => ({ detail: `The server answered ${status}.` }))),
+      });
     }
     if (key !== sessionStorage.getItem(KEY)) continue; // Another request has asked meanwhile.
-    const detail = status === 403 ? "This key may only read and predict. This needs one that may write."
-      : key ? "The server no longer knows this key." : "This server needs a key.";
-    if (!(asksForKey && (await askForKey(detail)))) throw failure({ detail, status, code: "needs_key" });
+    const detail =
+      status === 403
+        ? "This key may only read and predict. This needs one that may write."
+        : key
+          ? "The server no longer knows this key."
+          : "This server needs a key.";
+    if (!(asksForKey && (await askForKey(detail))))
+      throw failure({ detail, status, code: "needs_key" });
   }
 }
 
@@ -55,10 +66,15 @@ function send(path, { body, method = body ? "POST" : "GET", headers = {}, signal
     for (const [name, value] of Object.entries(headers)) call.setRequestHeader(name, value);
     if (key) call.setRequestHeader("Authorization", `Bearer ${key}`);
     if (onSent) call.upload.onprogress = ({ loaded, total }) => onSent(loaded / total);
-    call.onload = () => resolve(new Response(call.status === 204 ? null : call.response, {
-      status: call.status, headers: { "Content-Type": call.getResponseHeader("Content-Type") },
-    }));
-    call.onerror = call.onabort = () => reject(failure({ detail: "The server cannot be reached.", code: "unreachable" }));
+    call.onload = () =>
+      resolve(
+        new Response(call.status === 204 ? null : call.response, {
+          status: call.status,
+          headers: { "Content-Type": call.getResponseHeader("Content-Type") },
+        }),
+      );
+    call.onerror = call.onabort = () =>
+      reject(failure({ detail: "The server cannot be reached.", code: "unreachable" }));
     signal?.addEventListener("abort", () => call.abort());
     call.send(body);
   });
@@ -78,7 +94,11 @@ async function replaceKey(reason) {
   const input = h("input", { name: "key", type: "password", autocomplete: "off", required: true });
   const answers = [{ text: "Use this key", class: "primary" }, CANCEL];
   if (hasKey()) answers.push({ text: FORGET, formnovalidate: true });
-  const given = await ask("Your key", [h("p", {}, reason), h("label", {}, h("span", {}, "API key"), input)], answers);
+  const given = await ask(
+    "Your key",
+    [h("p", {}, reason), h("label", {}, h("span", {}, "API key"), input)],
+    answers,
+  );
   if (given?.answer === FORGET) sessionStorage.removeItem(KEY);
   if (!given || given.answer === FORGET) return false;
   const key = given.key.trim();

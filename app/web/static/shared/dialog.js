@@ -6,8 +6,13 @@ export function ask(title, body, answers) {
   dialog.ariaLabel = title;
   const choice = ({ text, ...attributes }) => h("button", { value: text, ...attributes }, text);
   patch(dialog, [
-    h("form", { method: "dialog" }, h("h2", {}, title), body,
-      h("div", { class: "actions" }, answers.map(choice))),
+    h(
+      "form",
+      { method: "dialog" },
+      h("h2", {}, title),
+      body,
+      h("div", { class: "actions" }, answers.map(choice)),
+    ),
   ]);
   document.body.append(dialog);
   dialog.showModal();
@@ -26,5 +31,10 @@ export const CANCEL = { text: "Cancel", formnovalidate: true };
 /** Whether to go on. Cancel has the focus, so that a stray Enter does no harm. */
 export async function confirmed(title, sentences, verb, style = "primary") {
   const body = sentences.map((sentence) => h("p", {}, sentence));
-  return Boolean(await ask(title, body, [{ text: verb, class: style }, { ...CANCEL, autofocus: true }]));
+  return Boolean(
+    await ask(title, body, [
+      { text: verb, class: style },
+      { ...CANCEL, autofocus: true },
+    ]),
+  );
 }

@@ -36,7 +36,8 @@ export function patch(parent, children) {
   const nodes = new Map();
   let next = parent.firstChild;
   for (const [identity, child] of wanted) {
-    const node = earlier.get(identity) ?? (child.tag ? document.createElement(child.tag) : new Text());
+    const node =
+      earlier.get(identity) ?? (child.tag ? document.createElement(child.tag) : new Text());
     if (child.tag) update(node, child);
     else if (node.data !== String(child)) node.data = child;
     if (node === next) next = next.nextSibling;
@@ -50,7 +51,8 @@ export function patch(parent, children) {
 function* identified(children, path) {
   for (const [index, child] of children.entries()) {
     if (Array.isArray(child)) yield* identified(child, `${path}${index}.`);
-    else if (child || child === 0) yield [`${path}${child.tag}:${child.attributes?.key ?? index}`, child];
+    else if (child || child === 0)
+      yield [`${path}${child.tag}:${child.attributes?.key ?? index}`, child];
   }
 }
 
@@ -65,7 +67,8 @@ function update(element, { attributes, children }) {
 
 function set(element, name, value) {
   if (name.startsWith("on")) element[name] = value ? (event) => (value(event), redraw()) : null;
-  else if (name === "style") element.style.cssText = value ?? ""; // The page's policy forbids the attribute.
+  else if (name === "style")
+    element.style.cssText = value ?? ""; // The page's policy forbids the attribute.
   else if (PROPERTIES.has(name)) {
     if (element[name] !== value || element.tagName === "OPTION") element[name] = value ?? "";
   } else if (value === false || value == null) element.removeAttribute(name);

@@ -21,8 +21,18 @@ export function dropZone(style, onFile, ...children) {
 export async function unchanged(file) {
   let size = 0;
   const counter = new WritableStream({ write: ({ length }) => void (size += length) });
-  const isWhole = await file.stream().pipeTo(counter).then(() => size === file.size, () => false);
-  if (!isWhole) throw failure({ detail: `'${file.name}' has changed or moved since it was chosen.`, code: "file_changed" });
+  const isWhole = await file
+    .stream()
+    .pipeTo(counter)
+    .then(
+      () => size === file.size,
+      () => false,
+    );
+  if (!isWhole)
+    throw failure({
+      detail: `'${file.name}' has changed or moved since it was chosen.`,
+      code: "file_changed",
+    });
   return file;
 }
 
@@ -31,7 +41,10 @@ export const TABLE = { "Content-Type": "text/csv" };
 export const stemOf = (name) => name.replace(/(?<=.)\.[a-z]{2,7}(\.gz)?$/i, "");
 
 export function download(blob, name) {
-  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(blob), download: name });
+  const link = Object.assign(document.createElement("a"), {
+    href: URL.createObjectURL(blob),
+    download: name,
+  });
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

@@ -8,14 +8,19 @@ export function number(value, digits = 4) {
   if (value == null) return "–";
   const size = Math.abs(value);
   if (size && (size < 1e-5 || size >= 1e15)) return value.toExponential(Math.min(digits, 4) - 1);
-  const rounding = size >= 10 ** (digits - 1) ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
+  const rounding =
+    size >= 10 ** (digits - 1)
+      ? { maximumFractionDigits: 0 }
+      : { maximumSignificantDigits: digits };
   return value.toLocaleString("en", { ...rounding, signDisplay: "negative" });
 }
 
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const percent = (share, digits = 3) => (share == null ? "–" : `${number(100 * share, digits)}%`);
+export const percent = (share, digits = 3) =>
+  share == null ? "–" : `${number(100 * share, digits)}%`;
 export const signed = (value, show) => (value < 0 ? "−" : "+") + show(Math.abs(value));
-export const moment = (iso) => new Date(iso).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+export const moment = (iso) =>
+  new Date(iso).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
 /** A percentage is held as its fraction. */
 export function quantity(value, unit, digits = 4) {
@@ -35,9 +40,13 @@ export function amount(value, { target_unit: unit }) {
 /** A prediction, to as many digits as the model's error leaves any meaning in. */
 export function prediction(value, model) {
   if (value == null) return "–";
-  if (model.labels) return value < 0.001 ? "under 0.1%" : value > 0.999 ? "over 99.9%" : percent(value);
+  if (model.labels)
+    return value < 0.001 ? "under 0.1%" : value > 0.999 ? "over 99.9%" : percent(value);
   const place = (size) => Math.floor(Math.log10(Math.abs(size) || 1e-300));
-  const digits = Math.min(Math.max(3 + place(value) - place(model.validation?.mae ?? value / 1e3), 3), 7);
+  const digits = Math.min(
+    Math.max(3 + place(value) - place(model.validation?.mae ?? value / 1e3), 3),
+    7,
+  );
   return quantity(Number(value.toPrecision(digits)), model.target_unit, digits);
 }
 
@@ -47,14 +56,17 @@ export const isExact = ({ r2 }) => r2 > 1 - 1e-14;
 export function heldOutError(model) {
   if (!model.validation) return "–";
   const { accuracy, mae } = model.validation;
-  return model.labels ? `${percent(1 - accuracy)} wrong` : amount(isExact(model.validation) ? 0 : mae, model);
+  return model.labels
+    ? `${percent(1 - accuracy)} wrong`
+    : amount(isExact(model.validation) ? 0 : mae, model);
 }
 
 /** Whether its effects are multipliers: of the target, or of a yes's odds. */
 export const multiplies = ({ labels, options }) =>
   Boolean(labels) || options.target_transform === "log" || COUNTS_AND_COSTS.includes(options.loss);
 export const hasExposure = (loss) => COUNTS_AND_COSTS.includes(loss);
-export const quantileOf = ({ options }) => (options.loss === "quantile" ? (options.quantile ?? 0.5) : null);
+export const quantileOf = ({ options }) =>
+  options.loss === "quantile" ? (options.quantile ?? 0.5) : null;
 
 /** It follows the word "predicts". */
 export function meaning(model) {

@@ -3,20 +3,27 @@
 
 const QUOTED = /(?<![\p{L}\p{N}])'(.*?)'(?![\p{L}\p{N}])/gsu;
 const HIDDEN = /\0(\d+)\0/g;
-const NAMES_AN_OPTION = new RegExp([
-  /\b(na_values|date_format|day_first|max_levels|std_errors|target_transform|interval_method|order_by)\b/,
-  /\b(max_iterations|learning_rate|positive_label|biased_total|SLOPEWISE_MAX_\w+)\b/,
-  /\b(loss|terms|penalty|estimate|extrapolate|like): /,
-  /\bset (stray|unknown|decimal|missing|standardize)\b/,
-  /\bin (categorical|features|exclude|shrink|target|against)\b/,
-  /\bthe option\b|\b(named|plain|trend) terms?\b|\bwith folds\b|\b(GET|PUT|POST) |\/models/,
-].map((pattern) => pattern.source).join("|"));
+const NAMES_AN_OPTION = new RegExp(
+  [
+    /\b(na_values|date_format|day_first|max_levels|std_errors|target_transform|interval_method|order_by)\b/,
+    /\b(max_iterations|learning_rate|positive_label|biased_total|SLOPEWISE_MAX_\w+)\b/,
+    /\b(loss|terms|penalty|estimate|extrapolate|like): /,
+    /\bset (stray|unknown|decimal|missing|standardize)\b/,
+    /\bin (categorical|features|exclude|shrink|target|against)\b/,
+    /\bthe option\b|\b(named|plain|trend) terms?\b|\bwith folds\b|\b(GET|PUT|POST) |\/models/,
+  ]
+    .map((pattern) => pattern.source)
+    .join("|"),
+);
 /** The first part of such a sentence says nothing without the rest. */
 const LEADS_TO_ADVICE = /^(To|If|For|With|Beside|Please)\b/;
 const REWORDINGS = [
   [/^This version was stored but not made live, as/, "It was held back, as"],
   [/\bpromote is (false|true)/, "that was asked for"],
-  [/lacks the live version's (.*?), which like would keep,/, "lacks some of the live version's settings,"],
+  [
+    /lacks the live version's (.*?), which like would keep,/,
+    "lacks some of the live version's settings,",
+  ],
   [/\bthe gate\b/, "the checks"],
   [/, with SHA-256 \w+/, ""],
   [/; to train on more, upload a file to \S+/, "."],
@@ -42,10 +49,15 @@ export function understand(message) {
     const first = clauses.findIndex((clause) => NAMES_AN_OPTION.test(clause));
     if (first >= 0) advice.push(sentence);
     if (first < 0) kept.push(sentence);
-    else if (first > 0 && !LEADS_TO_ADVICE.test(sentence)) kept.push(`${clauses.slice(0, first).join("")}.`);
+    else if (first > 0 && !LEADS_TO_ADVICE.test(sentence))
+      kept.push(`${clauses.slice(0, first).join("")}.`);
   }
   const text = kept.join(" ").replace(HIDDEN, (_, index) => `'${quoted[index]}'`);
-  return { text: text || "That cannot be done with these settings.", advice: advice.join(" "), quoted };
+  return {
+    text: text || "That cannot be done with these settings.",
+    advice: advice.join(" "),
+    quoted,
+  };
 }
 
 export const plain = (message) => understand(message).text;

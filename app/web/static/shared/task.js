@@ -25,8 +25,10 @@ export class Task {
       if (!("sent" in state)) this.#running = null;
       redraw();
     };
-    this.finished = work({ signal: running.signal, onSent: (sent) => change({ sent }) })
-      .then((value) => change({ value }), (error) => change({ value: null, error }));
+    this.finished = work({ signal: running.signal, onSent: (sent) => change({ sent }) }).then(
+      (value) => change({ value }),
+      (error) => change({ value: null, error }),
+    );
     redraw();
     return this.finished;
   }

@@ -24,7 +24,8 @@ let onTrained = () => {};
 
 export const whenTrained = (listener) => (onTrained = listener);
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-const cancelled = () => api.failure({ detail: "Cancelled. Nothing was stored.", code: "cancelled" });
+const cancelled = () =>
+  api.failure({ detail: "Cancelled. Nothing was stored.", code: "cancelled" });
 
 function tell(stage, share = null) {
   Object.assign(training, { stage, share });
@@ -55,7 +56,12 @@ async function send(path, options) {
   for (let attempt = 1; ; attempt++) {
     try {
       onSent(0);
-      return await api.json(path, { ...options, headers: { Prefer: "respond-async, hold" }, signal, onSent });
+      return await api.json(path, {
+        ...options,
+        headers: { Prefer: "respond-async, hold" },
+        signal,
+        onSent,
+      });
     } catch (error) {
       if (signal.aborted) throw cancelled();
       if (error.code !== "unreachable" || attempt === SENDINGS) throw error;
@@ -90,7 +96,10 @@ async function advance(job) {
   if (!cancels && !starts) await pause(PAUSE_MS);
   try {
     const method = cancels ? "DELETE" : starts ? "POST" : "GET";
-    job = await api.json(`jobs/${job.id}${starts ? "/start" : ""}`, { method, signal: AbortSignal.timeout(PATIENCE_MS) });
+    job = await api.json(`jobs/${job.id}${starts ? "/start" : ""}`, {
+      method,
+      signal: AbortSignal.timeout(PATIENCE_MS),
+    });
     tell(STAGES[job.state] ?? "Finishing", job.state === "running" ? job.progress : null);
   } catch (error) {
     if (error.status === 409) training.wasTooLate = true;
@@ -110,8 +119,17 @@ export function trainingProgress() {
 export function trainingNotice() {
   const { stage, error, model, wasTooLate } = training;
   if (model && location.hash.startsWith(`#/models/${model}`)) training.model = null;
-  const content = stage ? trainingProgress()
-    : training.model ? h("p", {}, modelLink(model), wasTooLate ? " was stored before it could be cancelled." : " is ready.")
-      : error && error.code !== "cancelled" && h("p", {}, "The training did not go through. ", h("a", { href: "#/" }, "See why"));
+  const content = stage
+    ? trainingProgress()
+    : training.model
+      ? h(
+          "p",
+          {},
+          modelLink(model),
+          wasTooLate ? " was stored before it could be cancelled." : " is ready.",
+        )
+      : error &&
+        error.code !== "cancelled" &&
+        h("p", {}, "The training did not go through. ", h("a", { href: "#/" }, "See why"));
   return content && h("div", { class: "note training", role: "status" }, content);
 }

@@ -15,7 +15,9 @@ function valuesOf(text) {
   const list = /^\s*\[([^]*)\]\s*$/.exec(text)?.[1].replaceAll("\n", " ") ?? text.trimEnd();
   const lines = list.split(/,? *\n/);
   const isOneLine = lines.length === 1 || isWrappedList(lines[0]);
-  const values = isOneLine ? alongLine(lines.join(list.includes(", ") ? ", " : ",").replace(/^ +|[,;] *$/g, "")) : lines;
+  const values = isOneLine
+    ? alongLine(lines.join(list.includes(", ") ? ", " : ",").replace(/^ +|[,;] *$/g, ""))
+    : lines;
   return list ? values.map((value) => value.trim().replace(/^(["'])(.*)\1$/, "$2")) : [];
 }
 
@@ -38,30 +40,59 @@ function alongLine(line) {
 export function pastedPairs() {
   let [xs, ys] = [valuesOf(choices.x), valuesOf(choices.y)];
   if (!ys.length && choices.x.includes("\n") && xs.some((line) => line.includes("\t"))) {
-    const rows = choices.x.trimEnd().split("\n").map((line) => line.split("\t").map((cell) => cell.trim()));
-    if (rows.every((row) => row.length <= 2)) [xs, ys] = [0, 1].map((side) => rows.map((row) => row[side]));
+    const rows = choices.x
+      .trimEnd()
+      .split("\n")
+      .map((line) => line.split("\t").map((cell) => cell.trim()));
+    if (rows.every((row) => row.length <= 2))
+      [xs, ys] = [0, 1].map((side) => rows.map((row) => row[side]));
   }
   const length = Math.max(xs.length, ys.length);
-  const pairs = Array.from({ length }, (_, index) => ({ place: index + 1, x: xs[index] ?? "", y: ys[index] ?? "" }))
-    .filter(({ x, y }) => x || y);
+  const pairs = Array.from({ length }, (_, index) => ({
+    place: index + 1,
+    x: xs[index] ?? "",
+    y: ys[index] ?? "",
+  })).filter(({ x, y }) => x || y);
   const [first, second] = pairs;
   const hasNumbers = ({ x, y }) => [x, y].map((value) => /^\P{L}*\d/u.test(value));
-  const isHeader = second && first.x && /^\p{L}/u.test(first.y) && !hasNumbers(first)[0] && hasNumbers(second).every(Boolean);
+  const isHeader =
+    second &&
+    first.x &&
+    /^\p{L}/u.test(first.y) &&
+    !hasNumbers(first)[0] &&
+    hasNumbers(second).every(Boolean);
   return isHeader ? { names: first, pairs: pairs.slice(1) } : { names: { x: "x", y: "y" }, pairs };
 }
 
 export function pairsView(change) {
   const { names, pairs } = pastedPairs();
-  const area = (label, name, placeholder) => field(label, h("textarea", {
-    rows: 6, placeholder, value: choices[name], oninput: ({ target }) => change({ [name]: target.value }),
-  }));
-  const shown = pairs.length > ROWS_SHOWN ? [...pairs.slice(0, ROWS_SHOWN - 1), pairs.at(-1)] : pairs;
+  const area = (label, name, placeholder) =>
+    field(
+      label,
+      h("textarea", {
+        rows: 6,
+        placeholder,
+        value: choices[name],
+        oninput: ({ target }) => change({ [name]: target.value }),
+      }),
+    );
+  const shown =
+    pairs.length > ROWS_SHOWN ? [...pairs.slice(0, ROWS_SHOWN - 1), pairs.at(-1)] : pairs;
   return [
-    grid(area("x: what you know", "x", "80\n100\n120"), area("y: what to predict", "y", "120000\n150000\n180000")),
-    pairs.length === 0 ? muted("One value to a line, or all on one line with commas between them.") : [
-      muted(`Read as ${counted(pairs.length, "point")}.`),
-      table("The points", ["Point", names.x, names.y], shown.map(({ place, x, y }) => [place, x || "blank", y || "blank"])),
-    ],
+    grid(
+      area("x: what you know", "x", "80\n100\n120"),
+      area("y: what to predict", "y", "120000\n150000\n180000"),
+    ),
+    pairs.length === 0
+      ? muted("One value to a line, or all on one line with commas between them.")
+      : [
+          muted(`Read as ${counted(pairs.length, "point")}.`),
+          table(
+            "The points",
+            ["Point", names.x, names.y],
+            shown.map(({ place, x, y }) => [place, x || "blank", y || "blank"]),
+          ),
+        ],
     readingFields(choices, change, { isFile: false }),
   ];
 }
