@@ -63,10 +63,15 @@ class Client:
         warn(model["warnings"])
         return model
 
-    def start_training(self, name: str, x: Any, y: Any = None, **options: Any) -> JobView:
-        """As `train`, but without waiting."""
-        with self._training(name, x, y, options) as start:
+    def start_training(
+        self, name: str, x: Any, y: Any = None, *, hold: bool = False, **options: Any
+    ) -> JobView:
+        """As `train`, but without waiting. A job on `hold` does nothing until `start_job`."""
+        with self._training(name, x, y, options, hold=hold) as start:
             return start()
+
+    def start_job(self, job: str) -> JobView:
+        return cast("JobView", self._send("POST", f"/jobs/{quote(job, safe='')}/start"))
 
     def job(self, job: str) -> JobView:
         return cast("JobView", self._get(f"/jobs/{quote(job, safe='')}"))
@@ -187,10 +192,10 @@ class Client:
 
     @contextmanager
     def _training(
-        self, name: str, x: Any, y: Any, options: dict[str, Any]
+        self, name: str, x: Any, y: Any, options: dict[str, Any], *, hold: bool = False
     ) -> Iterator[Callable[[], JobView]]:
         options = with_target(y, options) | {"name": name}
-        headers = {"Prefer": "respond-async"} | _new_key()
+        headers = {"Prefer": "respond-async" + ", hold" * hold} | _new_key()
         if (table := bodies.table_of(x)) is None:
             parts = bodies.as_json(by_name(x), options, requests.TRAIN_JSON)
             parts["headers"] |= headers

@@ -113,7 +113,8 @@ def test_every_route_has_a_method(server, api, tmp_path):
     assert client.drift(name, hours=1)["model"] == f"{name}:2"
     assert client.columns(HOUSES)["columns"][1]["name"] == "town"
     assert "DuckDB" in client.export(name, format="sql", dialect="duckdb")
-    job = client.start_training(name, **SLOW)
+    job = client.start_training(name, **SLOW, hold=True)
+    assert (job["state"], client.start_job(job["id"])["state"]) == ("held", "queued")
     assert client.cancel(job["id"])["state"] == client.job(job["id"])["state"] == "cancelled"
     assert client.live()["status"] == client.ready()["status"] == "ok"
     assert "slopewise_" in client.prometheus_metrics()
