@@ -44,7 +44,7 @@ def evaluate(choice: Choice, beta: Floats, solved: Floats) -> Evaluation:
     winner, split, target = choice.winner, choice.winner.split, choice.winner.target
     sample = split.sample.fitted(winner.design.linear(split.sample, beta))
     sums, points = training_errors(
-        split, winner.design, target, sample, partial(_linear, winner.design, beta)
+        split, winner.design, target, sample, partial(winner.design.linear, beta=beta)
     )
     train, of_fit = target.family.scores(sums, sample), sums
     if winner.problem.aside:
@@ -81,10 +81,6 @@ def _validation(
         validation = _on_every_row(choice, validation, train, in_sample)
     validation["folds"] = sum(bool(np.isfinite(b[0])) for b in choice.held_out.betas.values())
     return validation, held_out
-
-
-def _linear(design: Design, beta: Floats, block: Block) -> Floats:
-    return design.linear(block, beta)
 
 
 def _sums(design: Design, target: Target, beta: Floats, block: Block) -> ErrorSums:

@@ -6,9 +6,9 @@ from collections.abc import Collection
 import numpy as np
 
 from ...core.data.blocks import FeatureType
-from ...core.text import fold_text, label_text
+from ...core.text import fold_text, label_key, label_text
 from ...core.types import Label
-from ..parsing.levels import tidy_levels
+from ..parsing.levels import level_key, tidy_levels
 from ..parsing.scalar import parse_cell
 from ..parsing.style import Readable, Style
 from ..parsing.units import is_known
@@ -112,6 +112,15 @@ def levels_of(stats: ColumnStats) -> dict[str, str]:
     for text in sorted(tidied, key=lambda text: (-tidied[text], not text.istitle(), text)):
         levels.setdefault(fold_text(text), text)
     return levels
+
+
+def by_rarity(labels: Collection[Label], stats: ColumnStats) -> dict[Label, int]:
+    """How many cells each of a column's outcomes has, the rarest first."""
+    counts: Counter[str] = Counter()
+    for text, count in stats.spellings.items():
+        counts[level_key(text)] += count
+    counted = ((label, counts[label_key(label)]) for label in labels)
+    return dict(sorted(counted, key=lambda each: each[1]))
 
 
 def outcomes_of(found: Collection[str]) -> list[Label]:

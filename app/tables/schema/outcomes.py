@@ -1,13 +1,11 @@
 """Settles the cells of the target and of the weights."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from ...core.errors import Notice, listing, quote
-from ...core.text import label_key, label_text, order_labels
+from ...core.text import label_text, order_labels
 from ...core.types import Label
 from ..options import ReadOptions
-from ..parsing.levels import level_key
 from . import column_types
 from .scan import Scanner
 from .strays import SKIP, Handling, became_gaps, settle_strays, strays_of
@@ -44,12 +42,10 @@ def settle_labels(
     stats, notices = scanner.column_stats[key], []
     labels = column_types.outcomes_of(column_types.levels_of(stats).values())
     if options.skips and len(labels) > 2:
-        counts: Counter[str] = Counter()
-        for text, count in stats.spellings.items():
-            counts[level_key(text)] += count
-        *strays, second, first = sorted(labels, key=lambda label: counts[label_key(label)])
-        odd = sum(counts[label_key(label)] for label in strays)
-        if stats.are_few(odd) and odd < counts[label_key(second)]:
+        counts = column_types.by_rarity(labels, stats)
+        *strays, second, first = counts
+        odd = sum(counts[label] for label in strays)
+        if stats.are_few(odd) and odd < counts[second]:
             labels = column_types.outcomes_of([label_text(first), label_text(second)])
             name = scanner.table.header.names[key]
             finding = f"{quote(name)} has {listing(strays, 3)} beside its two outcomes."

@@ -1,10 +1,7 @@
 """What kind of target a column would make: one of two outcomes, or a count."""
 
-from collections import Counter
-
-from ...core.text import label_key, order_labels
+from ...core.text import order_labels
 from ...core.types import Label
-from ..parsing.levels import level_key
 from ..parsing.style import Style
 from . import column_types, names
 from .column_stats import ColumnStats
@@ -19,15 +16,13 @@ def two_outcomes(stats: ColumnStats, *, is_number: bool) -> tuple[Label, Label] 
         return (0, 1) if stats.whole and (stats.low, stats.high) == (0, 1) else None
     if len(stats.spellings) > _MOST_OUTCOMES:
         return None
-    counts: Counter[str] = Counter()
-    for text, count in stats.spellings.items():
-        counts[level_key(text)] += count
     labels = column_types.outcomes_of(column_types.levels_of(stats).values())
     if len(labels) < 2:
         return None
-    *others, second, first = sorted(labels, key=lambda label: counts[label_key(label)])
-    slips = sum(counts[label_key(label)] for label in others)
-    is_two = not slips or (stats.are_few(slips) and 10 * slips <= counts[label_key(second)])
+    counts = column_types.by_rarity(labels, stats)
+    *others, second, first = counts
+    slips = sum(counts[label] for label in others)
+    is_two = not slips or (stats.are_few(slips) and 10 * slips <= counts[second])
     return order_labels([first, second], None) if is_two else None
 
 

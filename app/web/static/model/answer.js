@@ -13,8 +13,8 @@ import {
   signed,
 } from "../shared/format.js";
 import { bars, code, details, muted } from "../shared/parts.js";
-import { warningList } from "../shared/remedies.js";
-import { COVERAGE, reworded } from "./pricing.js";
+import { COVERAGE } from "./pricing.js";
+import { rowWarnings } from "./warnings.js";
 
 const MOST_DRIVERS = 8;
 
@@ -33,7 +33,7 @@ export function answerView(model, { answer, json, blanks, doubts }) {
     [...standIns(model, blanks, range), ...doubts.map((feature) => reading(feature, json.x))].map(
       (text) => muted(text),
     ),
-    warningList(warnings.map((warning) => reworded(warning, model))),
+    rowWarnings(model, warnings),
     drivers(model, Object.entries(answer.explanations[0].contributions).filter(isGiven)),
     details("The same request, for a program", false, code("The request", curl(model, json))),
   ];

@@ -5,9 +5,8 @@ import { h } from "../shared/dom.js";
 import { TABLE } from "../shared/files.js";
 import { amount, counted, isExact, meaning, number, percent, signed } from "../shared/format.js";
 import { card, field, grid, muted, select, table } from "../shared/parts.js";
-import { warningList } from "../shared/remedies.js";
 import { newRows } from "./new_rows.js";
-import { reworded } from "./pricing.js";
+import { rowWarnings } from "./warnings.js";
 
 const MOST_GROUPS = 200;
 
@@ -86,10 +85,7 @@ export function compareCard(model) {
       muted(
         "An error is the average distance from the true value. A bias above 0 means predictions that are too high.",
       ),
-      warningList(
-        scores.warnings.map((warning) => reworded(warning, model)),
-        rows,
-      ),
+      rowWarnings(model, scores.warnings, rows),
     ];
   }
 

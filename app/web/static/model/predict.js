@@ -72,7 +72,8 @@ export function predictTab(model, { effects: { importances } }) {
         : form.showsAll || !isLong || rank < FIELDS_AT_FIRST || typed.has(name);
     const onsubmit = (event) => {
       event.preventDefault();
-      ask().then(() => reveal(".result"));
+      // Enter or a click also ends a field's change, which has then asked already.
+      (result.isBusy ? result.finished : ask()).then(() => reveal(".result"));
     };
     const onchange = ({ target }) => form.hasAsked && target.type !== "search" && ask();
     return [

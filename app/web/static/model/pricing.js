@@ -3,11 +3,11 @@
 import * as api from "../shared/api.js";
 import { h } from "../shared/dom.js";
 import { download, stemOf, TABLE } from "../shared/files.js";
-import { counted, number, prediction, quantity } from "../shared/format.js";
+import { counted, number, prediction } from "../shared/format.js";
 import { actions, button, card, checkbox, grid, muted, table } from "../shared/parts.js";
 import { sheetField } from "../shared/reading.js";
-import { warningList } from "../shared/remedies.js";
 import { newRows } from "./new_rows.js";
+import { rowWarnings } from "./warnings.js";
 
 export const COVERAGE = 0.9;
 
@@ -17,27 +17,6 @@ export function withRange(ask) {
     if (error.code !== "interval_unavailable") throw error;
     return ask({});
   });
-}
-
-/** The API states a range in bare numbers, which for percentages are fractions. And a forecast is no slip. */
-export function reworded(warning, model) {
-  const feature =
-    warning.code === "extrapolation" && model.features.find(({ name }) => name === warning.feature);
-  if (feature?.type === "date" && feature.name === model.options.order_by) {
-    const dates = `The training dates run from ${feature.min} to ${feature.max}.`;
-    return {
-      ...warning,
-      message: `${dates} Beyond them this is a forecast, and less sure the further it goes.`,
-    };
-  }
-  if (!feature?.unit) return warning;
-  const range = [feature.min, feature.max]
-    .map((end) => quantity(end, feature.unit, 6))
-    .join(" to ");
-  return {
-    ...warning,
-    message: warning.message.replace(/(?<=training range, )\S+ to \S+(?=, in )/, () => range),
-  };
 }
 
 export function fileCard(model) {
@@ -76,10 +55,7 @@ export function fileCard(model) {
       ),
       grid(sheetField(choices, change, report)),
       actions(button(`Download ${name}`, () => download(csv, name), { class: "primary" })),
-      warningList(
-        warnings.map((warning) => reworded(warning, model)),
-        rows,
-      ),
+      rowWarnings(model, warnings, rows),
       hasUnknowns &&
         checkbox(
           "Where a value is blank or new to the model, take the average",

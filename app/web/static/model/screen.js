@@ -3,7 +3,6 @@
 import * as api from "../shared/api.js";
 import { h } from "../shared/dom.js";
 import { counted, meaning, moment } from "../shared/format.js";
-import { plain } from "../shared/messages.js";
 import { actions, badge, button, modelLink } from "../shared/parts.js";
 import { outcomeOf } from "../shared/remedies.js";
 import { Task } from "../shared/task.js";
@@ -12,6 +11,7 @@ import { exportTab } from "./export.js";
 import { predictTab } from "./predict.js";
 import { reportTab } from "./report.js";
 import { promote, versionsTab } from "./versions.js";
+import { whyHeldBack } from "./warnings.js";
 
 const TABS = new Map([
   ["", ["Report", reportTab]],
@@ -66,7 +66,7 @@ function newScreen(id) {
   }
 
   function heldBack(model) {
-    const reason = model.warnings.find(({ code }) => code === "not_promoted");
+    const [reason] = whyHeldBack(model);
     const makeLive = () => promotion.run(() => promote(model).then(reload));
     return (
       reason &&
@@ -74,14 +74,7 @@ function newScreen(id) {
         h(
           "div",
           { class: "note" },
-          h(
-            "p",
-            {},
-            plain(reason.message),
-            " Callers still get ",
-            modelLink(model.name, "the live version"),
-            ".",
-          ),
+          h("p", {}, reason, " Callers still get ", modelLink(model.name, "the live version"), "."),
           actions(button("Make it live", makeLive)),
         ),
         promotion.error && outcomeOf(promotion),

@@ -9,6 +9,7 @@ import { actions, badge, button, card, modelLink, muted, table } from "../shared
 import { outcomeOf } from "../shared/remedies.js";
 import { Task } from "../shared/task.js";
 import { compareCard } from "./compare.js";
+import { whyHeldBack } from "./warnings.js";
 
 const PAGE = 25;
 const EVENTS = {
@@ -18,8 +19,6 @@ const EVENTS = {
   held_back: "Held back",
   deleted: "Deleted",
 };
-const whyHeldBack = ({ warnings }) =>
-  warnings.filter(({ code }) => code === "not_promoted").map(({ message }) => plain(message));
 
 export function versionsTab(model, { reload }) {
   const { name } = model;

@@ -23,10 +23,10 @@ export const pairs = (options) =>
     .filter(([, value]) => value !== "" && value != null);
 export const query = (options) => new URLSearchParams(pairs(options));
 
-export function form(options, file, name) {
+export function form(options, file) {
   const body = new FormData();
   for (const [field, value] of pairs(options)) body.append(field, value);
-  body.append("file", file, name);
+  body.append("file", file);
   return body;
 }
 

@@ -61,10 +61,10 @@ export function heldOutError(model) {
     : amount(isExact(model.validation) ? 0 : mae, model);
 }
 
+export const hasExposure = (loss) => COUNTS_AND_COSTS.includes(loss);
 /** Whether its effects are multipliers: of the target, or of a yes's odds. */
 export const multiplies = ({ labels, options }) =>
-  Boolean(labels) || options.target_transform === "log" || COUNTS_AND_COSTS.includes(options.loss);
-export const hasExposure = (loss) => COUNTS_AND_COSTS.includes(loss);
+  Boolean(labels) || options.target_transform === "log" || hasExposure(options.loss);
 export const quantileOf = ({ options }) =>
   options.loss === "quantile" ? (options.quantile ?? 0.5) : null;
 

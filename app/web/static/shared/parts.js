@@ -22,6 +22,12 @@ export function input(value, onValue, attributes) {
   return h("input", { autocomplete: "off", ...attributes, value, oninput });
 }
 
+/** For a value that counts only once it is whole: on Enter, or when the focus leaves. */
+export function wholeInput(value, onValue, attributes) {
+  const onchange = ({ target }) => onValue(target.value.trim());
+  return h("input", { autocomplete: "off", ...attributes, value, onchange });
+}
+
 export function checkbox(label, checked, onValue, attributes) {
   const onchange = ({ target }) => onValue(target.checked);
   return h(

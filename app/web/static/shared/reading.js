@@ -1,6 +1,6 @@
 // How a file is read: the choices, and their controls.
 
-import { button, checkbox, details, field, grid, input, select } from "./parts.js";
+import { button, checkbox, details, field, grid, select, wholeInput } from "./parts.js";
 
 export const ENCODINGS = [
   ["cp1252", "Western European"],
@@ -107,10 +107,7 @@ export function readingFields(choices, change, { isFile = true } = {}) {
   const typed = (label, value, placeholder, changed) =>
     field(
       label,
-      input(value, () => {}, {
-        placeholder,
-        onchange: ({ target }) => change(changed(target.value)),
-      }),
+      wholeInput(value, (text) => change(changed(text)), { placeholder }),
     );
   const gaps = (text) => ({
     na_values: text
@@ -128,7 +125,7 @@ export function readingFields(choices, change, { isFile = true } = {}) {
       menu("Decimal", "decimal", DECIMALS),
       menu("Dates", "day_first", DATE_ORDERS),
       typed("Date pattern", choices.date_format, "Such as YY/MM/DD", (text) => ({
-        date_format: text.trim(),
+        date_format: text,
       })),
       typed("Also missing", choices.na_values.join("; "), "Such as -200; unknown", gaps),
     ),

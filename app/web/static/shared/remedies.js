@@ -4,7 +4,7 @@ import { isPassing } from "./api.js";
 import { h } from "./dom.js";
 import { filePicker } from "./files.js";
 import { understand } from "./messages.js";
-import { actions, button, details, input, progress, select } from "./parts.js";
+import { actions, button, details, progress, select, wholeInput } from "./parts.js";
 import { asPattern, DATE_ORDERS, DECIMALS, ENCODINGS } from "./reading.js";
 
 const SHOWN_AT_FIRST = 3;
@@ -73,10 +73,9 @@ function remedies(message, { choices = {}, change, more = () => [] }) {
     /date_format/.test(advice) &&
       !/%|day_first/.test(advice) &&
       "date_format" in choices &&
-      input("", () => {}, {
+      wholeInput("", (date_format) => change({ date_format }), {
         "aria-label": "Pattern of these dates",
         placeholder: "Their pattern, such as DD.MM.YY",
-        onchange: ({ target }) => change({ date_format: target.value.trim() }),
       }),
   ];
 }

@@ -37,7 +37,7 @@ function look() {
     const head = await unchanged(await headOf(file).catch(() => file));
     const table = await api.json("tables/columns", {
       ...call,
-      body: api.form(options, head, file.name),
+      body: api.form(options, head),
     });
     call.signal.throwIfAborted();
     followRenames(upload.seen, table);

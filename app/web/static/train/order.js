@@ -52,7 +52,7 @@ export async function order() {
       loss === "logistic" && outcomes && choices.positive_label ? positiveOf(outcomes) : null,
     order_by: dates.length === 1 ? (time ? null : "none") : time,
   };
-  return ["models/from-file", { body: api.form(options, file, file.name) }];
+  return ["models/from-file", { body: api.form(options, file) }];
 }
 
 async function orderOfPairs() {

@@ -44,7 +44,7 @@ export function fileView(place) {
       h("strong", {}, "Drop a spreadsheet here"),
       muted("CSV, Excel, Parquet, Arrow or JSON, just as it was saved"),
       actions(picker, button("Use the example", useExample)),
-      outcomeOf(example, () => null),
+      outcomeOf(example),
     );
   }
   const settled = plan();
